@@ -1,0 +1,20 @@
+"""Names for the array types that every layer passes around."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Indices: TypeAlias = NDArray[np.integer[Any]]
+Mask: TypeAlias = NDArray[np.bool_]
+# A 2-d ndarray or a scipy.sparse.csr_array. SciPy is slow to import, so it is not named here.
+Matrix: TypeAlias = Any
+
+
+def is_sparse(matrix: Matrix) -> bool:
+    return not isinstance(matrix, np.ndarray)
+
+
+def to_dense(matrix: Matrix) -> Floats:
+    return matrix.toarray() if is_sparse(matrix) else matrix
