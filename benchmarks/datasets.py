@@ -1,0 +1,83 @@
+"""The public data sets as arrays, and the contaminations that the benchmarks apply to them."""
+
+import gzip
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.datasets import load_svmlight_file
+
+FASHION = Path("/usr/share/datasets/fashion-mnist")  # Debian's dataset-fashion-mnist
+TABLES = {
+    "spam": ("spam.csv", "type"),
+    "pima": ("PimaIndiansDiabetes.csv", "diabetes"),
+    "breast-cancer": ("BreastCancer.csv", "Class"),
+    "votes": ("HouseVotes84.csv", "Class"),
+    "sonar": ("Sonar.csv", "Class"),
+    "vehicle": ("Vehicle.csv", "Class"),
+    "satellite": ("Satellite.csv", "classes"),
+    "letter": ("LetterRecognition.csv", "lettr"),
+    "shuttle": ("Shuttle.csv", "Class"),
+    "ozone": ("Ozone.csv", "V4"),
+}
+LIBSVM_FILES = {"a1a": "a1a.t", "svmguide1": "svmguide1.t", "splice": "splice.t", "heart": "heart_scale"}
+CONTAMINATIONS = ("none", "flip", "one-way", "far", "sentinel")
+
+
+def load(folder, name):
+    """Dense features, and class codes or a numeric target."""
+    if name == "fashion":
+        pixels, labels = (
+            np.frombuffer(
+                gzip.decompress((FASHION / f"train-{kind}-ubyte.gz").read_bytes()), np.uint8, offset=offset
+            )
+            for kind, offset in (("images-idx3", 16), ("labels-idx1", 8))
+        )
+        return pixels.reshape(-1, 784) / 255, labels.astype(int)
+    if name == "cod-rna":
+        table = np.loadtxt(folder / "cod-rna.csv", delimiter=",")
+        return table[:, 1:], (table[:, 0] > 0).astype(int)
+    if name in LIBSVM_FILES:
+        features, labels = load_svmlight_file(folder / LIBSVM_FILES[name])
+        return features.toarray(), (labels > 0).astype(int)
+    file, target = TABLES[name]
+    table = pd.read_csv(folder / file).dropna(subset=target).drop(columns="Id", errors="ignore")
+    labels = table.pop(target)
+    table = pd.get_dummies(table).astype(float)
+    features = np.ascontiguousarray(table.fillna(table.median()))
+    return features, labels.to_numpy(float) if name == "ozone" else np.unique(labels, return_inverse=True)[1]
+
+
+def load_binary(folder, name):
+    """The first half of the classes against the second."""
+    features, labels = load(folder, name)
+    return features, (labels > labels.max() / 2).astype(int)
+
+
+def flip_labels(labels, share, rng):
+    """Give this share of the rows another class. Returns the labels and the rows."""
+    rows = rng.choice(len(labels), round(share * len(labels)), replace=False)
+    labels, classes = labels.copy(), labels.max() + 1
+    labels[rows] = (labels[rows] + rng.integers(1, classes, len(rows))) % classes
+    return labels, rows
+
+
+def contaminate(features, labels, kind, rng):
+    """Spoil standardised two-class data. Returns the features, the labels and the bad rows."""
+    features, labels, size = features.copy(), labels.copy(), len(labels)
+    if kind == "none":
+        return features, labels, np.array([], int)
+    if kind == "flip":
+        return features, *flip_labels(labels, 0.15, rng)
+    if kind == "sentinel":
+        rows = rng.choice(size, round(0.03 * size), replace=False)
+        for row in rows:
+            features[row, rng.choice(features.shape[1], max(1, features.shape[1] // 3), replace=False)] = 999
+        return features, labels, rows
+    rows = rng.choice(
+        np.flatnonzero(labels == np.bincount(labels).argmax()), round(0.1 * size), replace=False
+    )
+    labels[rows] = 1 - labels[rows]
+    if kind == "far":
+        features[rows] *= 10
+    return features, labels, rows

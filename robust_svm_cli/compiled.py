@@ -1,0 +1,294 @@
+"""Every jitted loop. They share a file because Numba's cache watches only a function's own file.
+
+Loops run over whole slices from zero and avoid early exits, which is what lets LLVM vectorise them.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+from numba.extending import intrinsic
+
+from robust_svm_cli.arrays import Floats, Indices
+
+# Stands in for infinity, which fast-math code may not meet; finite in float32.
+HUGE = 1e37
+
+
+def _jit(function: Callable[..., Any]) -> Any:
+    options = {"nogil": True, "fastmath": True, "error_model": "numpy"}
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # no writable cache folder: compile in memory
+        return numba.njit(**options)(function)
+
+
+def _float_intrinsic(name: str) -> Any:
+    """LLVM's own min or max: unlike Python's, a reduction over it is vectorised."""
+
+    def typed(_context: Any, left: Any, right: Any) -> Any:
+        def build(_target: Any, builder: Any, _signature: Any, values: Any) -> Any:
+            kind = values[0].type
+            signature = numba.core.cgutils.ir.FunctionType(kind, [kind, kind])
+            return builder.call(builder.module.declare_intrinsic(name, [kind], signature), values)
+
+        return left(left, left), build
+
+    return intrinsic(typed)
+
+
+_smaller = _float_intrinsic("llvm.minnum")
+_larger = _float_intrinsic("llvm.maxnum")
+
+
+# Kernel tiles
+
+
+@_jit
+def _exp(x: Any) -> Any:
+    """exp(x) in float32 for x <= 0, to 2e-7: a power of two times a polynomial of the remainder."""
+    single = np.float32
+    scaled = _larger(x, single(-60.0)) * single(1.4426950408889634)
+    whole = np.rint(scaled)
+    rest = scaled - whole
+    value = single(0.00132764719)
+    value = value * rest + single(0.00967554133)
+    value = value * rest + single(0.0555071327)
+    value = value * rest + single(0.240221197)
+    value = value * rest + single(0.693146967)
+    value = value * rest + single(1.00000007)
+    return value * np.int32((np.int32(whole) + 127) << 23).view(np.float32)
+
+
+@_jit
+def exp_into(tile: Floats, out: Floats, top: int, left: int) -> None:
+    for i in range(tile.shape[0]):
+        source, target = tile[i], out[top + i, left : left + tile.shape[1]]
+        for j in range(source.size):
+            target[j] = _exp(source[j])
+
+
+@_jit
+def add_exp_product(tile: Floats, coef: Floats, out: Floats) -> None:
+    for i in range(tile.shape[0]):
+        row = tile[i]
+        total = np.float32(0.0)
+        for j in range(row.size):
+            total += _exp(row[j]) * coef[j]
+        out[i] += total
+
+
+@_jit
+def add_rows(matrix: Floats, rows: Indices, coef: Floats, out: Floats, left: int) -> None:
+    """out += coef @ matrix[rows, left:], without copying the rows."""
+    for k in range(rows.size):
+        row, factor = matrix[rows[k], left : left + out.size], coef[k]
+        for j in range(out.size):
+            out[j] += factor * row[j]
+
+
+@_jit
+def dot_rows(matrix: Floats, vector: Floats, out: Floats) -> None:
+    """out = matrix @ vector, summed in float64 whatever the matrix holds."""
+    for i in range(out.size):
+        row, total = matrix[i], 0.0
+        for j in range(row.size):
+            total += row[j] * vector[j]
+        out[i] = total
+
+
+@_jit
+def gather(matrix: Floats, rows: Indices, columns: Indices, out: Floats) -> None:
+    for i in range(rows.size):
+        source, target = matrix[rows[i]], out[i]
+        for j in range(columns.size):
+            target[j] = source[np.uint64(columns[j])]
+
+
+# Rows
+
+
+@_jit
+def _mix(bits: Any) -> Any:
+    """The SplitMix64 finaliser."""
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
+
+
+@_jit
+def _hash_cell(bits: Any, column: int) -> Any:
+    """Zero for either zero, so that dense and sparse rows hash alike."""
+    mixed = _mix(bits + np.uint64(column + 1) * np.uint64(0x9E3779B97F4A7C15))
+    return mixed if bits << np.uint64(1) else np.uint64(0)
+
+
+@_jit
+def hash_dense_rows(bits: Indices, out: Indices) -> None:
+    for i in range(out.size):
+        row, total = bits[i], np.uint64(0)
+        for j in range(row.size):
+            total += _hash_cell(row[j], j)
+        out[i] = total
+
+
+@_jit
+def hash_sparse_rows(bits: Indices, columns: Indices, starts: Indices, out: Indices) -> None:
+    for i in range(out.size):
+        total = np.uint64(0)
+        for k in range(starts[i], starts[i + 1]):
+            total += _hash_cell(bits[k], columns[k])
+        out[i] = total
+
+
+# The QP
+
+
+@_jit
+def pour(keys: Floats, room: Floats, mass: float, taken: Floats) -> float:
+    """Fill `room` with `mass` from the lowest key upwards, ties by index; return the last key used.
+
+    This is a weighted quickselect, so it takes linear time.
+    """
+    values, sizes = np.empty(keys.size), np.empty(keys.size)
+    count = 0
+    for k in range(keys.size):
+        values[count], sizes[count] = keys[k], room[k]
+        count += room[k] > 0
+    rounding = 1e-11 * mass
+    level, left = 0.0, mass
+    while count > 0:
+        first, middle, last = values[0], values[count // 2], values[count - 1]
+        level = max(min(first, middle), min(max(first, middle), last))
+        below, tied, above = 0.0, 0.0, 0.0
+        for k in range(count):
+            below += sizes[k] if values[k] < level else 0.0
+            tied += sizes[k] if values[k] == level else 0.0
+            above += sizes[k] if values[k] > level else 0.0
+        if below > 0 and below >= left - rounding:
+            side = -1.0
+        elif above == 0 or below + tied >= left - rounding:
+            left -= below
+            break
+        else:
+            left -= below + tied
+            side = 1.0
+        kept = 0
+        for k in range(count):
+            value = values[k]
+            values[kept], sizes[kept] = value, sizes[k]
+            kept += side * value > side * level
+        count = kept
+    for k in range(keys.size):
+        taken[k] = room[k] if keys[k] < level else 0.0
+        if keys[k] == level and left > rounding:
+            taken[k] = room[k] if room[k] <= left + rounding else left
+            left -= taken[k]
+    return level
+
+
+@_jit
+def extremes(
+    gradient: Floats, coef: Floats, lower: Floats, upper: Floats, reach: Floats, noise: float
+) -> tuple[float, float]:
+    """The least gradient that may rise and the greatest that may fall, forgiving rounding noise."""
+    low, high = 1e300, -1e300
+    for k in range(gradient.size):
+        slack = noise * reach[k]
+        low = _smaller(low, gradient[k] + slack if coef[k] < upper[k] else 1e300)
+        high = _larger(high, gradient[k] - slack if coef[k] > lower[k] else -1e300)
+    return low, high
+
+
+@_jit
+def violations(
+    gradient: Floats, level: float, coef: Floats, lower: Floats, upper: Floats, out: Floats
+) -> None:
+    """How far each variable is on the wrong side of its group's level; negative on the right side."""
+    for k in range(gradient.size):
+        rise = level - gradient[k] if coef[k] < upper[k] else -1e300
+        fall = gradient[k] - level if coef[k] > lower[k] else -1e300
+        out[k] = _larger(rise, fall)
+
+
+@_jit
+def _move_gradient(
+    gradient: Floats, row_i: Floats, row_j: Floats, step: Any, rise: Floats, fall: Floats, huge: Any
+) -> tuple[Any, Any]:
+    low, high = huge, -huge
+    for k in range(gradient.size):
+        value = gradient[k] + step * (row_i[k] - row_j[k])
+        gradient[k] = value
+        low = _smaller(low, value + rise[k])
+        high = _larger(high, value - fall[k])
+    return low, high
+
+
+@_jit
+def _position(values: Floats, barrier: Floats, wanted: Any) -> int:
+    found = np.int32(0)
+    for k in range(values.size):
+        found = max(found, np.int32(k) if values[k] + barrier[k] == wanted else np.int32(0))
+    return found
+
+
+@_jit
+def _partner(gradient: Floats, fall: Floats, row: Floats, diagonal: Floats, i: int, gain: Floats) -> int:
+    """The variable whose fall, against the rise of i, lowers the objective most (Fan, Chen and Lin)."""
+    real = gradient.dtype.type
+    low, own, best = gradient[i], diagonal[i], real(0.0)
+    flat = own * real(1e-7 if gradient.itemsize == 4 else 1e-15) + real(1e-20)
+    for k in range(gradient.size):
+        slope = _larger(gradient[k] - fall[k] - low, real(0.0))
+        value = slope * slope / _larger(own + diagonal[k] - row[k] - row[k], flat)
+        gain[k] = value
+        best = _larger(best, value)
+    return _position(gain, fall, best)
+
+
+@_jit
+def smo(
+    matrix: Floats,
+    gradient: Floats,
+    coef: Floats,
+    lower: Floats,
+    upper: Floats,
+    split: int,
+    tolerance: float,
+    max_steps: int,
+) -> int:
+    """Move pairs of one group, in place, until the KKT gap is within tolerance; return the steps."""
+    real, size = gradient.dtype.type, gradient.size
+    huge = real(HUGE if gradient.itemsize == 4 else 1e300)
+    rise, fall = np.empty_like(gradient), np.empty_like(gradient)  # barriers: huge where a bound blocks
+    diagonal, gain = np.empty_like(gradient), np.empty_like(gradient)
+    for k in range(size):
+        diagonal[k] = matrix[k, k]
+        rise[k] = 0.0 if coef[k] < upper[k] else huge
+        fall[k] = 0.0 if coef[k] > lower[k] else huge
+    i, j, step = 0, 0, 0.0
+    for steps in range(max_steps):
+        gap, lowest, a, b = 0.0, huge, 0, 0
+        for start, stop in ((0, split), (split, size)):
+            row_i, row_j = matrix[i, start:stop], matrix[j, start:stop]
+            low, high = _move_gradient(
+                gradient[start:stop], row_i, row_j, real(step), rise[start:stop], fall[start:stop], huge
+            )
+            if high - low > gap:
+                gap, lowest, a, b = high - low, low, start, stop
+        if gap <= tolerance:
+            return steps
+        i = a + _position(gradient[a:b], rise[a:b], lowest)
+        j = a + _partner(gradient[a:b], fall[a:b], matrix[i, a:b], diagonal[a:b], i - a, gain[a:b])
+        curvature = max(np.float64(diagonal[i]) + diagonal[j] - 2.0 * matrix[i, j], 1e-100)
+        head, foot = upper[i] - coef[i], coef[j] - lower[j]
+        step = min((gradient[j] - gradient[i]) / curvature, min(head, foot))
+        if step <= 0:
+            return steps
+        coef[i] = upper[i] if step >= head * (1 - 1e-12) else coef[i] + step
+        coef[j] = lower[j] if step >= foot * (1 - 1e-12) else coef[j] - step
+        for k in (i, j):
+            rise[k] = 0.0 if coef[k] < upper[k] else huge
+            fall[k] = 0.0 if coef[k] > lower[k] else huge
+    return max_steps

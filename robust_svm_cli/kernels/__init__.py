@@ -1,0 +1,1 @@
+"""Kernels, and the ways to multiply by their matrices."""

@@ -1,0 +1,214 @@
+"""The kernel matrix of the training rows, as the solver sees it: blocks and products."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from robust_svm_cli import compiled
+from robust_svm_cli.arrays import Floats, Indices, Matrix, is_sparse, to_dense
+from robust_svm_cli.kernels import tiles
+from robust_svm_cli.kernels.kernel import Kernel
+from robust_svm_cli.kernels.points import Points, dense_columns, lay_out
+from robust_svm_cli.threads import share, spans
+
+# Up to this many rows the whole matrix is cheaper than the bookkeeping that would avoid it.
+WHOLE_ROWS = 1600
+# From this many columns, reading a stored kernel value is cheaper than computing it again.
+STORE_FROM_WIDTH = 48
+
+
+class Gram(ABC):
+    reach: Floats  # sqrt(K(x, x))
+    rounding = 3e-16  # of one entry, relative to the reach of its two rows
+
+    def __len__(self) -> int:
+        return len(self.reach)
+
+    @abstractmethod
+    def block(self, rows: Indices) -> Floats:
+        """K[rows, rows]."""
+
+    @abstractmethod
+    def product(self, columns: Indices, coef: Floats, rows: Indices | None = None) -> Floats:
+        """K[rows, columns] @ coef, for all rows by default."""
+
+    @abstractmethod
+    def take(self, rows: Indices) -> "Gram":
+        """The matrix of some of the rows."""
+
+    def whole(self) -> Floats | None:
+        """The full matrix, where it is kept."""
+        return None
+
+    def finer(self) -> "Gram | None":
+        """The same matrix at a higher precision, if there is one."""
+        return None
+
+    @cached_property
+    def typical_reach(self) -> float:
+        return float(np.median(self.reach[:: 1 + len(self) // 256]))
+
+    @cached_property
+    def spread(self) -> float:
+        """A typical distance between two different rows in feature space."""
+        sample = self.block(np.arange(0, len(self), 1 + len(self) // 24)).astype(np.float64)
+        squares = np.add.outer(sample.diagonal(), sample.diagonal()) - 2 * sample
+        squares = squares[squares > 0]
+        # The lower quartile, because one wild row in four spoils half of the pairs.
+        return float(np.sqrt(np.sort(squares)[len(squares) // 4])) if squares.size else self.typical_reach
+
+
+class LinearGram(Gram):
+    """X X', never formed: a product goes through w = X' coef."""
+
+    def __init__(self, features: Matrix, reach: Floats | None = None) -> None:
+        self.features = features
+        self.reach = Kernel("linear").reach(features) if reach is None else reach
+
+    def block(self, rows: Indices) -> Floats:
+        chosen = self.features[rows].astype(np.float64, copy=False)
+        return np.ascontiguousarray(to_dense(chosen @ chosen.T.copy()))
+
+    def weights(self, columns: Indices, coef: Floats) -> Floats:
+        if is_sparse(self.features):
+            return coef @ self.features[columns]
+        total = np.zeros(self.features.shape[1])
+        compiled.add_rows(self.features, columns, coef, total, 0)
+        return total
+
+    def product(self, columns: Indices, coef: Floats, rows: Indices | None = None) -> Floats:
+        weights = self.weights(columns, coef)
+        features = self.features if rows is None else self.features[rows]
+        if is_sparse(features):
+            return features @ weights
+        out = np.empty(len(features))
+        pieces = spans(len(out), 2**20 // max(1, len(weights)))
+        share(lambda span: compiled.dot_rows(features[span], weights, out[span]), pieces)
+        return out
+
+    def take(self, rows: Indices) -> Gram:
+        return LinearGram(self.features[rows], self.reach[rows])
+
+
+class TiledGram(Gram):
+    """Computes every value when it is needed."""
+
+    def __init__(self, points: Points, reach: Floats, source: tuple[Matrix, Indices], memory: float) -> None:
+        self.points, self.reach, self.source, self.memory = points, reach, source, memory
+        if points.dense.dtype == np.float32:
+            typical_norm = -float(np.median(points.dense[:: 1 + len(points) // 64, -3]))
+            self.rounding = 6e-8 * (1 + min(typical_norm, 64.0))
+
+    def block(self, rows: Indices) -> Floats:
+        chosen = self.points.take(rows)
+        return tiles.matrix(chosen, chosen)
+
+    def product(self, columns: Indices, coef: Floats, rows: Indices | None = None) -> Floats:
+        left = self.points if rows is None else self.points.take(rows)
+        return tiles.product(left, self.points.take(columns), coef)
+
+    def take(self, rows: Indices) -> Gram:
+        features, origin = self.source
+        return _best_gram(self.points.take(rows), self.reach[rows], (features, origin[rows]), self.memory / 4)
+
+    def finer(self) -> Gram | None:
+        return None if self.points.dense.dtype == np.float64 else self._in_float64
+
+    @cached_property
+    def _in_float64(self) -> Gram:
+        features, origin = self.source
+        return make_gram(features[origin], self.points.kernel, self.memory / 2, np.float64)
+
+
+class StoredGram(TiledGram):
+    """Keeps the columns that it has computed, as far as `memory` bytes allow."""
+
+    def __init__(self, points: Points, reach: Floats, source: tuple[Matrix, Indices], memory: float) -> None:
+        super().__init__(points, reach, source, memory)
+        size = len(points)
+        capacity = min(size, int(memory / 2 / (size * points.dense.itemsize)))
+        self.store = np.empty((capacity, size), points.dense.dtype)
+        self.slot = np.full(size, -1)
+        self.used = 0
+
+    def keep(self, columns: Indices) -> None:
+        new = np.unique(columns[self.slot[columns] < 0])[: len(self.store) - self.used]
+        if new.size:
+            tiles.matrix(self.points.take(new), self.points, self.store[self.used : self.used + new.size])
+            self.slot[new] = np.arange(self.used, self.used + new.size)
+            self.used += new.size
+
+    def block(self, rows: Indices) -> Floats:
+        if len(rows) > 64:  # a smaller block is not worth whole columns
+            self.keep(rows)
+        slots = self.slot[rows]
+        if slots.min() < 0:
+            return super().block(rows)
+        out = np.empty((len(rows), len(rows)), self.store.dtype)
+        pieces = spans(len(rows), 2**18 // len(rows))
+        share(lambda span: compiled.gather(self.store, slots[span], rows, out[span]), pieces)
+        return out
+
+    def product(self, columns: Indices, coef: Floats, rows: Indices | None = None) -> Floats:
+        self.keep(columns)
+        slots = self.slot[columns]
+        stored = slots >= 0
+        slots, factors, out = slots[stored], coef[stored], np.zeros(len(self))
+        pieces = spans(len(self), max(1024, 2**20 // max(1, len(slots))))
+        share(lambda span: compiled.add_rows(self.store, slots, factors, out[span], span.start), pieces)
+        out = out if rows is None else out[rows]
+        return out if stored.all() else out + super().product(columns[~stored], coef[~stored], rows)
+
+
+class WholeGram(Gram):
+    """The full matrix."""
+
+    def __init__(self, values: Floats, tiled: Gram) -> None:
+        self.values, self.tiled = values, tiled
+        self.reach, self.rounding = tiled.reach, tiled.rounding
+
+    def block(self, rows: Indices) -> Floats:
+        out = np.empty((len(rows), len(rows)), self.values.dtype)
+        compiled.gather(self.values, rows, rows, out)
+        return out
+
+    def product(self, columns: Indices, coef: Floats, rows: Indices | None = None) -> Floats:
+        out = np.zeros(len(self))
+        compiled.add_rows(self.values, columns, coef, out, 0)
+        return out if rows is None else out[rows]
+
+    def take(self, rows: Indices) -> Gram:
+        return WholeGram(self.block(rows), self.tiled.take(rows))
+
+    def whole(self) -> Floats:
+        return self.values
+
+    def finer(self) -> Gram | None:
+        return self.tiled.finer()
+
+
+def make_gram(features: Matrix, kernel: Kernel, memory: float, dtype: Any = np.float32) -> Gram:
+    """The quickest form that holds at most `memory` bytes of kernel values."""
+    if kernel.name == "linear":
+        return LinearGram(features)
+    # A polynomial of a wild row overflows float32.
+    points = lay_out(features, kernel, dtype if kernel.bounded else np.float64, dense_columns(features))
+    if points.far is not None and dtype is np.float32 and len(points.far) > len(points) / 2:
+        return make_gram(features, kernel, memory, np.float64)
+    return _best_gram(points, kernel.reach(features), (features, np.arange(len(points))), memory)
+
+
+def _best_gram(points: Points, reach: Floats, source: tuple[Matrix, Indices], memory: float) -> Gram:
+    costly = points.dense.shape[1] >= STORE_FROM_WIDTH or points.sparse is not None
+    kind = StoredGram if costly or points.dense.dtype == np.float64 else TiledGram
+    return kind(points, reach, source, memory)
+
+
+def made_whole(gram: Gram, memory: float) -> Gram:
+    """The same matrix held in full, if `memory` bytes allow."""
+    if gram.whole() is not None or len(gram) ** 2 * 8 > memory:
+        return gram
+    rows = np.arange(len(gram))
+    return WholeGram(TiledGram.block(gram, rows) if isinstance(gram, TiledGram) else gram.block(rows), gram)

@@ -1,0 +1,40 @@
+"""The kernel functions, as plain data."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from robust_svm_cli.arrays import Floats, Matrix, is_sparse
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """rbf: exp(-gamma |x - z|^2); linear: x.z; poly: (gamma x.z + coef0)^degree."""
+
+    name: str
+    gamma: float = 1.0
+    degree: int = 3
+    coef0: float = 0.0
+
+    @property
+    def bounded(self) -> bool:
+        return self.name == "rbf"
+
+    @property
+    def largest_value(self) -> float:
+        """Features are clipped here, so that squares of kernel values stay finite."""
+        return 1e30 ** (1 / self.degree) * 1e3 if self.name == "poly" else 1e30
+
+    def reach(self, rows: Matrix) -> Floats:
+        """sqrt(K(x, x)): each row's length in feature space."""
+        if self.name == "rbf":
+            return np.ones(rows.shape[0])
+        if self.name == "linear":
+            return np.sqrt(squared_norms(rows))
+        return (self.gamma * squared_norms(rows) + self.coef0) ** (self.degree / 2)
+
+
+def squared_norms(rows: Matrix) -> Floats:
+    if is_sparse(rows):
+        return type(rows)((rows.data**2, rows.indices, rows.indptr), rows.shape) @ np.ones(rows.shape[1])
+    return np.einsum("ij,ij->i", rows, rows).astype(np.float64, copy=False)

@@ -1,0 +1,1 @@
+"""The DC algorithm, and each task as a translation into the one QP."""

@@ -1,0 +1,142 @@
+"""What the DC loop needs to know about a task.
+
+Notation, here and in the tasks' files:
+
+    weights   w_i, averaging 1 over the user's rows; m is their sum
+    kept      eta_i w_i: the weight of each row that the fit may use
+    budget    the most weight that may be dropped, floor(mu m) for whole rows
+    values    f(x_i), with f in the QP's units;  g = f + intercept
+    margin    rho, or minus epsilon
+    scores    each row's unclipped loss
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from robust_svm_cli import compiled
+from robust_svm_cli.arrays import Floats, Indices
+from robust_svm_cli.kernels.gram import Gram
+from robust_svm_cli.qp.program import Program
+
+# A row is far when it lies this many times the median distance from the centre.
+FAR = 3.0
+
+
+class Assessment(NamedTuple):
+    values: Floats
+    intercept: float
+    margin: float
+    scores: Floats
+    objective: float  # J, in the QP's units
+
+
+class Start(NamedTuple):
+    kept: Floats
+    values: Floats | None = None  # a guess at f, up to scale
+    shuns_far: bool = False
+
+
+@dataclass(frozen=True)
+class Problem(ABC):
+    targets: Floats  # +1 before -1 in classification
+    weights: Floats
+    radius: Floats  # distance from the data's centre, as a multiple of the median one
+    bounded: bool  # whether the kernel is
+    nu: float = 0.0
+    budget: float = 0.0
+    cost: float = 1.0  # the width of one row's box
+
+    @abstractmethod
+    def program(self, kept: Floats) -> Program:
+        """The dual for fixed eta."""
+
+    @abstractmethod
+    def starts(self, gram: Gram) -> list[Start]:
+        """Where to begin descents; the one that ends with the lowest J wins."""
+
+    @property
+    def ceiling(self) -> float:
+        """The J that a solution must not exceed for the task's guarantee to hold."""
+        return np.inf
+
+    @property
+    def strata(self) -> list[slice]:
+        """Runs of rows that a subsample must keep in proportion."""
+        return [slice(0, len(self.weights))]
+
+    @cached_property
+    def mass(self) -> float:
+        return float(self.weights.sum())
+
+    @cached_property
+    def every_row(self) -> Indices:
+        return np.arange(len(self.weights))
+
+    def assess(self, program: Program, gradient: Floats, coef: Floats) -> Assessment:
+        """The best offsets for this f, and the scores and J that they give."""
+        size, levels = len(self.weights), program.levels(gradient)
+        values = gradient if program.linear is None else gradient - program.linear
+        objective, scores = float(coef @ values) / 2, np.full(size, -np.inf)
+        width = program.box.upper - program.box.lower
+        for group, level, total, sign in zip(
+            program.box.groups, levels, program.totals, program.signs, strict=True
+        ):
+            shortfall = sign * (level - gradient[group])
+            objective += float(width[group] @ np.maximum(shortfall, 0)) - total * level
+            own = scores[group.start % size :][: len(shortfall)]
+            np.maximum(own, shortfall, out=own)
+        return Assessment(
+            values[:size].copy(), -sum(levels) / len(levels), program.margin(levels), scores, objective
+        )
+
+    def next_kept(self, scores: Floats, kept: Floats) -> Floats:
+        """The exact eta step: drop the highest scores, ties going to rows that are already dropped."""
+        if not self.budget:
+            return self.weights
+        dropped = np.empty(len(scores))
+        compiled.pour(
+            -scores - (1e-12 * np.abs(scores) + 1e-300) * (kept < self.weights),
+            self.weights,
+            self.budget,
+            dropped,
+        )
+        return self.weights - dropped
+
+    def start_from(self, values: Floats, shuns_far: bool = False) -> Start:
+        """Drop the rows that a guess at f scores worst; far rows first, if they are shunned."""
+        program = self.program(self.weights)
+        scores = self.assess(program, program.gradient(values), np.zeros(len(program.rows))).scores
+        if shuns_far:
+            scores = np.where(self.radius > FAR, self.radius * 1e200, scores)
+        return Start(self.next_kept(scores, self.weights), values, shuns_far)
+
+    def coarsened(self, step: int, fewest: int) -> tuple[Self, Indices]:
+        """Every step-th row, weighted to stand for the rest, so that f keeps its scale."""
+        rows, weights = [], []
+        for stratum in self.strata:
+            usable = stratum.start + self.weights[stratum].nonzero()[0]
+            rows.append(usable[:: min(step, max(1, len(usable) // fewest))])
+            weights.append(
+                self.weights[rows[-1]] * (self.weights[stratum].sum() / self.weights[rows[-1]].sum())
+            )
+        chosen = np.concatenate(rows)
+        coarse = replace(
+            self, targets=self.targets[chosen], weights=np.concatenate(weights), radius=self.radius[chosen]
+        )
+        return coarse, chosen
+
+    def mean_embedding(self, gram: Gram) -> Floats:
+        """At each row, the mean of K(., row) over each stratum, signed by its target.
+
+        Far rows are weighted down by their reach squared, so that none can pull the mean away.
+        """
+        limit = 1.5 * gram.typical_reach or 1.0
+        coef = self.weights * (limit / np.maximum(gram.reach, limit)) ** 2
+        for stratum in self.strata:
+            coef[stratum] *= self.targets[stratum] / coef[stratum].sum()
+        rows = coef.nonzero()[0]
+        return gram.product(rows, coef[rows])

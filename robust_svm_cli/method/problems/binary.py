@@ -1,0 +1,40 @@
+"""The binary nu-SVM with outlier indicators.
+
+    J = 1/2 |f|^2 - nu rho + (1/m) sum eta_i [rho - y_i g(x_i)]+
+
+Dual: minimise 1/2 |f|^2 with f = sum alpha_i y_i K(x_i, .), 0 <= alpha_i <= eta_i / m, and each class
+summing to nu / 2.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from robust_svm_cli.arrays import Floats
+from robust_svm_cli.kernels.gram import Gram
+from robust_svm_cli.method.problem import FAR, Problem, Start
+from robust_svm_cli.qp.program import Box, Program
+
+
+class Binary(Problem):
+    @cached_property
+    def split(self) -> int:
+        return int(np.count_nonzero(self.targets > 0))
+
+    @property
+    def strata(self) -> list[slice]:
+        return [slice(0, self.split), slice(self.split, len(self.weights))]
+
+    def program(self, kept: Floats) -> Program:
+        bound, half = self.targets * kept, self.nu * self.mass / 2
+        box = Box(np.minimum(bound, 0), np.maximum(bound, 0), self.split)
+        return Program(box, self.every_row, None, [half, -half], [1.0, -1.0])
+
+    def starts(self, gram: Gram) -> list[Start]:
+        class_means = self.mean_embedding(gram)
+        starts = [self.start_from(class_means)]
+        if self.budget:
+            if not self.bounded and (self.radius > FAR).any():
+                starts.append(self.start_from(class_means, shuns_far=True))
+            starts.append(Start(self.weights, class_means))
+        return starts

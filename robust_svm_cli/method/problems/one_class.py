@@ -1,0 +1,26 @@
+"""The one-class SVM with outlier indicators; x is an inlier when f(x) >= rho.
+
+    J = 1/2 |f|^2 - nu rho + (1/m) sum eta_i [rho - f(x_i)]+
+
+Dual: minimise 1/2 |f|^2 with f = sum alpha_i K(x_i, .), 0 <= alpha_i <= eta_i / m, sum alpha = nu.
+"""
+
+import numpy as np
+
+from robust_svm_cli.arrays import Floats
+from robust_svm_cli.kernels.gram import Gram
+from robust_svm_cli.method.problem import Problem, Start
+from robust_svm_cli.qp.program import Box, Program
+
+# f varies over the data by only a part of rho, so the tolerance refers to that part.
+_SHARE_OF_RHO = 0.1
+
+
+class OneClass(Problem):
+    def program(self, kept: Floats) -> Program:
+        box = Box(np.zeros_like(kept), kept, len(kept))
+        return Program(box, self.every_row, None, [self.nu * self.mass], [1.0], _SHARE_OF_RHO)
+
+    def starts(self, gram: Gram) -> list[Start]:
+        # No start from eta = 1: a tight far cluster supports itself there, and can have the lower J.
+        return [self.start_from(self.mean_embedding(gram), shuns_far=True)]

@@ -1,0 +1,1 @@
+"""The fitted model as plain data, and how it scores rows. Nothing here trains."""

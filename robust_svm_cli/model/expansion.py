@@ -1,0 +1,67 @@
+"""The decision functions of a model: one, or one for each pair of classes."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from robust_svm_cli.arrays import Floats, Indices, Matrix, is_sparse, to_dense
+from robust_svm_cli.kernels import tiles
+from robust_svm_cli.kernels.kernel import Kernel
+from robust_svm_cli.kernels.points import Points, dense_columns, lay_out
+
+# Kernel values, times their cost against a narrow row's, from which float32 is worth its rounding,
+_FLOAT32_FROM = 1e7
+# and from which the jitted loop repays loading Numba.
+_JITTED_FROM = 1e8
+
+
+def class_pairs(count: int) -> list[tuple[int, int]]:
+    """The order of the machines. Each is positive for the second class of its pair."""
+    return list(combinations(range(count), 2))
+
+
+@dataclass(frozen=True)
+class Expansion:
+    """g_k(x) = sum_j coef_jk K(vector_j, x) + intercept_k, on scaled rows.
+
+    `dual_coef` has LIBSVM's layout: support vectors are grouped by class, in runs of `run_sizes`, and the
+    rows are the other classes in order. The linear kernel and landmarks are evaluated from `weights`
+    instead, with one row for each feature or landmark.
+    """
+
+    kernel: Kernel
+    vectors: Matrix | None  # support vectors, landmarks, or None for the linear kernel
+    weights: Floats | None
+    dual_coef: Floats
+    run_sizes: Indices
+    intercepts: Floats
+    precision: float  # the rounding that a decision value may have
+
+    def evaluate(self, rows: Matrix) -> Floats:
+        """One column for each machine."""
+        if self.vectors is None:
+            return rows @ self.weights + self.intercepts
+        work = rows.shape[0] * self.vectors.shape[0] * (1 + rows.shape[1] / 32)
+        largest = np.linalg.norm(self.dual_coef if self.weights is None else self.weights.T, axis=1).max()
+        rough = self.kernel.bounded and work >= _FLOAT32_FROM and 2e-7 * largest <= self.precision
+        dtype, frequent = np.float32 if rough else np.float64, dense_columns(self.vectors)
+        rows = type(self.vectors)(rows) if is_sparse(self.vectors) else to_dense(rows)
+        points = lay_out(rows, self.kernel, dtype, frequent)
+        vectors = lay_out(self.vectors, self.kernel, dtype, frequent)
+        if self.weights is not None:
+            return tiles.product(points, vectors, self.weights) + self.intercepts
+        if len(self.intercepts) == 1:
+            values = tiles.product(points, vectors, self.dual_coef[0], jitted=work >= _JITTED_FROM)
+            return values[:, None] + self.intercepts
+        return self._by_class(points, vectors)
+
+    def _by_class(self, points: Points, vectors: Points) -> Floats:
+        """Each kernel value is computed once, for all the pairs that its support vector serves."""
+        pairs = np.array(class_pairs(len(self.run_sizes)))
+        out = np.repeat(self.intercepts[:, None], len(points), axis=1)
+        for code, run in enumerate(np.split(np.arange(len(vectors)), self.run_sizes.cumsum()[:-1])):
+            out[(pairs == code).any(axis=1)] += tiles.product(
+                points, vectors.take(run), self.dual_coef[:, run].T
+            ).T
+        return out.T

@@ -1,0 +1,123 @@
+"""A fitted model: everything that prediction and the reports need."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from robust_svm_cli.arrays import Floats, Indices, Matrix
+from robust_svm_cli.data.schema import Schema
+from robust_svm_cli.errors import InputError
+from robust_svm_cli.model import voting
+from robust_svm_cli.model.expansion import Expansion
+from robust_svm_cli.model.scaling import Scaling
+from robust_svm_cli.settings import Settings
+from robust_svm_cli.threads import spans, using_cores
+
+# Rows are scored in pieces of about this many values, so that working memory does not grow with them.
+_PIECE_VALUES = 2**22
+
+
+@dataclass(frozen=True)
+class Machine:
+    """How one problem was solved: the only one, or that of one pair of classes."""
+
+    nu: float | None
+    mu: float | None
+    objective: float  # J
+    margin: float  # rho; epsilon, in the target's units, for regression; 1 for the C-SVMs
+    history: list[float]  # J after each DC step on all the rows
+    converged: bool
+    admissible: bool | None  # None where there is no region
+
+
+@dataclass(frozen=True)
+class Model:
+    settings: Settings  # as the user gave them; what was chosen is below
+    schema: Schema
+    classes: list[str]
+    class_counts: list[int]
+    rows: int
+    scaling: Scaling
+    expansion: Expansion
+    machines: list[Machine]
+    C: float | None
+    support: Indices  # positions among the training rows, in the order of `dual_coef`
+    dropped: Indices  # positions among the training rows
+    dropped_numbers: Indices  # the same rows as the user counts them
+    dropped_counts: list[int]  # for each class
+    certified_rows: int | None  # k*, for a fixed scaling and gamma; None where nothing is proven
+    estimation_rows: (
+        int | None
+    )  # bad rows that the scaling and gamma withstand; None if neither was estimated
+    sharpness: Floats | None  # of the probabilities
+
+    @property
+    def nu(self) -> float | None:
+        """With several pairs of classes, the median over them; likewise mu."""
+        return _median([machine.nu for machine in self.machines])
+
+    @property
+    def mu(self) -> float | None:
+        return _median([machine.mu for machine in self.machines])
+
+    @property
+    def gamma(self) -> float | None:
+        return None if self.settings.kernel == "linear" else self.expansion.kernel.gamma
+
+    @property
+    def objective(self) -> float:
+        return sum(machine.objective for machine in self.machines)
+
+    @property
+    def iterations(self) -> int:
+        return max(len(machine.history) for machine in self.machines)
+
+    @property
+    def converged(self) -> bool:
+        return all(machine.converged for machine in self.machines)
+
+    @property
+    def admissible(self) -> bool | None:
+        return None if self.nu is None else all(machine.admissible for machine in self.machines)
+
+    @property
+    def guaranteed_rows(self) -> int | None:
+        """The smaller of the certificate and what the estimated scaling and gamma withstand."""
+        if self.certified_rows is None or self.estimation_rows is None:
+            return self.certified_rows
+        return min(self.certified_rows, self.estimation_rows)
+
+    def decide(self, features: Matrix, jobs: int | None = None) -> Floats:
+        """Decision values, one column for each machine. The methods below take these."""
+        out = np.empty((features.shape[0], len(self.machines)))
+        width = max(len(self.machines), min(features.shape[1], 1024))
+        with using_cores(jobs):
+            for span in spans(len(out), _PIECE_VALUES // width):
+                out[span] = self.expansion.evaluate(self.scaling.apply(features[span]))
+        return out
+
+    def predictions(self, decisions: Floats) -> Indices | Floats:
+        """Positions in `classes`; 1 for an inlier and -1 for an outlier; or the regression's values."""
+        if self.settings.task == "classify":
+            return voting.winners(decisions, len(self.classes))
+        return np.where(decisions[:, 0] >= 0, 1, -1) if self.settings.task == "one-class" else decisions[:, 0]
+
+    def scores(self, decisions: Floats) -> Floats:
+        """One score a row, or with three or more classes one for each class."""
+        return voting.class_scores(decisions, len(self.classes)) if len(self.classes) > 2 else decisions[:, 0]
+
+    def probabilities(self, decisions: Floats) -> Floats:
+        if self.sharpness is None:
+            raise InputError("This model has no probabilities. Train a classifier with --proba to get them.")
+        return voting.probabilities(decisions, self.sharpness)
+
+    def linear_terms(self) -> tuple[Floats, Floats]:
+        """For the linear kernel, each machine's weights and intercept in the user's own units."""
+        assert self.expansion.weights is not None
+        weights = self.expansion.weights.T * self.scaling.factor
+        return weights, self.expansion.intercepts - weights @ self.scaling.center
+
+
+def _median(values: list[float | None]) -> float | None:
+    known = sorted(value for value in values if value is not None)
+    return known[len(known) // 2] if known else None

@@ -1,0 +1,1 @@
+"""The one quadratic program behind every model, and its solver."""

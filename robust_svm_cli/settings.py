@@ -1,0 +1,110 @@
+"""What the user can choose about a model, with every default and range."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Integral, Real
+
+from robust_svm_cli.errors import InputError
+
+TASKS = ("classify", "one-class", "regress")
+LOSSES = ("trimmed", "ramp", "hinge")
+KERNELS = ("rbf", "linear", "poly")
+SOLVERS = ("auto", "osqp", "smo")
+METRICS = ("accuracy", "balanced-accuracy", "f1", "auc")
+
+DEGREE = 3
+COEF0 = 1.0  # with 0, a polynomial of centred data has no low-order terms
+FOLDS = 5
+# One-class has no labels to validate on. About nu + mu of the training rows end up flagged.
+ONE_CLASS_NU, ONE_CLASS_MU = 0.02, 0.05
+
+_NUMBERS: dict[str, tuple[type, Callable[[float], bool], str]] = {
+    "nu": (Real, lambda value: 1e-9 <= value <= 1, "a share of the rows, from 1e-9 to 1"),
+    "mu": (Real, lambda value: 0 <= value < 1, "a share of the rows, at least 0 and below 1"),
+    "C": (Real, lambda value: 1e-30 <= value <= 1e30, "a positive number, from 1e-30 to 1e30"),
+    "gamma": (Real, lambda value: 1e-60 <= value <= 1e60, "a positive number, from 1e-60 to 1e60"),
+    "degree": (Integral, lambda value: 1 <= value <= 10, "a whole number from 1 to 10"),
+    "coef0": (Real, lambda value: 0 <= value <= 1e6, "from 0 to 1e6 (below 0 it is no kernel)"),
+    "landmarks": (Integral, lambda value: 2 <= value <= 10_000, "a whole number from 2 to 10000"),
+    "tol": (Real, lambda value: 1e-12 <= value <= 0.5, "from 1e-12 to 0.5"),
+    "max_iter": (Integral, lambda value: value >= 1, "a whole number, at least 1"),
+    "seed": (Integral, lambda value: 0 <= value < 2**63, "a whole number, at least 0"),
+    "jobs": (Integral, lambda value: value != 0, "a number of cores, or -1 for all"),
+    "memory": (Real, lambda value: value >= 16, "a number of megabytes, at least 16"),
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """None for nu, mu, gamma or C means: choose it by validation."""
+
+    task: str = "classify"
+    loss: str = "trimmed"
+    kernel: str = "rbf"
+    nu: float | None = None
+    mu: float | None = None
+    C: float | None = None
+    gamma: float | None = None
+    degree: int | None = None
+    coef0: float | None = None
+    class_weight: str | None = None
+    scale: bool = True
+    proba: bool = False
+    landmarks: int | None = None
+    solver: str = "auto"
+    tol: float = 3e-3  # the KKT gap, in units of the published score
+    max_iter: int = 200  # DC steps
+    seed: int = 0
+    jobs: int | None = None
+    memory: float = 1000.0  # megabytes of kernel values
+
+    def __post_init__(self) -> None:
+        choices = {"task": TASKS, "loss": LOSSES, "kernel": KERNELS, "solver": SOLVERS}
+        for name, allowed in {**choices, "class_weight": ("balanced", None)}.items():
+            if (value := getattr(self, name)) not in allowed:
+                raise InputError(f"{flag(name)} must be {' or '.join(filter(None, allowed))}, not {value!r}.")
+        for name in _NUMBERS:
+            check_number(name, getattr(self, name))
+        if self.loss != "trimmed" and self.task != "classify":
+            raise InputError(
+                f"--loss {self.loss} is for classification; leave it out with --task {self.task}."
+            )
+        for name, reason in self.unused().items():
+            if (value := getattr(self, name)) is not None and value is not False:
+                raise InputError(f"{flag(name)} has no meaning with {reason}; leave it out.")
+
+    def unused(self) -> dict[str, str]:
+        """The options that this kind of model has no use for, each with the choice that rules it out."""
+        unused = {}
+        if self.kernel != "poly":
+            unused |= dict.fromkeys(["degree", "coef0"], f"--kernel {self.kernel}")
+        if self.kernel == "linear":
+            unused |= dict.fromkeys(["gamma", "landmarks"], "--kernel linear")
+        if self.task != "classify":
+            unused |= dict.fromkeys(["class_weight", "proba"], f"--task {self.task}")
+        if self.loss != "trimmed":
+            unused |= dict.fromkeys(["nu", "mu"], f"--loss {self.loss}, which takes --C")
+        elif self.task != "regress":
+            unused["C"] = (
+                "the nu-SVM, which takes --nu (--C is for --loss hinge, --loss ramp and --task regress)"
+            )
+        return unused
+
+    @property
+    def bounded(self) -> bool:
+        return self.kernel == "rbf"
+
+    @property
+    def memory_bytes(self) -> float:
+        return self.memory * 1e6
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def check_number(name: str, value: object) -> None:
+    kind, in_range, wanted = _NUMBERS[name]
+    if value is not None and not (isinstance(value, kind) and math.isfinite(value) and in_range(value)):  # type: ignore[arg-type]
+        raise InputError(f"{flag(name)} must be {wanted}, not {value!r}.")

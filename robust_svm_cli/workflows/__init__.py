@@ -1,0 +1,1 @@
+"""What the commands and the estimators do: train, select, explain."""

@@ -1,0 +1,118 @@
+"""The candidates of a search: a lattice over gamma, mu, and nu or C, in the region's own coordinates."""
+
+from dataclasses import dataclass
+from itertools import product
+from typing import Any, NamedTuple
+
+from robust_svm_cli.errors import InputError
+from robust_svm_cli.settings import FOLDS, METRICS, ONE_CLASS_MU, ONE_CLASS_NU, Settings, check_number, flag
+from robust_svm_cli.workflows.posing import Candidate
+from robust_svm_cli.workflows.sample import Sample
+
+Node = tuple[int, ...]  # a position on each axis: gamma, mu, nu, C
+
+
+@dataclass(frozen=True)
+class Search:
+    """How to choose. The defaults are `fit`'s; `tune` sets `wide` and may list values to try."""
+
+    wide: bool = False
+    metric: str | None = None  # by default accuracy, or for regression a clipped absolute error
+    folds: int = FOLDS
+    nu: tuple[float, ...] = ()
+    mu: tuple[float, ...] = ()
+    gamma: tuple[float, ...] = ()
+    C: tuple[float, ...] = ()
+
+    def check(self, settings: Settings) -> None:
+        if self.metric is not None and self.metric not in METRICS:
+            raise InputError(f"--metric must be {' or '.join(METRICS)}, not {self.metric!r}.")
+        if self.metric is not None and settings.task != "classify":
+            raise InputError(f"--metric is for classification; leave it out with --task {settings.task}.")
+        if not 2 <= self.folds <= 100:
+            raise InputError(f"--folds must be from 2 to 100, not {self.folds}.")
+        for name in ("nu", "mu", "gamma", "C"):
+            for value in getattr(self, name):
+                check_number(name, value)
+                if name in settings.unused():
+                    raise InputError(
+                        f"{flag(name)} has no meaning with {settings.unused()[name]}; leave it out."
+                    )
+
+
+class Axis(NamedTuple):
+    field: str  # of Candidate
+    values: list[Any]  # from the smoothest or most robust model to the most flexible
+    first: range | list[int]  # the positions that the first round tries
+    default: int  # where there is too little data to validate
+
+
+def _given(field: str, values: list[Any], descending: bool) -> Axis:
+    values = sorted(set(values), reverse=descending)
+    return Axis(field, values, range(len(values)), 0)
+
+
+def published_cost(candidate: Candidate, sample: Sample, settings: Settings) -> float | None:
+    """C as the user gives it."""
+    return None if candidate.C is None else candidate.C * _cost_unit(sample, settings)
+
+
+def _cost_unit(sample: Sample, settings: Settings) -> float:
+    """Regression's C is shared among the rows, and without --scale it is in the target's units."""
+    if settings.task != "regress":
+        return 1.0
+    return float(sample.weights.sum()) * (1.0 if settings.scale else sample.target_spread)
+
+
+class Lattice:
+    def __init__(self, sample: Sample, settings: Settings, search: Search) -> None:
+        self.axes = []
+        for name, axis in _open_axes(sample, settings, search.wide).items():
+            fixed = getattr(settings, name)
+            listed = list(getattr(search, name)) if fixed is None else [fixed]
+            if name in settings.unused():
+                axis = _given(name, [None], False)
+            elif listed:
+                unit = _cost_unit(sample, settings) if name == "C" else 1.0
+                axis = _given(name, [value / unit for value in listed], descending=name in ("nu", "mu"))
+            self.axes.append(axis)
+
+    def candidate(self, node: Node) -> Candidate:
+        return Candidate(**{axis.field: axis.values[at] for axis, at in zip(self.axes, node, strict=True)})
+
+    def first_field(self) -> list[Node]:
+        return list(product(*(axis.first for axis in self.axes)))
+
+    def default(self) -> Node:
+        return tuple(axis.default for axis in self.axes)
+
+    def moved(self, node: Node, steps: Node) -> Node:
+        """`steps` further along each axis, as far as the lattice goes."""
+        return tuple(
+            min(max(at + step, 0), len(axis.values) - 1)
+            for axis, at, step in zip(self.axes, node, steps, strict=True)
+        )
+
+
+def _open_axes(sample: Sample, settings: Settings, wide: bool) -> dict[str, Axis]:
+    """The axes of a search in which the user has fixed nothing."""
+    powers = range(-6, 7 if settings.bounded else 1)
+    gammas = [sample.gamma * 2.0**power for power in powers]
+    gamma = Axis("gamma", gammas, [1, 3, 5, 6, 7, 8] if settings.bounded else [2, 4, 6], 6)
+    # C weighs the loss against |f|^2, so for the linear kernel it follows the data's own scale.
+    base = (
+        (1.0 if settings.kernel != "linear" else sample.gamma)
+        * len(sample)
+        / min(sample.weights.sum(), 1e300)
+    )
+    base = base if not sample.whole else base * sample.weights.mean()
+    cost = Axis("C", [base * 3.0**power for power in range(-2, 7)], range(1, 7), 3)
+    mu = Axis("mu_share", [0.25, 0.125, 0.05, 0.0], range(4), 1)
+    nu = Axis("nu_share", [0.9, 0.7, 0.5, 0.35, 0.22, 0.13, 0.07, 0.035, 0.015, 0.006, 0.002], range(8), 3)
+    if settings.task == "regress":
+        mu = Axis("mu_share", [0.2, 0.1, 0.04, 0.0], range(4), 1)
+        nu = Axis("nu_share", [0.6, 0.3], [0], 0)
+    elif settings.task == "one-class":
+        gamma = Axis("gamma", [sample.gamma], [0], 0)
+        mu, nu = Axis("mu_share", [ONE_CLASS_MU], [0], 0), Axis("nu", [ONE_CLASS_NU], [0], 0)
+    return {"gamma": gamma, "mu": mu, "nu": nu, "C": cost}

@@ -1,0 +1,117 @@
+"""Fit every machine of a model for one candidate."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from robust_svm_cli.arrays import Floats, Indices
+from robust_svm_cli.kernels.gram import Gram
+from robust_svm_cli.method import dc
+from robust_svm_cli.model.expansion import class_pairs
+from robust_svm_cli.model.model import Machine
+from robust_svm_cli.progress import SILENT, Progress
+from robust_svm_cli.region import Region, round_down
+from robust_svm_cli.settings import Settings
+from robust_svm_cli.threads import core_count, run_tasks, spans
+from robust_svm_cli.workflows.posing import Candidate, Decision, decision_of, plan_for, pose
+from robust_svm_cli.workflows.sample import Part, Sample
+from robust_svm_cli.workflows.space import Space
+
+
+@dataclass(frozen=True)
+class Fit:
+    """One machine, in terms of the sample's rows."""
+
+    machine: Machine
+    decision: Decision
+    support: Indices
+    coef: Floats  # of the published decision function
+    dropped: Indices
+    dropped_weight: Floats
+    certified_weight: float | None
+
+
+class CollapseError(Exception):
+    """The optimum of a machine is f = 0. The arguments are its number, region, nu and mu."""
+
+    def explain(self, classes: list[str], settings: Settings) -> str:
+        number, region, nu, mu = self.args
+        if settings.task == "one-class":
+            return "The fit collapsed to f = 0: the rows surround the origin. Use --kernel rbf."
+        first, second = (classes[code] for code in class_pairs(len(classes))[number])
+        remedies = [_larger_nu(region, nu, mu)] if settings.nu is not None else []
+        remedies += ["a larger --mu"] if settings.mu is not None else []
+        remedies += [] if settings.scale else ["leaving out --no-scale"]
+        remedies += ["a larger --gamma" if settings.bounded else "--kernel rbf"]
+        return (
+            f"The fit collapsed to f = 0: classes {first!r} and {second!r} overlap too much for nu {nu:.4g} and "
+            f"mu {mu:.4g}, so a model would predict noise. Try {', or '.join(remedies)}. "
+            "If nothing helps, the features do not tell these classes apart."
+        )
+
+
+def _larger_nu(region: Region, nu: float, mu: float) -> str:
+    return f"a larger --nu (up to {round_down(max(nu, region.nu_limit(mu)), 3):g}) or leaving it out"
+
+
+def fit_machines(
+    sample: Sample, space: Space, candidate: Candidate, settings: Settings, progress: Progress
+) -> list[Fit]:
+    if sample.classes <= 2:
+        return [_fit(sample, sample.parts()[0], 0, space.gram, candidate, settings, progress)]
+    pairs, fits = class_pairs(sample.classes), []
+    settings = replace(settings, memory=max(16.0, settings.memory / core_count(settings.jobs)))
+    # Pairs go in batches, because a small one takes less time than handing it to a worker.
+    batches = spans(len(pairs), max(1, len(pairs) // 24))
+    for batch in run_tasks(_fit_pairs, [(sample, span, space.gram, candidate, settings) for span in batches]):
+        fits += batch
+        progress.step("Fitting pairs of classes", len(fits), len(pairs))
+    return fits
+
+
+def _fit_pairs(
+    sample: Sample, span: slice, gram: Gram, candidate: Candidate, settings: Settings
+) -> list[Fit]:
+    fits = []
+    for number, pair in enumerate(class_pairs(sample.classes)[span], span.start):
+        part = sample.part(*pair)
+        fits.append(_fit(sample, part, number, gram.take(part.rows), candidate, settings))
+    return fits
+
+
+def _fit(
+    sample: Sample,
+    part: Part,
+    number: int,
+    gram: Gram,
+    candidate: Candidate,
+    settings: Settings,
+    progress: Progress = SILENT,
+) -> Fit:
+    posed = pose(sample, part, sample.weights[part.rows], candidate, settings)
+    problem, unit, nu, mu, region = posed
+    plan = plan_for(settings, len(gram), final=True)
+    plan.solver.on_round = lambda rows: progress.step(f"Fitting {rows:,} rows")
+    run = dc.fit(problem, gram, plan)
+    if run.collapsed:
+        raise CollapseError(number, region, nu, mu)
+
+    # From the QP's units to the paper's.
+    to_j, margin = 1.0, 1.0
+    if settings.task == "regress":
+        to_j = 1.0 if settings.scale else sample.target_spread**2
+        margin = max(0.0, -run.result.margin) * sample.target_spread
+    elif region is not None:
+        to_j, margin = problem.mass**-2, run.result.margin / problem.mass
+    admissible = certified = None
+    if region is not None and nu is not None and mu is not None:
+        admissible, certified = region.admissible(nu, mu), region.certified(nu, mu)
+    history = [objective * to_j for objective in run.history]
+    machine = Machine(nu, mu, history[-1], margin, history, run.converged, admissible)
+
+    decision = decision_of(run, posed, part, sample, settings)
+    coef, lost = run.coef_by_row() * decision.factor, (problem.weights - run.kept) * unit
+    support, dropped = np.flatnonzero(coef), np.flatnonzero(lost)
+    return Fit(
+        machine, decision, part.rows[support], coef[support], part.rows[dropped], lost[dropped], certified
+    )

@@ -1,0 +1,104 @@
+"""Turn fitted machines into a model that speaks of the user's rows."""
+
+import numpy as np
+
+from robust_svm_cli.arrays import Floats, Indices, Mask
+from robust_svm_cli.data.dataset import Dataset
+from robust_svm_cli.model.expansion import Expansion, class_pairs
+from robust_svm_cli.model.model import Model
+from robust_svm_cli.settings import Settings
+from robust_svm_cli.workflows.candidates import published_cost
+from robust_svm_cli.workflows.fitting import Fit
+from robust_svm_cli.workflows.guarantee import rows_within
+from robust_svm_cli.workflows.posing import Candidate
+from robust_svm_cli.workflows.sample import Sample
+from robust_svm_cli.workflows.scale_estimate import BREAKDOWN_SHARE
+from robust_svm_cli.workflows.space import Space
+
+
+def package(
+    data: Dataset,
+    weights: Floats,
+    sample: Sample,
+    space: Space,
+    candidate: Candidate,
+    fits: list[Fit],
+    settings: Settings,
+) -> Model:
+    present = np.flatnonzero(sample.origin >= 0)
+    # The last copy stands for a merged row, since copies are dropped from the first onwards.
+    last_copy = np.zeros(len(sample), np.intp)
+    np.maximum.at(last_copy, sample.origin[present], present)
+    expansion, support = _expansion(sample, space, fits, last_copy, settings)
+    dropped = np.flatnonzero(_dropped_rows(sample, fits, weights))
+
+    def by_class(rows: Indices | slice) -> list[int]:
+        if not sample.classes or data.targets is None:
+            return []
+        return np.bincount(data.targets[rows], minlength=sample.classes).tolist()
+
+    certified = [fit.certified_weight for fit in fits if fit.certified_weight is not None]
+    estimated = settings.scale or (settings.kernel != "linear" and settings.gamma is None)
+    return Model(
+        settings=settings,
+        schema=data.schema,
+        classes=list(data.classes) if sample.classes else [],
+        class_counts=by_class(slice(None)),
+        rows=len(weights),
+        scaling=sample.scaling,
+        expansion=expansion,
+        machines=[fit.machine for fit in fits],
+        C=settings.C or published_cost(candidate, sample, settings),
+        support=last_copy[support],
+        dropped=dropped,
+        dropped_numbers=np.asarray(data.row_numbers)[dropped],
+        dropped_counts=by_class(dropped),
+        certified_rows=rows_within(min(certified), weights) if certified else None,
+        estimation_rows=rows_within(BREAKDOWN_SHARE * weights.sum(), weights) if estimated else None,
+        sharpness=None,
+    )
+
+
+def _expansion(
+    sample: Sample, space: Space, fits: list[Fit], position: Indices, settings: Settings
+) -> tuple[Expansion, Indices]:
+    """The expansion, and the sample's rows that are its support vectors."""
+    used = np.zeros(len(sample), bool)
+    for fit in fits:
+        used[fit.support] = True
+    runs = [run[used[run]] for run in sample.runs]
+    support = np.concatenate([run[np.argsort(position[run])] for run in runs])
+    column = np.zeros(len(sample), np.intp)
+    column[support] = np.arange(len(support))
+    dual_coef = np.zeros((max(1, sample.classes - 1), len(support)))
+    for (first, second), fit in zip(class_pairs(max(2, sample.classes)), fits, strict=True):
+        opponent = np.where(sample.targets[fit.support] == first, second - 1, first)
+        dual_coef[opponent, column[fit.support]] = fit.coef
+    weights = [space.weights(fit.support, fit.coef) for fit in fits]
+    linear = [each for each in weights if each is not None]
+    expansion = Expansion(
+        kernel=space.kernel,
+        vectors=space.landmarks if linear else sample.features[support],
+        weights=np.column_stack(linear) if linear else None,
+        dual_coef=dual_coef,
+        run_sizes=np.array([len(run) for run in runs]),
+        intercepts=np.array([fit.decision.intercept for fit in fits]),
+        precision=0.1 * settings.tol * min(fit.decision.unit for fit in fits),
+    )
+    return expansion, support
+
+
+def _dropped_rows(sample: Sample, fits: list[Fit], weights: Floats) -> Mask:
+    """A row counts as dropped once it has lost half of its weight, in more than half of its machines."""
+    # The weight of a merged row that must go before each of its copies is half gone.
+    rows = np.flatnonzero(sample.origin >= 0)
+    rows = rows[np.isin(sample.origin[rows], np.concatenate([fit.dropped for fit in fits]), kind="table")]
+    rows = rows[np.argsort(sample.origin[rows], kind="stable")]
+    merged, through = sample.origin[rows], weights[rows].cumsum()
+    half_gone = through - weights[rows] / 2 - (through - weights[rows])[merged.searchsorted(merged)]
+    times = np.zeros(len(weights))
+    for fit in fits:
+        lost = np.zeros(len(sample))
+        lost[fit.dropped] = fit.dropped_weight
+        times[rows] += lost[merged] >= half_gone
+    return times > max(1, sample.classes - 1) / 2

@@ -1,0 +1,101 @@
+"""From the user's settings to the problem that the DC loop solves, and back to a decision function."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from robust_svm_cli.arrays import Floats
+from robust_svm_cli.method.dc import Descent, Plan
+from robust_svm_cli.method.problem import Problem
+from robust_svm_cli.method.problems.binary import Binary
+from robust_svm_cli.method.problems.one_class import OneClass
+from robust_svm_cli.method.problems.ramp import Hinge, Ramp
+from robust_svm_cli.method.problems.regression import Regression
+from robust_svm_cli.qp.working_set import OSQP, SMO, Solver, score_unit
+from robust_svm_cli.region import Region
+from robust_svm_cli.settings import Settings
+from robust_svm_cli.workflows.sample import Part, Sample
+
+# A fit gives up after this many SMO steps, plus so many for each row. Ordinary ones take under 10 a row.
+_WORK, _WORK_PER_ROW = 3e6, 300
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One choice of parameters.
+
+    Where nu or mu is None it is a share of the problem's own region, so that one candidate serves every
+    fold and every pair of classes.
+    """
+
+    gamma: float | None = None
+    nu: float | None = None
+    mu: float | None = None
+    nu_share: float = 0.0
+    mu_share: float = 0.0
+    C: float | None = None  # for one row of weight 1; regression's published C is m times this
+
+    def pair_in(self, region: Region) -> tuple[float, float]:
+        return region.complete(self.nu, self.mu, self.nu_share, self.mu_share)
+
+
+class Posed(NamedTuple):
+    problem: Problem
+    unit: float  # the user's weight that the problem counts as 1
+    nu: float | None = None
+    mu: float | None = None
+    region: Region | None = None
+
+
+def pose(sample: Sample, part: Part, weights: Floats, candidate: Candidate, settings: Settings) -> Posed:
+    """`weights` are those of the part's rows; a fold is held out by giving it none."""
+    total = float(weights.sum())
+    unit = 2.0 ** round(math.log2(total / np.count_nonzero(weights)))  # a power of two keeps counts exact
+    rows = (part.targets, weights / unit, sample.radius[part.rows], settings.bounded)
+    cost = (candidate.C or 1.0) * unit
+    if settings.loss != "trimmed":
+        return Posed((Ramp if settings.loss == "ramp" else Hinge)(*rows, cost=cost), unit)
+    plus = float(weights @ (part.targets > 0))
+    smaller = min(plus, total - plus) if sample.classes else total
+    region = Region(settings.task, settings.bounded, total, smaller, sample.whole, sample.classes > 2)
+    nu, mu = candidate.pair_in(region)
+    if not region.solvable(nu, mu):  # only in a fold, whose class ratio is a little off the data's
+        mu = min(mu, region.ratio / 2)
+        nu = region.nu_limit(mu)
+    kind = {"classify": Binary, "one-class": OneClass, "regress": Regression}[settings.task]
+    return Posed(kind(*rows, nu, region.budget(mu) / unit, cost), unit, nu, mu, region)
+
+
+def plan_for(settings: Settings, rows: int, *, final: bool) -> Plan:
+    """Under `auto`, OSQP finishes a final fit and SMO does the rest."""
+    solver = Solver(OSQP if settings.solver == "osqp" else SMO, _WORK + _WORK_PER_ROW * rows)
+    return Plan(
+        solver, settings.tol, settings.max_iter, settings.memory_bytes, final and settings.solver == "auto"
+    )
+
+
+class Decision(NamedTuple):
+    """The published decision function of a descent: factor * f + intercept."""
+
+    factor: float
+    intercept: float
+    unit: float  # the size of a typical published value
+
+
+def decision_of(run: Descent, posed: Posed, part: Part, sample: Sample, settings: Settings) -> Decision:
+    result = run.result
+    if settings.task == "regress":
+        spread = sample.target_spread
+        return Decision(spread, spread * result.intercept + sample.target_center, spread)
+    if settings.loss != "trimmed":
+        return Decision(part.orientation, part.orientation * result.intercept, 1.0)
+    program = posed.problem.program(run.kept)
+    unit = score_unit(program, run.point, result.margin)
+    if settings.task == "classify":
+        return Decision(part.orientation / unit, part.orientation * result.intercept / unit, 1.0)
+    # Rows on the boundary are inliers, so rho is lowered past the tolerance and the rounding that blur it.
+    boundary = result.values[run.point.coef < run.kept].min(initial=result.margin)
+    blur = 0.1 * settings.tol * unit + 4 * run.point.drift * run.point.gram.typical_reach
+    return Decision(posed.unit, -posed.unit * float(boundary - blur), posed.unit * unit)

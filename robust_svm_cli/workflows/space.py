@@ -1,0 +1,72 @@
+"""The space that a fit works in: the kernel's own, or Nystrom features of it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from robust_svm_cli.arrays import Floats, Indices, Matrix
+from robust_svm_cli.errors import InputError
+from robust_svm_cli.kernels import tiles
+from robust_svm_cli.kernels.gram import Gram, LinearGram, make_gram
+from robust_svm_cli.kernels.kernel import Kernel
+from robust_svm_cli.kernels.points import dense_columns, lay_out
+from robust_svm_cli.method.problem import FAR
+from robust_svm_cli.settings import Settings
+from robust_svm_cli.threads import share, spans
+from robust_svm_cli.workflows.sample import Sample, kernel_of
+
+# Directions of the landmarks' matrix this far below its largest eigenvalue are rounding.
+_SMALLEST_EIGENVALUE = 1e-10
+# Nystrom features are float32; past this many bytes the fit is refused.
+_MOST_FEATURE_BYTES = 16e9
+
+
+@dataclass(frozen=True)
+class Space:
+    kernel: Kernel
+    gram: Gram
+    landmarks: Matrix | None = None
+    whitening: Floats | None = None  # features = K(x, landmarks) @ whitening
+
+    def weights(self, rows: Indices, coef: Floats) -> Floats | None:
+        """Where f is linear in the features or the landmarks' kernel values, its weights on them."""
+        if not isinstance(self.gram, LinearGram):
+            return None
+        weights = self.gram.weights(rows, coef)
+        return weights if self.whitening is None else self.whitening @ weights
+
+
+def space_for(sample: Sample, gamma: float | None, settings: Settings) -> Space:
+    kernel = kernel_of(settings, gamma)
+    if kernel.name == "poly":
+        with np.errstate(over="ignore"):
+            if not kernel.reach(sample.features).max() < 1e70:
+                raise InputError("The polynomial kernel overflows on these rows. Lower --gamma or --degree.")
+    if settings.landmarks is None:
+        return Space(kernel, make_gram(sample.features, kernel, settings.memory_bytes))
+    return _nystrom(sample, kernel, settings.landmarks)
+
+
+def _nystrom(sample: Sample, kernel: Kernel, count: int) -> Space:
+    """Landmarks are drawn at random from the rows that are not far, so outliers cannot attract them."""
+    if len(sample) * min(count, len(sample)) * 4 > _MOST_FEATURE_BYTES:
+        most = int(_MOST_FEATURE_BYTES / 4 / len(sample))
+        raise InputError(
+            f"{count} landmarks for {len(sample)} rows need over 16 GB. Use --landmarks {most} or fewer."
+        )
+    near = np.flatnonzero(sample.radius <= max(FAR, sample.radius.min()))
+    landmarks = sample.features[near[np.argsort(sample.twin[near], kind="stable")[:count]]]
+    frequent = dense_columns(landmarks)
+    anchors = lay_out(landmarks, kernel, np.float64, frequent)
+    eigenvalues, directions = np.linalg.eigh(tiles.matrix(anchors, anchors))
+    useful = eigenvalues > _SMALLEST_EIGENVALUE * eigenvalues[-1]
+    whitening = directions[:, useful] / np.sqrt(eigenvalues[useful])
+    features = np.empty((len(sample), whitening.shape[1]), np.float32 if kernel.bounded else np.float64)
+
+    def fill(span: slice) -> None:
+        features[span] = (
+            tiles.matrix(lay_out(sample.features[span], kernel, np.float64, frequent), anchors) @ whitening
+        )
+
+    share(fill, spans(len(sample), 2**19 // len(anchors)))
+    return Space(kernel, LinearGram(features), landmarks, whitening)

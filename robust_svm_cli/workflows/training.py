@@ -1,0 +1,68 @@
+"""The one training path: check, prepare, select, fit, package."""
+
+from dataclasses import dataclass, replace
+
+from robust_svm_cli.data.dataset import Dataset
+from robust_svm_cli.errors import NoUsableFitError
+from robust_svm_cli.model.model import Model
+from robust_svm_cli.progress import SILENT, Progress
+from robust_svm_cli.settings import Settings
+from robust_svm_cli.threads import using_cores
+from robust_svm_cli.workflows.calibration import calibrate
+from robust_svm_cli.workflows.candidates import Search
+from robust_svm_cli.workflows.fitting import CollapseError, fit_machines
+from robust_svm_cli.workflows.guarantee import check_solvable
+from robust_svm_cli.workflows.packaging import package
+from robust_svm_cli.workflows.posing import Candidate
+from robust_svm_cli.workflows.sample import Sample, prepare, row_weights
+from robust_svm_cli.workflows.selection import Selection, select
+from robust_svm_cli.workflows.space import space_for
+
+# An exact fit that is expected to take longer than this says so before it starts.
+_LONG_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class Training:
+    model: Model
+    sample: Sample
+    candidate: Candidate  # the one that was fitted
+    selection: Selection
+
+
+def train(
+    data: Dataset, settings: Settings, progress: Progress = SILENT, search: Search | None = None
+) -> Training:
+    """Choose what `settings` leaves open and fit it. `search` is `tune`'s wider way of choosing."""
+    weights = row_weights(data, settings)
+    if settings.loss == "trimmed":
+        check_solvable(data, weights, settings)
+    with using_cores(settings.jobs):
+        sample = prepare(data, weights, settings)
+        _warn_if_long(sample, settings, progress)
+        selection = select(sample, settings, search or Search(), progress)
+        for candidate in selection.attempts:
+            space = space_for(sample, candidate.gamma, settings)
+            try:
+                fits = fit_machines(sample, space, candidate, settings, progress)
+            except CollapseError as collapse:
+                failure = collapse
+                continue
+            model = package(data, weights, sample, space, candidate, fits, settings)
+            if settings.proba:
+                model = replace(model, sharpness=calibrate(sample, candidate, settings, progress))
+            return Training(model, sample, candidate, selection)
+    raise NoUsableFitError(failure.explain(data.classes, settings))
+
+
+def _warn_if_long(sample: Sample, settings: Settings, progress: Progress) -> None:
+    if settings.kernel == "linear" or settings.landmarks:
+        return
+    width = sample.features.size / len(sample)
+    # A fit computes about 0.7 m^2 kernel values, and two cores give one in (0.15 + 0.01 width) ns.
+    seconds = 0.7 * len(sample) ** 2 * (0.15 + 0.01 * width) * 1e-9
+    if seconds > _LONG_SECONDS:
+        progress.note(
+            f"An exact fit of {len(sample.origin):,} rows may take around {seconds / 60:,.0f} minutes. "
+            "--landmarks 500 fits a close approximation far sooner."
+        )
