@@ -1,0 +1,1 @@
+"""Writing files safely: atomic output, the model file container and CSV text."""

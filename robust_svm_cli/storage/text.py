@@ -1,0 +1,74 @@
+"""Keeping users' text as text: in CSV that a spreadsheet may open, on terminals and in plots."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import IO, Any, TypeAlias
+
+import numpy as np
+
+Values: TypeAlias = Sequence[Any] | np.ndarray
+
+# Control characters, line separators, overrides of the writing direction and lone surrogates.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# Tabs and line breaks are ordinary content of a quoted cell.
+_UNPRINTABLE_IN_CSV = re.compile(f"(?![\t\r\n]){_UNPRINTABLE.pattern}")
+_FORMULA = re.compile(r"[\t\r]|\s*[-+=@]")
+_NUMBER_OR_SIGN = re.compile(r"[-+]((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?)?")
+_NEEDS_QUOTES = re.compile('[",\r\n]')
+_ONLY_PLAIN = re.compile(r"[\w. ]*")
+# Bounds the text held in memory at once.
+_ROWS_PER_WRITE = 65_536
+
+
+def printable(text: str) -> str:
+    r"""Spell out characters that would steer a terminal or break a plot, such as ESC as `\x1b`."""
+    return _UNPRINTABLE.sub(_spelled_out, text)
+
+
+def plot_text(text: str) -> str:
+    """Text that Matplotlib draws as it is, not as mathematics."""
+    return printable(text).replace("$", r"\$")
+
+
+def write_csv(file: IO[str], columns: Sequence[Values], header: Sequence[str] | None = None) -> None:
+    """Write equally long columns. Leave out `header` to add rows to what was written before.
+
+    Floats keep every digit, None and NaN are empty, and booleans are `true` and `false`.
+    """
+    if header is not None:
+        _write_rows(file, [_cells(list(header))])
+    for start in range(0, max(map(len, columns), default=0), _ROWS_PER_WRITE):
+        cells = [_cells(column[start : start + _ROWS_PER_WRITE]) for column in columns]
+        _write_rows(file, zip(*cells, strict=True))
+
+
+def _write_rows(file: IO[str], rows: Iterable[Sequence[str]]) -> None:
+    # An empty line would be skipped by readers, and the rows after it would shift.
+    file.write("\n".join([line or '""' for line in map(",".join, rows)]) + "\n")
+
+
+def _cells(column: Values) -> list[str]:
+    values = column.tolist() if isinstance(column, np.ndarray) else list(column)
+    if isinstance(column, np.ndarray) and column.dtype.kind in "iuf" and not np.isnan(column).any():
+        return list(map(str, values))
+    if set(map(type, values)) != {str}:
+        return list(map(_cell, values))
+    if _ONLY_PLAIN.fullmatch("".join(values)):
+        return values
+    escaped = {text: _cell(text) for text in set(values)}
+    return [escaped[text] for text in values]
+
+
+def _cell(value: Any) -> str:
+    if value is None or value != value:
+        return ""
+    if isinstance(value, bool | np.bool_):
+        return str(value).lower()
+    text = _UNPRINTABLE_IN_CSV.sub(_spelled_out, str(value))
+    if _FORMULA.match(text) and not _NUMBER_OR_SIGN.fullmatch(text):
+        text = "'" + text
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+
+
+def _spelled_out(match: re.Match[str]) -> str:
+    return match[0].encode("unicode_escape").decode()
