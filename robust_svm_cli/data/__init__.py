@@ -1,0 +1,1 @@
+"""Turning tables, LIBSVM files and data frames into features. Start at `reading` and `frames`."""
