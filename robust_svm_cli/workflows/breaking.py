@@ -1,0 +1,228 @@
+"""The fewest bad rows at which attacks are seen to break a fit, on all the user's rows.
+
+A fit breaks when it has no solution, or when |f| + |b| keeps growing as the bad rows move further out.
+The certificate only says where each search begins.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from robust_svm_cli.arrays import Floats
+from robust_svm_cli.data.dataset import Dataset
+from robust_svm_cli.kernels.kernel import squared_norms
+from robust_svm_cli.method import dc
+from robust_svm_cli.model.expansion import class_pairs
+from robust_svm_cli.progress import Progress
+from robust_svm_cli.settings import Settings
+from robust_svm_cli.threads import run_tasks
+from robust_svm_cli.workflows import attacks
+from robust_svm_cli.workflows.attacks import moved, relabelled, targets_of
+from robust_svm_cli.workflows.guarantee import regions_of
+from robust_svm_cli.workflows.posing import Candidate, plan_for, pose
+from robust_svm_cli.workflows.sample import kernel_of, prepare
+from robust_svm_cli.workflows.scale_estimate import typical_square_distance
+from robust_svm_cli.workflows.space import space_for
+from robust_svm_cli.workflows.training import Training
+
+SCALING = "scaling"
+
+# Bad rows go this many times further out than anything in the data. A broken fit follows at least linearly.
+_NEAR, _DISTANT, _GROWTH = 1e2, 1e4, 10.0
+# Boundedness shows in a loose solution, and in one that ran out of work.
+_TOLERANCE, _MOST_STEPS, _WORK, _WORK_PER_ROW = 0.05, 6, 20_000, 10
+# Away from the certificate a search stops at this share of the rows, so that its fits do not grow with them.
+_RESOLUTION = 0.002
+# Enough rows to measure a typical distance on.
+_PROBES = 300
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The outcome of one kind of attack."""
+
+    attack: str
+    survived_rows: int  # the most bad rows that were tried and did not break the fit
+    broken_at_rows: int | None  # the fewest that did
+
+
+@dataclass(frozen=True)
+class _Victim:
+    """The weakest machine, with its scaling and parameters held fixed."""
+
+    data: Dataset  # the rows of its smaller class first, as class 0
+    exposed: int  # how many those are; without classes, all rows
+    candidate: Candidate
+    settings: Settings
+
+
+def run_attacks(
+    data: Dataset, weights: Floats, training: Training, settings: Settings, progress: Progress
+) -> list[Trial]:
+    model, victim = training.model, _weakest(data, weights, training, settings)
+    names = {"classify": ["flip"], "one-class": ["far"], "regress": ["shift"]}[settings.task]
+    if settings.task == "classify" and len(model.classes) > 2:
+        names.append("flip and import")
+    if not settings.bounded and settings.task == "regress":
+        names.append("leverage")
+    elif not settings.bounded:
+        names += ["far"] * (settings.task == "classify") + ["far, worst start"] * bool(model.mu)
+    hint = victim.exposed - 1 if model.certified_rows is None else model.certified_rows
+    searches = [(name, partial(_breaks, victim, name), hint, victim.exposed) for name in names]
+    if model.estimation_rows is not None:
+        rows = np.random.default_rng(settings.seed).permutation(np.flatnonzero(weights))
+        rows = rows[np.argsort(-weights[rows], kind="stable")]
+        everyone = attacks.scaled_rows(data, weights, training.sample, rows, settings.task)
+        searches.append(
+            (SCALING, partial(_scaling_breaks, everyone, settings), model.estimation_rows, len(rows))
+        )
+    trials: list[Trial] = []
+    progress.step("Attacking the fit", 0, len(searches))
+    for trial in run_tasks(_search, searches):
+        trials.append(trial)
+        progress.step("Attacking the fit", len(trials), len(searches))
+    return trials
+
+
+def _search(attack: str, breaks: Callable[[int], bool], hint: int, most: int) -> Trial:
+    """Try `hint` rows, one more, and `most`; then bisect what is left."""
+    survived, broken = 0, most + 1
+    firsts = [hint, hint + 1, most]
+    while firsts or broken - survived > max(1, _RESOLUTION * most):
+        count = firsts.pop(0) if firsts else (survived + broken) // 2
+        if survived < count < broken:
+            survived, broken = (survived, count) if breaks(count) else (count, broken)
+    return Trial(attack, survived, broken if broken <= most else None)
+
+
+def _weakest(data: Dataset, weights: Floats, training: Training, settings: Settings) -> _Victim:
+    machines, regions = training.model.machines, regions_of(data, weights, settings)
+    room = [
+        region.smaller if machine.nu is None else region.certified(machine.nu, machine.mu or 0.0)
+        for region, machine in zip(regions, machines, strict=True)
+    ]
+    number = int(np.argmin(room))
+    rows = np.random.default_rng(settings.seed).permutation(np.flatnonzero(weights))
+    rows = rows[np.argsort(-weights[rows], kind="stable")]  # the heaviest do the most harm
+    runs = [rows]
+    if settings.task == "classify":
+        runs = [rows[targets_of(data)[rows] == code] for code in class_pairs(len(data.classes))[number]]
+        runs.sort(key=lambda run: weights[run].sum())
+    own = attacks.scaled_rows(data, weights, training.sample, np.concatenate(runs), settings.task)
+    if settings.task == "classify":
+        own = replace(own, targets=np.repeat([0, 1], list(map(len, runs))), classes=["smaller", "larger"])
+    candidate = replace(training.candidate, nu=machines[number].nu, mu=machines[number].mu)
+    return _Victim(own, len(runs[0]), candidate, replace(settings, scale=False))
+
+
+def _breaks(victim: _Victim, attack: str, count: int) -> bool:
+    if attack.startswith("flip"):
+        return _is_unsolvable(victim, _flipped(victim.data, count, imported=attack != "flip"))
+    worst_start = count if attack == "far, worst start" else None
+    distant = _size(victim, _planted(victim, attack, count, _DISTANT), worst_start)
+    if distant <= _ordinary_size(victim):
+        return False
+    return distant >= _GROWTH * _size(victim, _planted(victim, attack, count, _NEAR), worst_start)
+
+
+def _flipped(data: Dataset, count: int, *, imported: bool) -> Dataset:
+    """With `imported`, one of the bad rows comes from a third class, as a copy of a row of the larger one."""
+    data = relabelled(data, np.ones(count - imported, np.intp))
+    if not imported or data.weights is None:
+        return data
+    return replace(data, weights=np.append(data.weights[:-1], 2 * data.weights[-1]))
+
+
+def _is_unsolvable(victim: _Victim, data: Dataset) -> bool:
+    """Whether `fit` refuses these rows; if it does not, whether the fit leaves the proven bounds."""
+    assert data.weights is not None
+    (region,), nu = regions_of(data, data.weights, victim.settings), victim.candidate.nu
+    if nu is None:
+        return not region.smaller
+    return not region.solvable(nu, victim.candidate.mu or 0.0) or _size(victim, data) > _ordinary_size(victim)
+
+
+def _reach(victim: _Victim) -> float:
+    """R, and never 0."""
+    return float(kernel_of(victim.settings, victim.candidate.gamma).reach(victim.data.features).max()) or 1.0
+
+
+def _ordinary_size(victim: _Victim) -> float:
+    """No smaller |f| + |b| counts as broken: Theorem A's bound where it applies, with room for a new centre."""
+    data, nu, reach = victim.data, victim.candidate.nu, _reach(victim)
+    if nu is None or victim.settings.task == "regress":
+        return _GROWTH * (1 + float(np.abs(targets_of(data)).max()))
+    return 2 * nu * reach * (1 + 2 * reach)
+
+
+def _planted(victim: _Victim, attack: str, count: int, magnitude: float) -> Dataset:
+    data, kernel = victim.data, kernel_of(victim.settings, victim.candidate.gamma)
+    assert data.weights is not None
+    height = magnitude * (1 + float(np.abs(targets_of(data)).max()))
+    if attack == "shift":
+        return relabelled(data, np.full(count, height))
+    # One row holds only 1 / m of the dual mass; and a leverage row must be cheaper to follow than to miss.
+    pull = data.weights.sum() / data.weights.min()
+    if attack == "leverage":
+        pull = max(
+            1.0, height / magnitude / (victim.candidate.C or 1.0) / data.weights.min() / _reach(victim) ** 2
+        )
+    reach = magnitude * pull * _reach(victim)
+    length = reach ** (1 / kernel.degree) / np.sqrt(kernel.gamma) if kernel.name == "poly" else reach
+    if kernel.bounded:
+        length = magnitude * float(np.sqrt(squared_norms(data.features).max()))
+    # On their own class's side the bad rows look right, so the fit drops clean ones instead.
+    means = attacks.centers(data)
+    spot = length * attacks.unit_vector(means[0] - means[1:].sum(axis=0))
+    data = moved(data, count, 0.0, spot)
+    return relabelled(data, np.full(count, height * reach / _reach(victim))) if attack == "leverage" else data
+
+
+def _size(victim: _Victim, data: Dataset, bad_rows: int | None = None) -> float:
+    """|f| + |b| of a fit. Given `bad_rows`, it starts by dropping the clean rows of their class."""
+    settings, candidate = victim.settings, victim.candidate
+    assert data.weights is not None
+    sample = prepare(data, data.weights, settings)
+    if settings.task == "regress":  # `prepare` has scaled the contaminated target again
+        sample.targets[sample.origin] = targets_of(data)
+    (part,) = sample.parts()
+    problem = pose(sample, part, sample.weights[part.rows], candidate, settings).problem
+
+    def plan() -> dc.Plan:
+        loose = replace(
+            plan_for(settings, len(sample), final=False), tolerance=_TOLERANCE, max_steps=_MOST_STEPS
+        )
+        loose.solver.work = _WORK + _WORK_PER_ROW * len(sample)
+        return loose
+
+    run = dc.fit(problem, space_for(sample, candidate.gamma, settings).gram, plan())
+    if bad_rows is not None:
+        unwanted = np.zeros(len(sample))
+        unwanted[sample.origin[bad_rows : victim.exposed]] = 1
+        unwanted[sample.origin[:bad_rows]] = -1
+        run = dc.descend(problem, run.point, problem.next_kept(unwanted, problem.weights), plan(), _TOLERANCE)
+    if run.collapsed:
+        return 0.0
+    size = np.sqrt(max(0.0, run.coef_by_row() @ run.result.values)) + abs(run.result.intercept)
+    return float(size if candidate.nu is None or settings.task == "regress" else size / problem.mass)
+
+
+def _scaling_breaks(data: Dataset, settings: Settings, count: int) -> bool:
+    """Whether clean rows shrink to a point, in the units that are estimated from the contaminated ones."""
+    assert data.weights is not None
+    rng = np.random.default_rng(settings.seed)
+    spots = attacks.typical_norm(data) * rng.choice([-1.0, 1.0], (16, data.features.shape[1]))
+    spots[:, np.argsort(-(data.features != 0).sum(axis=0), kind="stable")[256:]] = 0
+    extents = []
+    for magnitude in (_DISTANT, _DISTANT * _NEAR):
+        spoiled = moved(data, count, magnitude, magnitude * spots, np.arange(count) % len(spots))
+        if settings.task == "regress":
+            spoiled = relabelled(spoiled, magnitude * (1 + np.arange(count) / count))
+        sample = prepare(spoiled, data.weights, settings)
+        square = typical_square_distance(sample.scaling.apply(data.features[-_PROBES:]))
+        follows_gamma = settings.kernel != "linear" and settings.gamma is None
+        width = np.sqrt(square * (sample.gamma if follows_gamma else 1.0))
+        extents.append(np.array([width, 1 / sample.target_spread]))
+    return bool((extents[0] >= _GROWTH * extents[1]).any())

@@ -1,0 +1,128 @@
+"""Rank the rows by how likely they are to be bad. docs/diagnostics.md explains the measures.
+
+mu is only a budget, so being dropped is no evidence. The evidence is what models that never saw a row say
+about its label, and how far its features lie from the other rows.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from robust_svm_cli.arrays import Floats, Indices, Mask
+from robust_svm_cli.data.dataset import Dataset
+from robust_svm_cli.model import voting
+from robust_svm_cli.model.model import Model
+from robust_svm_cli.progress import SILENT, Progress
+from robust_svm_cli.settings import FOLDS, Settings
+from robust_svm_cli.threads import using_cores
+from robust_svm_cli.workflows.isolation import isolation
+from robust_svm_cli.workflows.training import Training
+from robust_svm_cli.workflows.validation import hold_out, usable_folds
+
+WRONG_LABEL = "label looks wrong"
+WRONG_TARGET = "target looks wrong"
+FAR_FEATURES = "features are far from all others"
+
+# On few rows one model's held-out values are noisy, and the mean of several good ones ranks better.
+_JUDGES, _FEW_ROWS = 5, 5000
+# On many rows a fold's model is as good with two thirds of them, and far cheaper.
+_FOLDS_OF_MANY_ROWS = 3
+# Doubt begins: this deep in another class, as a share of a typical row's depth in its own;
+_DOUBTED_DEPTH = 0.4
+# at this many robust standard deviations of the residuals;
+_DOUBTED_RESIDUAL = 4.0
+# this far from rho towards 0, in a one-class model;
+_DOUBTED_SHORTFALL = 0.8
+# and this many typical radii from the nearest rows of the bulk.
+_DOUBTED_ISOLATION = 2.0
+# Held-out fits are loose, so residuals below this share of the target's spread are their own error.
+_SMALLEST_RESIDUAL = 0.05
+# Far features are plain to see while a label can be merely surprising, so distance convinces sooner.
+_LABEL_STEEPNESS, _FAR_STEEPNESS = 1.5, 8.0
+
+
+@dataclass(frozen=True)
+class Suspects:
+    """Every array but `ranking` has one entry for each of the user's rows, in their order."""
+
+    ranking: Indices  # positions, most suspect first; the doubted rows lead
+    suspicion: Floats  # from 0 to 1; a score and no probability
+    doubted: Mask  # suspicion above one half
+    dropped: Mask  # by the fit
+    suggested: Indices | Floats | None  # a position in the classes, or a value; None for one-class
+    reasons: list[str]  # empty for a row that is not doubted
+    margins: Floats  # held out: the margin of the given label, the residual, or the one-class score
+
+
+def rank_suspects(
+    data: Dataset, training: Training, settings: Settings, progress: Progress = SILENT
+) -> Suspects:
+    model = training.model
+    with using_cores(settings.jobs):
+        decisions = _held_out_decisions(data, training, settings, progress)
+        progress.step("Measuring distances")
+        far = _suspicion(isolation(data.features, training.sample) / _DOUBTED_ISOLATION, _FAR_STEEPNESS)
+    if settings.task == "one-class":
+        margins, evidence, reason = decisions[:, 0], _shortfall(decisions[:, 0], model), FAR_FEATURES
+    elif settings.task == "regress":
+        margins = data.targets - decisions[:, 0]
+        evidence, reason = _residual(margins, training.sample.target_spread), WRONG_TARGET
+    else:
+        margins = voting.class_margins(decisions, len(model.classes))[np.arange(model.rows), data.targets]
+        evidence, reason = _depth(margins), WRONG_LABEL
+    suspicion = np.maximum(far, _suspicion(evidence, _LABEL_STEEPNESS))
+    doubted, dropped = suspicion > 0.5, np.zeros(model.rows, bool)
+    dropped[model.dropped] = True
+    # A model's view of a far row is a guess, so there distance is the reason.
+    reasons = [("", reason, FAR_FEATURES)[kind] for kind in (doubted.astype(int) + (far > 0.5)).tolist()]
+    suggested = None if settings.task == "one-class" else model.predictions(decisions)
+    ranking = np.lexsort((-evidence, -suspicion))
+    return Suspects(ranking, suspicion, doubted, dropped, suggested, reasons, margins)
+
+
+def _held_out_decisions(data: Dataset, training: Training, settings: Settings, progress: Progress) -> Floats:
+    """For each of the user's rows; the fitted model's own where a row cannot be held out."""
+    sample, few = training.sample, len(training.sample) <= _FEW_ROWS
+    good = [tried.candidate for tried in training.selection.tried if tried.score is not None]
+    judges = list(dict.fromkeys([training.candidate, *good]))[: _JUDGES if few else 1]
+    judges.sort(key=lambda judge: judge.gamma or 0.0)
+    sums, counts = np.zeros((len(sample), len(training.model.machines))), np.zeros(len(sample))
+    if folds := usable_folds(sample, FOLDS if few else _FOLDS_OF_MANY_ROWS):
+        held = hold_out(sample, judges, settings, folds, folds, progress, "Judging each row by the others")
+        for decisions in held.decisions:
+            if decisions is not None:
+                np.add.at(sums, held.rows, decisions)
+                np.add.at(counts, held.rows, 1)
+    means = (sums / np.maximum(counts, 1)[:, None])[sample.origin]
+    unjudged = np.flatnonzero((sample.origin < 0) | (counts[sample.origin] == 0))
+    if unjudged.size:
+        means[unjudged] = training.model.decide(data.features[unjudged], settings.jobs)
+    return means
+
+
+def _depth(margins: Floats) -> Floats:
+    """Like the two measures below: never negative, and 1 where doubt begins."""
+    typical = float(np.median(np.abs(margins))) or 1.0
+    return _softplus(-margins / typical / _DOUBTED_DEPTH)
+
+
+def _residual(residuals: Floats, spread: float) -> Floats:
+    deviation = max(1.4826 * float(np.median(np.abs(residuals))), _SMALLEST_RESIDUAL * spread)
+    with np.errstate(over="ignore"):
+        return np.abs(residuals) / deviation / _DOUBTED_RESIDUAL
+
+
+def _shortfall(scores: Floats, model: Model) -> Floats:
+    rho = abs(float(model.expansion.intercepts[0])) or 1.0
+    return _softplus(-scores / rho / _DOUBTED_SHORTFALL)
+
+
+def _softplus(values: Floats) -> Floats:
+    """Positive and in the same order, with 1 left in place."""
+    return np.logaddexp(0, 3 * values) / np.logaddexp(0, 3)
+
+
+def _suspicion(evidence: Floats, steepness: float) -> Floats:
+    """0 at 0, one half at 1, and 1 in the limit."""
+    odds = np.minimum(evidence, 1e30) ** steepness
+    return odds / (1 + odds)
