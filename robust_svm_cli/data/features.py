@@ -13,7 +13,7 @@ import numpy as np
 from robust_svm_cli.arrays import Floats, Matrix
 from robust_svm_cli.data import limits, numerals, spellings
 from robust_svm_cli.data.cells import Chunk, Table, as_texts, count_words
-from robust_svm_cli.data.problems import counted, listed, quoted
+from robust_svm_cli.data.problems import counted, listed, quoted, the_column
 from robust_svm_cli.data.profile import Profile
 from robust_svm_cli.data.schema import TEXT, Column, is_mostly_zeros
 from robust_svm_cli.data.values import read_numbers, report
@@ -81,7 +81,7 @@ class Encoder:
             )
         for name, count in self._unseen.items():
             notes.append(
-                f"column {quoted(name)} has {counted(count, 'cell')} with a category unseen in training, "
+                f"{the_column(name)} has {counted(count, 'cell')} with a category unseen in training, "
                 f"such as {quoted(self._unseen_example[name])}; these count as no category"
             )
         return notes
@@ -132,7 +132,7 @@ def plan_columns(
         else:
             columns.append(Column(name, profile.kind, unit=profile.unit))
             if profile.unit:
-                notes.append(f"column {quoted(name)} is read as numbers in {quoted(profile.unit)}")
+                notes.append(f"{the_column(name)} is read as numbers in {quoted(profile.unit)}")
     if texts := [column.name for column in columns if column.kind == TEXT]:
         notes.append(f"one-hot encoded {counted(len(texts), 'text column')}: {listed(texts)}")
     return columns, notes
@@ -141,16 +141,16 @@ def plan_columns(
 def _text_column(table: Table, name: str, profile: Profile, notes: list[str]) -> Column:
     if len(profile.words) > limits.MAX_CATEGORIES:
         raise InputError(
-            f"{table.name}: column {quoted(name)} has {len(profile.words):,} different texts, over the "
+            f"{table.name}: {the_column(name)} has {len(profile.words):,} different texts, over the "
             f"limit of {limits.MAX_CATEGORIES:,} categories; leave it out with --ignore, or group its values"
         )
     counts = Counter(profile.words)
     for word, count in count_words(profile.parts).items():
         if word.lower() == "none" or (word == "NA" and spellings.are_codes(profile.words)):
             counts[word] = count
-            notes.append(f"{quoted(word)} in column {quoted(name)} is a category, not a missing cell")
+            notes.append(f"{quoted(word)} in {the_column(name)} is a category, not a missing cell")
     if profile.mixes_numbers_and_words:
-        notes.append(f"column {quoted(name)} mixes numbers and words, so each value is a category")
+        notes.append(f"{the_column(name)} mixes numbers and words, so each value is a category")
     totals: Counter[str] = Counter()
     for word, usual in spellings.usual_spellings(counts).items():
         totals[usual] += counts[word]

@@ -15,7 +15,7 @@ from robust_svm_cli.data.cells import Texts
 from robust_svm_cli.data.problems import quoted
 
 _QUERY_ID = re.compile(rb"(?<!\S)qid:\S*")
-_PAIR = re.compile(rb"(-?\d+|qid):[^\s:,;|]*")
+_PAIR = re.compile(rb"(-?[\d.]+|qid):[^\s:,;|]*")
 _ONE_PAIR_PER_LINE = bytes.maketrans(b" \t\v\f", b"\n\n\n\n")
 # More digits than this overflow the parser's integers.
 _INDEX = re.compile(r"-?[0-9]{1,18}")

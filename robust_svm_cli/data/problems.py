@@ -30,7 +30,7 @@ class Problems:
     ) -> None:
         """Record `count` faults; only the first few of `rows` and `faults` are consumed."""
         kept = self._by_column.setdefault(column, [])
-        prefix = "" if column is None else f", column {quoted(column)}"
+        prefix = "" if column is None else f", {the_column(column)}"
         for _, row, fault in zip(range(_MAX_SHOWN_PER_COLUMN - len(kept)), rows, faults, strict=False):
             kept.append((int(row), f"{prefix}: {fault}"))
         self._count += count
@@ -62,6 +62,11 @@ class Problems:
 def quoted(text: str) -> str:
     """A user's text for a message: short, and with control characters spelled out."""
     return repr(text if len(text) <= _MAX_QUOTED_CHARACTERS else text[:_MAX_QUOTED_CHARACTERS] + "...")
+
+
+def the_column(name: str) -> str:
+    """`column 'age'`, or just `column 3` for one without a title."""
+    return name if name.startswith("column ") and name[7:].isdecimal() else f"column {quoted(name)}"
 
 
 def listed(texts: Sequence[str], most: int = 6) -> str:

@@ -9,7 +9,7 @@ from robust_svm_cli.data import names
 from robust_svm_cli.data.cells import Table
 from robust_svm_cli.data.dataset import CLASSIFY, REGRESS
 from robust_svm_cli.data.options import ReadOptions
-from robust_svm_cli.data.problems import listed, quoted
+from robust_svm_cli.data.problems import listed, quoted, the_column
 from robust_svm_cli.data.profile import Profile
 from robust_svm_cli.data.schema import NUMBER, TEXT
 from robust_svm_cli.data.spellings import Vocabulary
@@ -42,9 +42,7 @@ class Roles:
         }
         for flag, position in found.items():
             if position in ignored or list(found.values()).count(position) > 1:
-                raise InputError(
-                    f"column {quoted(table.names[position])} is given to {flag} and another option"
-                )
+                raise InputError(f"{the_column(table.names[position])} is given to {flag} and another option")
         return cls(found.get("--target"), found.get("--id"), found.get("--weight"), ignored)
 
     def free(self, table: Table) -> list[int]:
@@ -113,7 +111,7 @@ def choose_label(table: Table, roles: Roles, profiles: Sequence[Profile], task: 
     elif fitting or (by_name and profile.distinct <= 1):
         return guess  # Reading the labels says what is wrong with a constant or empty one.
     else:
-        doubt = f"column {name} {_misfit(profile, task)}"
+        doubt = f"{the_column(table.names[guess])} {_misfit(profile, task)}"
     candidates = (rivals or [at for at in others[:_MAX_COLUMNS_SEARCHED] if fits(at)]) + fitting[-1:]
     shown = [quoted(table.names[at]) if table.titles[at] else str(at + 1) for at in candidates]
     raise InputError(
@@ -195,7 +193,7 @@ def set_aside_non_features(table: Table, roles: Roles, profiles: Sequence[Profil
     notes = []
     if ids and roles.id is None:
         roles.id = ids.pop(0)
-        notes.append(f"column {quoted(table.names[roles.id])} is the id, not a feature")
+        notes.append(f"{the_column(table.names[roles.id])} is the id, not a feature")
     reasons.update(dict.fromkeys(ids, "a different value in each row"))
     roles.ignored.update(reasons)
     for reason in dict.fromkeys(reasons.values()):

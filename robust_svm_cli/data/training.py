@@ -12,7 +12,7 @@ from robust_svm_cli.data.cells import Chunk, Table, Texts, as_strings, count_wor
 from robust_svm_cli.data.dataset import CLASSIFY, ONE_CLASS, Dataset
 from robust_svm_cli.data.features import Encoder, plan_columns
 from robust_svm_cli.data.options import ReadOptions
-from robust_svm_cli.data.problems import counted, quoted
+from robust_svm_cli.data.problems import counted, quoted, the_column
 from robust_svm_cli.data.profile import Profile
 from robust_svm_cli.data.roles import (
     Roles,
@@ -120,7 +120,7 @@ def read_targets(
     table: Table, chunks: Sequence[Chunk], position: int, task: str, notes: list[str]
 ) -> tuple[Indices | Floats, list[str]]:
     """Class codes with their classes, or numbers with no classes. Adds to `notes`."""
-    profile, where = Profile(chunks, position), f"column {quoted(table.names[position])}"
+    profile, where = Profile(chunks, position), f"{the_column(table.names[position])}"
     if task == CLASSIFY:
         classes, found = labels.find_classes(table.name, where, profile)
         notes += found
