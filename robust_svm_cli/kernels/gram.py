@@ -16,7 +16,8 @@ from robust_svm_cli.threads import share, spans
 # Up to this many rows the whole matrix is cheaper than the bookkeeping that would avoid it.
 WHOLE_ROWS = 1600
 # From this many columns, reading a stored kernel value is cheaper than computing it again.
-STORE_FROM_WIDTH = 48
+import os
+STORE_FROM_WIDTH = int(os.environ.get('SW',200))
 
 
 class Gram(ABC):
@@ -141,8 +142,6 @@ class StoredGram(TiledGram):
             self.used += new.size
 
     def block(self, rows: Indices) -> Floats:
-        if len(rows) > 64:  # a smaller block is not worth whole columns
-            self.keep(rows)
         slots = self.slot[rows]
         if slots.min() < 0:
             return super().block(rows)
@@ -152,7 +151,8 @@ class StoredGram(TiledGram):
         return out
 
     def product(self, columns: Indices, coef: Floats, rows: Indices | None = None) -> Floats:
-        self.keep(columns)
+        if rows is None or 2 * len(rows) > len(self):
+            self.keep(columns)
         slots = self.slot[columns]
         stored = slots >= 0
         slots, factors, out = slots[stored], coef[stored], np.zeros(len(self))
@@ -202,7 +202,7 @@ def make_gram(features: Matrix, kernel: Kernel, memory: float, dtype: Any = np.f
 
 def _best_gram(points: Points, reach: Floats, source: tuple[Matrix, Indices], memory: float) -> Gram:
     costly = points.dense.shape[1] >= STORE_FROM_WIDTH or points.sparse is not None
-    kind = StoredGram if costly or points.dense.dtype == np.float64 else TiledGram
+    kind = StoredGram if costly else TiledGram
     return kind(points, reach, source, memory)
 
 

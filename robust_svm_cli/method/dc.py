@@ -1,142 +1,66 @@
-"""The DC algorithm: solve the QP for the kept rows, choose the rows to drop, and repeat."""
+"""A whole robust fit: the best of several starts, compared on a subsample and refined on ever more rows."""
 
-from dataclasses import dataclass, field
+from dataclasses import replace
 
 import numpy as np
 
 from robust_svm_cli.arrays import Floats
 from robust_svm_cli.kernels.gram import WHOLE_ROWS, Gram, made_whole
-from robust_svm_cli.method.problem import Assessment, Problem, Start
+from robust_svm_cli.method.descent import Descent, Plan, descend
+from robust_svm_cli.method.focus import LOOSE, converge
+from robust_svm_cli.method.problem import Problem, Start
 from robust_svm_cli.qp.iterate import Iterate
-from robust_svm_cli.qp.working_set import Solver, Status, P
+from robust_svm_cli.qp.working_set import P
 
-# The tolerance while eta still moves: exact solves would be wasted on it.
-LOOSE = P("LOOSE", 0.05)
 # Each coarser level has a quarter of the rows, so that all of them together add a fifteenth to the cost.
 _COARSENING = 4
 # A class is not thinned below this.
 _FEWEST_ROWS = 100
-# On a coarse level, eta has settled once less than this share of the dropped weight changes.
-_SETTLED = P("SET", 0.02)
+# A rough descent ends once less than this share of the dropped weight would change.
+_ROUGHLY_SETTLED = P("SET", 0.02)
+# If this many rows give f = 0, more of the same rows overlap no less.
+_SURELY_COLLAPSED = 5000
 
-
-@dataclass(frozen=True)
-class Plan:
-    solver: Solver
-    tolerance: float
-    max_steps: int
-    memory: float
-    finish: bool = False  # whether OSQP does the last round
-
-
-@dataclass
-class Descent:
-    """A run of the algorithm. `point` solves the QP for `kept`, and `result` assesses it."""
-
-    point: Iterate
-    kept: Floats
-    result: Assessment
-    status: Status
-    shuns_far: bool = False
-    settled: bool = False
-    history: list[float] = field(default_factory=list)  # J after each step
-
-    @property
-    def collapsed(self) -> bool:
-        return self.status is Status.COLLAPSED
-
-    @property
-    def converged(self) -> bool:
-        return self.settled and self.status is Status.SOLVED
-
-    def coef_by_row(self) -> Floats:
-        return np.bincount(self.point.rows, self.point.coef, len(self.kept))
 
 
 def fit(problem: Problem, gram: Gram, plan: Plan) -> Descent:
-    """The best of the problem's starts, compared on a subsample and refined on ever more rows."""
-    best = rough_fit(problem, gram, plan, _SETTLED)
-    if best.collapsed:
-        return best
-    return descend(problem, best.point, best.kept, plan, plan.tolerance, earlier=best, finish=plan.finish)
-
-
-def rough_fit(problem: Problem, gram: Gram, plan: Plan, settled: float) -> Descent:
-    runs = []
+    settled = max(_ROUGHLY_SETTLED, plan.settled)
+    rough = replace(plan, tolerance=max(LOOSE, plan.tolerance), settled=settled, finish=False)
     if len(gram) <= WHOLE_ROWS:
         gram = made_whole(gram, plan.memory)
     else:
         coarse_problem, rows = problem.coarsened(_COARSENING, _FEWEST_ROWS)
-        coarse = rough_fit(coarse_problem, gram.take(rows), plan, settled)
+        coarse = fit(coarse_problem, gram.take(rows), rough)
+        if coarse.collapsed and len(rows) >= _SURELY_COLLAPSED:
+            return coarse
         if not coarse.collapsed:
             coef = coarse.coef_by_row()
-            values = gram.product(rows[coef != 0], coef[coef != 0])
-            runs.append(
-                _run(problem, gram, problem.start_from(values, coarse.shuns_far), plan, settled, scaled=True)
-            )
-    if not runs or runs[0].collapsed or runs[0].result.objective > problem.ceiling:
-        runs += [_run(problem, gram, start, plan, settled) for start in problem.starts(gram)]
-    return min(runs, key=_rank)
+            start = problem.start_from(gram.product(rows[coef != 0], coef[coef != 0]), coarse.shuns_far)
+            refined = _run(problem, gram, start, plan, guided=True)
+            if not refined.collapsed and refined.result.objective <= problem.ceiling:
+                return refined
+    runs = [_run(problem, gram, start, rough) for start in problem.starts(gram)]
+    best = min(runs, key=lambda run: (run.collapsed, run.result.objective))
+    if best.collapsed or plan == rough:
+        return best
+    final = _converge(problem, best.point, best.kept, replace(plan, max_steps=plan.max_steps - best.steps + 1))
+    # Loose values of J are upper bounds, so they belong before the exact ones only while they are higher.
+    earlier = [value for value in np.minimum.accumulate(best.history[:-1]) if value > final.history[0]]
+    return replace(final, history=earlier + final.history, steps=best.steps + final.steps - 1)
 
 
-def _rank(run: Descent) -> tuple[bool, float]:
-    return run.collapsed, run.result.objective
-
-
-def _run(
-    problem: Problem, gram: Gram, start: Start, plan: Plan, settled: float, scaled: bool = False
-) -> Descent:
+def _run(problem: Problem, gram: Gram, start: Start, plan: Plan, guided: bool = False) -> Descent:
     program = problem.program(start.kept)
     zero = np.zeros(len(program.rows))
     point = Iterate(gram, program.rows, zero.copy(), program.gradient(np.zeros(len(gram))), zero)
-    if start.values is not None:
-        guide = program.gradient(start.values)
-        point.coef, point.guide = program.fill(guide), guide if scaled else None
-    run = descend(problem, point, start.kept, plan, max(LOOSE, plan.tolerance), settled)
-    run.shuns_far = start.shuns_far
-    return run
+    guide = None if start.values is None else program.gradient(start.values)
+    if guide is not None:
+        point.coef = program.fill(guide)
+    return replace(_converge(problem, point, start.kept, plan, guide if guided else None), shuns_far=start.shuns_far)
 
 
-def descend(
-    problem: Problem,
-    point: Iterate,
-    kept: Floats,
-    plan: Plan,
-    tolerance: float,
-    settled: float = 0.0,
-    *,
-    earlier: Descent | None = None,
-    finish: bool = False,
-) -> Descent:
-    """Alternate from `kept` and a warm `point` until eta repeats, or all but the share `settled` of it."""
-    history = [] if earlier is None else earlier.history[:-1]
-    seen, finishing = set(), False
-    while True:
-        program = problem.program(kept)
-        coef = program.box.repair(point.coef, point.gradient, program.totals)
-        if point.guide is None and point.synced.any() and (coef != point.coef).any():
-            point.guide = point.gradient
-        point.coef = coef
-        status = (plan.solver.finish if finishing else plan.solver.solve)(
-            program, point, tolerance * (0.7 if finish and not finishing else 1)
-        )
-        result = problem.assess(program, point.gradient, point.coef)
-        if status is Status.OUT_OF_WORK and program.linear is None and result.objective >= 0:
-            status = Status.COLLAPSED  # all that work found nothing better than f = 0
-        history.append(result.objective)
-        seen.add(hash(kept.tobytes()))
-        following = problem.next_kept(result.scores, kept)
-        moved = np.abs(following - kept).sum() / 2
-        done = moved <= settled * (problem.mass - following.sum()) + 1e-9 or hash(following.tobytes()) in seen
-        if (
-            status is Status.COLLAPSED
-            or done
-            or status is not Status.SOLVED
-            or len(history) >= plan.max_steps
-        ):
-            if status is Status.COLLAPSED or finishing or not finish:
-                return Descent(point, kept, result, status, settled=done, history=history)
-            finishing = True
-            history.pop()
-        else:
-            kept = following
+def _converge(problem: Problem, point: Iterate, kept: Floats, plan: Plan, guide: Floats | None = None) -> Descent:
+    # A descent that must stay under a ceiling takes only exact steps, unless its result is checked.
+    if guide is None and problem.ceiling < np.inf:
+        return descend(problem, point, kept, plan)
+    return converge(problem, point, kept, plan, guide)

@@ -49,9 +49,10 @@ class Problem(ABC):
     nu: float = 0.0
     budget: float = 0.0
     cost: float = 1.0  # the width of one row's box
+    inherited: tuple[list[float], float] | None = None  # the totals and unit of a restriction
 
     @abstractmethod
-    def program(self, kept: Floats) -> Program:
+    def dual(self, kept: Floats) -> Program:
         """The dual for fixed eta."""
 
     @abstractmethod
@@ -76,9 +77,16 @@ class Problem(ABC):
     def every_row(self) -> Indices:
         return np.arange(len(self.weights))
 
-    def assess(self, program: Program, gradient: Floats, coef: Floats) -> Assessment:
+    def program(self, kept: Floats) -> Program:
+        program = self.dual(kept)
+        if self.inherited is None:
+            return program
+        totals, unit = self.inherited
+        return replace(program, totals=totals, unit=unit, partial=True)
+
+    def assess(self, program: Program, gradient: Floats, coef: Floats, levels: list[float]) -> Assessment:
         """The best offsets for this f, and the scores and J that they give."""
-        size, levels = len(self.weights), program.levels(gradient)
+        size = len(self.weights)
         values = gradient if program.linear is None else gradient - program.linear
         objective, scores = float(coef @ values) / 2, np.full(size, -np.inf)
         width = program.box.upper - program.box.lower
@@ -106,10 +114,18 @@ class Problem(ABC):
         )
         return self.weights - dropped
 
+    def nearness_to_dropping(self, scores: Floats, kept: Floats) -> Floats:
+        """Minus each row's distance from the score at which rows are dropped."""
+        dropped = kept < self.weights
+        if not dropped.any():
+            return np.full(len(scores), -np.inf)
+        return np.where(self.weights > 0, -np.abs(scores - scores[dropped].min()), -np.inf)
+
     def start_from(self, values: Floats, shuns_far: bool = False) -> Start:
         """Drop the rows that a guess at f scores worst; far rows first, if they are shunned."""
         program = self.program(self.weights)
-        scores = self.assess(program, program.gradient(values), np.zeros(len(program.rows))).scores
+        gradient = program.gradient(values)
+        scores = self.assess(program, gradient, np.zeros(len(gradient)), program.levels(gradient)).scores
         if shuns_far:
             scores = np.where(self.radius > FAR, self.radius * 1e200, scores)
         return Start(self.next_kept(scores, self.weights), values, shuns_far)
@@ -124,10 +140,16 @@ class Problem(ABC):
                 self.weights[rows[-1]] * (self.weights[stratum].sum() / self.weights[rows[-1]].sum())
             )
         chosen = np.concatenate(rows)
-        coarse = replace(
-            self, targets=self.targets[chosen], weights=np.concatenate(weights), radius=self.radius[chosen]
-        )
-        return coarse, chosen
+        return self._on(chosen, np.concatenate(weights)), chosen
+
+    def restricted(self, rows: Indices, kept: Floats, coef: Floats, unit: float) -> Self:
+        """The problem over some rows while the others stay as they are. `kept` and `coef` are those rows'."""
+        own = self._on(rows, self.weights[rows])
+        totals = own.dual(kept).box.totals(coef)
+        return replace(own, budget=float((own.weights - kept).sum()), inherited=(totals, unit))
+
+    def _on(self, rows: Indices, weights: Floats) -> Self:
+        return replace(self, targets=self.targets[rows], weights=weights, radius=self.radius[rows])
 
     def mean_embedding(self, gram: Gram) -> Floats:
         """At each row, the mean of K(., row) over each stratum, signed by its target.

@@ -25,7 +25,8 @@ class Machine:
     mu: float | None
     objective: float  # J
     margin: float  # rho; epsilon, in the target's units, for regression; 1 for the C-SVMs
-    history: list[float]  # J after each DC step on all the rows
+    history: list[float]  # J after each DC step that was solved on all the rows
+    steps: int  # DC steps
     converged: bool
     admissible: bool | None  # None where there is no region
 
@@ -70,7 +71,7 @@ class Model:
 
     @property
     def iterations(self) -> int:
-        return max(len(machine.history) for machine in self.machines)
+        return max(machine.steps for machine in self.machines)
 
     @property
     def converged(self) -> bool:

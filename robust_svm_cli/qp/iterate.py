@@ -11,49 +11,78 @@ from robust_svm_cli.kernels.gram import Gram
 @dataclass
 class Iterate:
     gram: Gram
-    rows: Indices
+    rows: Indices  # of each variable
     coef: Floats
     gradient: Floats  # exact for `synced`, so that several changes can share one kernel product
     synced: Floats
     drift: float = 0.0  # rounding gathered in the gradient, per unit of reach
-    # An estimate of the final gradient, while `coef` has been moved and `gradient` would mislead.
-    guide: Floats | None = None
 
     def copy(self) -> "Iterate":
         return replace(self, coef=self.coef.copy(), gradient=self.gradient.copy(), synced=self.synced.copy())
 
     @property
     def reach(self) -> Floats:
-        return self.gram.reach if self._one_per_row else self.gram.reach[self.rows]
+        return self._by_variable(self.gram.reach)
 
     @property
-    def _one_per_row(self) -> bool:
-        return len(self.rows) == len(self.gram)
+    def pending(self) -> bool:
+        return bool((self.coef != self.synced).any())
 
-    def _pending(self) -> tuple[Indices, Floats]:
+    def sync(self) -> None:
+        columns, change = self._changes()
+        if columns.size:
+            self.gradient += self._by_variable(self.gram.product(columns, change))
+            self._mark_synced(columns, change)
+
+    def sharpen(self, linear: Floats | None, tolerance: float) -> bool:
+        """Recompute the gradient, at a higher precision if need be, if its rounding nears `tolerance`."""
+        allowed = max(tolerance, 0.0) / 2 / (self.gram.typical_reach or 1.0)
+        if self.drift <= allowed:
+            return False
+        unavoidable = self._rounding_of(self.rows, self.coef)
+        if unavoidable > allowed / 2 and (finer := self.gram.finer()) is not None:
+            self.gram = finer
+        elif self.drift <= 2 * unavoidable:
+            return False
+        self.drift, self.synced = 0.0, np.zeros_like(self.coef)
+        self.gradient = np.zeros_like(self.coef) if linear is None else linear.copy()
+        self.sync()
+        return True
+
+    def variables_of(self, rows: Indices) -> Indices:
+        return np.concatenate([rows + start for start in range(0, len(self.rows), len(self.gram))])
+
+    def restricted(self, rows: Indices) -> "Iterate":
+        """The same point, seen from some rows only. `absorb` brings its progress back."""
+        variables = self.variables_of(rows)
+        coef, gradient, copies = self.coef[variables], self.gradient[variables], len(variables) // len(rows)
+        columns, change = self._changes()
+        if columns.size:
+            gradient += np.tile(self.gram.product(columns, change, rows), copies)
+        own_rows = np.tile(np.arange(len(rows)), copies)
+        return Iterate(self.gram.take(rows), own_rows, coef, gradient, coef.copy(), self.drift)
+
+    def absorb(self, rows: Indices, part: "Iterate") -> None:
+        """Take over a synced restriction, and update the other rows once with the net change."""
+        variables, others = self.variables_of(rows), np.delete(np.arange(len(self.gram)), rows)
+        self.coef[variables], self.gradient[variables], self.drift = part.coef, part.gradient, part.drift
+        columns, change = self._changes()
+        if columns.size and others.size:
+            values = self.gram.product(columns, change, others)
+            self.gradient[self.variables_of(others)] += np.tile(values, len(variables) // len(rows))
+        self._mark_synced(columns, change)
+
+    def _by_variable(self, by_row: Floats) -> Floats:
+        return by_row if len(self.rows) == len(by_row) else by_row[self.rows]
+
+    def _changes(self) -> tuple[Indices, Floats]:
         changed = (self.coef != self.synced).nonzero()[0]
         return self.rows[changed], self.coef[changed] - self.synced[changed]
 
-    def rounding_of(self, rows: Indices, coef: Floats) -> float:
+    def _mark_synced(self, columns: Indices, change: Floats) -> None:
+        self.drift = (self.drift**2 + self._rounding_of(columns, change) ** 2) ** 0.5
+        self.synced = self.coef.copy()
+
+    def _rounding_of(self, rows: Indices, coef: Floats) -> float:
         scaled = coef * self.gram.reach[rows]
-        return self.gram.rounding * float(np.sqrt(scaled @ scaled))
-
-    def gradient_at(self, variables: Indices) -> Floats:
-        columns, change = self._pending()
-        if not columns.size:
-            return self.gradient[variables]
-        return self.gradient[variables] + self.gram.product(columns, change, self.rows[variables])
-
-    def sync(self) -> None:
-        columns, change = self._pending()
-        if columns.size:
-            values = self.gram.product(columns, change)
-            self.gradient += values if self._one_per_row else values[self.rows]
-            self.drift = float(np.hypot(self.drift, self.rounding_of(columns, change)))
-            self.synced = self.coef.copy()
-
-    def refresh(self, gram: Gram, linear: Floats | None) -> None:
-        """Compute the gradient again from nothing."""
-        self.gram, self.drift, self.synced = gram, 0.0, np.zeros_like(self.coef)
-        self.gradient = np.zeros_like(self.coef) if linear is None else linear.copy()
-        self.sync()
+        return self.gram.rounding * float(scaled @ scaled) ** 0.5

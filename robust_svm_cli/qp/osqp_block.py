@@ -15,14 +15,14 @@ import osqp
 from scipy.sparse import csc_matrix
 
 from robust_svm_cli.arrays import Floats, Indices
+from robust_svm_cli.qp.newton import cross_valley
 from robust_svm_cli.qp.program import Box
 
 # OSQP swaps the SIGINT handler while it solves; overlapping solves would leave Ctrl-C dead.
 _one_at_a_time = threading.Lock()
 # Its residuals must be well inside our tolerance, because snapping to the bounds adds to them.
 _ACCURACY = 0.02
-# A call takes up to about this many SMO steps' time for each variable.
-_WORK_PER_VARIABLE = 10
+_MOST_ITERATIONS = 1000
 
 
 def solve_block(
@@ -37,7 +37,7 @@ def solve_block(
     hessian[np.diag_indices(len(coef))] += 16 * np.finfo(matrix.dtype).eps
     slope = gradient * stride * (typical / tolerance**2)
     low, high = (box.lower - coef) / stride, (box.upper - coef) / stride
-    step, pressure = _call_osqp(hessian, slope, low, high, stride * (typical / tolerance), box)
+    step, pressure, iterations = _call_osqp(hessian, slope, low, high, stride * (typical / tolerance), box)
 
     at_lower, at_upper = step - low < -pressure, high - step < pressure
     solved = np.clip(coef + step * stride, box.lower, box.upper)
@@ -53,7 +53,9 @@ def solve_block(
     descent, curvature = -gradient @ change, change @ kernel @ change
     if descent <= curvature / 2:
         solved = coef + change * (descent / curvature) if descent > 0 else coef
-    return solved, _WORK_PER_VARIABLE * len(coef)
+    if iterations == _MOST_ITERATIONS or descent <= 0:
+        solved = cross_valley(matrix, gradient + kernel @ (solved - coef), solved, box)
+    return solved, iterations * len(coef) // 32
 
 
 @lru_cache(maxsize=8)
@@ -64,8 +66,8 @@ def _upper_triangle(size: int) -> tuple[Indices, Indices, Indices]:
 
 def _call_osqp(
     hessian: Floats, slope: Floats, low: Floats, high: Floats, in_sum: Floats, box: Box
-) -> tuple[Floats, Floats]:
-    """Return the step and the multipliers of its bounds."""
+) -> tuple[Floats, Floats, int]:
+    """Return the step, the multipliers of its bounds, and the iterations taken."""
     size, sums = len(slope), len(box.groups)
     rows, columns, starts = _upper_triangle(size)
     entries, places = np.ones((size, 2)), np.empty((size, 2), np.int32)
@@ -82,7 +84,7 @@ def _call_osqp(
         np.append(high, np.zeros(sums)),
         eps_abs=_ACCURACY,
         eps_rel=1e-6,
-        max_iter=2000,
+        max_iter=_MOST_ITERATIONS,
         scaling=0,
         adaptive_rho_interval=25,  # a fixed interval, so that results do not depend on timing
         polishing=False,  # it prints to standard output
@@ -95,5 +97,5 @@ def _call_osqp(
         signal.raise_signal(signal.SIGINT)
     usable = ("OSQP_SOLVED", "OSQP_SOLVED_INACCURATE", "OSQP_MAX_ITER_REACHED")
     if osqp.SolverStatus(status).name not in usable:
-        return np.zeros(size), np.zeros(size)
-    return result.x, result.y[:size]
+        return np.zeros(size), np.zeros(size), _MOST_ITERATIONS
+    return result.x, result.y[:size], result.info.iter

@@ -64,6 +64,7 @@ class Program:
     signs: list[float]  # of each group's variables
     # The gradient that counts as a score of 1. Where p is zero it is a share of rho.
     unit: float = 1.0
+    partial: bool = False  # some rows of a larger program, whose fixed part is in the gradient only
 
     def gradient(self, values: Floats) -> Floats:
         """The gradient, given f at every row."""

@@ -4,6 +4,7 @@ import numpy as np
 
 from robust_svm_cli import compiled
 from robust_svm_cli.arrays import Floats
+from robust_svm_cli.qp.newton import cross_valley
 from robust_svm_cli.qp.program import Box
 
 # A call stays well under a second, so Ctrl-C is seen, and float32 rounding has no time to build up.
@@ -20,4 +21,7 @@ def solve_block(
     coef = coef.copy()
     limit = 1000 + _STEPS_PER_VARIABLE * len(coef)
     working = gradient.astype(matrix.dtype)
-    return coef, compiled.smo(matrix, working, coef, box.lower, box.upper, box.split, tolerance, limit)
+    steps = compiled.smo(matrix, working, coef, box.lower, box.upper, box.split, tolerance, limit)
+    if steps == limit:
+        coef = cross_valley(matrix, working.astype(np.float64), coef, box)
+    return coef, steps

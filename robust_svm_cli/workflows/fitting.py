@@ -91,7 +91,7 @@ def _fit(
     posed = pose(sample, part, sample.weights[part.rows], candidate, settings)
     problem, unit, nu, mu, region = posed
     plan = plan_for(settings, len(gram), final=True)
-    plan.solver.on_round = lambda rows: progress.step(f"Fitting {rows:,} rows")
+    plan.solver.on_round = lambda: progress.step(f"Fitting {len(part.rows):,} rows")
     run = dc.fit(problem, gram, plan)
     if run.collapsed:
         raise CollapseError(number, region, nu, mu)
@@ -107,7 +107,7 @@ def _fit(
     if region is not None and nu is not None and mu is not None:
         admissible, certified = region.admissible(nu, mu), region.certified(nu, mu)
     history = [objective * to_j for objective in run.history]
-    machine = Machine(nu, mu, history[-1], margin, history, run.converged, admissible)
+    machine = Machine(nu, mu, history[-1], margin, history, run.steps, run.converged, admissible)
 
     decision = decision_of(run, posed, part, sample, settings)
     coef, lost = run.coef_by_row() * decision.factor, (problem.weights - run.kept) * unit

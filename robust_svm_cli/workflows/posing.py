@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from robust_svm_cli.arrays import Floats
-from robust_svm_cli.method.dc import Descent, Plan
+from robust_svm_cli.method.descent import Descent, Plan
 from robust_svm_cli.method.problem import Problem
 from robust_svm_cli.method.problems.binary import Binary
 from robust_svm_cli.method.problems.one_class import OneClass

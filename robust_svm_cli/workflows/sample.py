@@ -97,7 +97,7 @@ def row_weights(data: Dataset, settings: Settings) -> Floats:
         if not totals.all():
             empty = data.classes[int(totals.argmin())]
             raise InputError(
-                f"Class {empty!r} has no row with a weight above zero. Weight some, or remove them."
+                f"The class {empty!r} has no row with a weight above zero. Weight some, or remove them."
             )
         if settings.class_weight:
             return weights * (totals.mean() / totals)[data.targets]

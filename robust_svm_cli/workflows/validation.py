@@ -12,6 +12,7 @@ import numpy as np
 from robust_svm_cli.arrays import Floats, Indices
 from robust_svm_cli.kernels.gram import WHOLE_ROWS, Gram, made_whole
 from robust_svm_cli.method import dc
+from robust_svm_cli.method.descent import descend
 from robust_svm_cli.progress import Progress
 from robust_svm_cli.settings import Settings
 from robust_svm_cli.threads import core_count, run_tasks
@@ -135,14 +136,14 @@ def _follow(
                 continue
             posed = pose(sample, part, weights, candidate, settings)
             plan = replace(
-                plan_for(settings, len(gram), final=False), tolerance=_TOLERANCE, max_steps=_MOST_STEPS
+                plan_for(settings, len(gram), final=False), tolerance=_TOLERANCE, max_steps=_MOST_STEPS, settled=_SETTLED
             )
             plan.solver.work, plan.solver.collapse = _WORK + _WORK_PER_ROW * len(gram), _COLLAPSE
             if last is None:
-                run = dc.rough_fit(posed.problem, gram, plan, _SETTLED)
+                run = dc.fit(posed.problem, gram, plan)
             else:
                 kept = posed.problem.next_kept(last.result.scores, last.kept)
-                run = dc.descend(posed.problem, last.point.copy(), kept, plan, _TOLERANCE, _SETTLED)
+                run = descend(posed.problem, last.point.copy(), kept, plan)
             if run.collapsed:
                 broken, alive[number] = True, False
                 continue

@@ -25,7 +25,7 @@ class Binary(Problem):
     def strata(self) -> list[slice]:
         return [slice(0, self.split), slice(self.split, len(self.weights))]
 
-    def program(self, kept: Floats) -> Program:
+    def dual(self, kept: Floats) -> Program:
         bound, half = self.targets * kept, self.nu * self.mass / 2
         box = Box(np.minimum(bound, 0), np.maximum(bound, 0), self.split)
         return Program(box, self.every_row, None, [half, -half], [1.0, -1.0])

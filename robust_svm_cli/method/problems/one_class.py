@@ -13,11 +13,11 @@ from robust_svm_cli.method.problem import Problem, Start
 from robust_svm_cli.qp.program import Box, Program
 
 # f varies over the data by only a part of rho, so the tolerance refers to that part.
-_SHARE_OF_RHO = 0.1
+_SHARE_OF_RHO = 0.02
 
 
 class OneClass(Problem):
-    def program(self, kept: Floats) -> Program:
+    def dual(self, kept: Floats) -> Program:
         box = Box(np.zeros_like(kept), kept, len(kept))
         return Program(box, self.every_row, None, [self.nu * self.mass], [1.0], _SHARE_OF_RHO)
 

@@ -20,20 +20,24 @@ SIGMA = -1.0
 class Hinge(Binary):
     loss_cap = np.inf
 
-    def program(self, kept: Floats) -> Program:
+    def dual(self, kept: Floats) -> Program:
         own, opposite = self.cost * self.targets * kept, self.cost * self.targets * (kept - self.weights)
         box = Box(np.minimum(own, opposite), np.maximum(own, opposite), len(kept))
         return Program(box, self.every_row, -self.targets, [0.0], [1.0])
 
-    def assess(self, program: Program, gradient: Floats, coef: Floats) -> Assessment:
-        ends = [program.box.level(gradient, program.box.groups[0], 0.0, sign) for sign in (1.0, -1.0)]
-        values, intercept = gradient + self.targets, -sum(ends) / 2
+    def assess(self, program: Program, gradient: Floats, coef: Floats, levels: list[float]) -> Assessment:
+        # Any offset between the two ends is optimal; take the middle.
+        upper_end = program.box.level(gradient, program.box.groups[0], program.totals[0], -1.0)
+        values, intercept = gradient + self.targets, -(levels[0] + upper_end) / 2
         scores = 1 - self.targets * (values + intercept)
         loss = self.weights @ np.minimum(np.maximum(scores, 0), self.loss_cap)
         return Assessment(values, intercept, 1.0, scores, float(coef @ values / 2 + self.cost * loss))
 
     def next_kept(self, scores: Floats, kept: Floats) -> Floats:
         return self.weights * (scores <= self.loss_cap)
+
+    def nearness_to_dropping(self, scores: Floats, kept: Floats) -> Floats:
+        return np.where(self.weights > 0, -np.abs(scores - self.loss_cap), -np.inf)
 
     def start_from(self, values: Floats, shuns_far: bool = False) -> Start:
         # A flagged row is pushed to the wrong side, so far rows on the right side cannot be shunned.

@@ -15,12 +15,15 @@ from robust_svm_cli.kernels.gram import Gram
 from robust_svm_cli.method.problem import FAR, Problem, Start
 from robust_svm_cli.qp.program import Box, Program
 
+# Residuals are a part of the target's spread, so the tolerance refers to that part.
+_SHARE_OF_SPREAD = 0.25
+
 
 class Regression(Problem):
-    def program(self, kept: Floats) -> Program:
+    def dual(self, kept: Floats) -> Program:
         width, zero, half = self.cost * kept, np.zeros_like(kept), self.cost * self.nu * self.mass / 2
         box = Box(np.concatenate([zero, -width]), np.concatenate([width, zero]), len(kept))
-        return Program(box, np.tile(self.every_row, 2), np.tile(-self.targets, 2), [half, -half], [1.0, -1.0])
+        return Program(box, np.tile(self.every_row, 2), np.tile(-self.targets, 2), [half, -half], [1.0, -1.0], _SHARE_OF_SPREAD)
 
     @cached_property
     def _window(self) -> tuple[Floats, float]:

@@ -1,0 +1,77 @@
+"""THE loop of the DC algorithm: solve the QP for the kept rows, choose the rows to drop, and repeat."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from robust_svm_cli.arrays import Floats
+from robust_svm_cli.method.problem import Assessment, Problem
+from robust_svm_cli.qp.iterate import Iterate
+from robust_svm_cli.qp.working_set import HEADROOM, Solver, Status
+
+
+@dataclass(frozen=True)
+class Plan:
+    solver: Solver
+    tolerance: float
+    max_steps: int
+    memory: float
+    finish: bool = False  # whether OSQP does the last round
+    # eta has settled once no more than this share of the dropped weight would change.
+    settled: float = 0.0
+
+
+@dataclass
+class Descent:
+    """A run of the algorithm. `point` solves the QP for `kept`, and `result` assesses it."""
+
+    point: Iterate
+    kept: Floats
+    result: Assessment
+    status: Status | None
+    settled: bool
+    history: list[float]  # J after each step that was solved on all the rows
+    steps: int  # every change of eta, plus one
+    shuns_far: bool = False
+
+    @property
+    def collapsed(self) -> bool:
+        return self.status is Status.COLLAPSED
+
+    @property
+    def converged(self) -> bool:
+        return self.settled and self.status is Status.SOLVED
+
+    def coef_by_row(self) -> Floats:
+        return np.bincount(self.point.rows, self.point.coef, len(self.kept))
+
+
+def has_settled(problem: Problem, kept: Floats, following: Floats, share: float) -> bool:
+    return bool(np.abs(following - kept).sum() / 2 <= share * (problem.mass - following.sum()) + 1e-9)
+
+
+def descend(problem: Problem, point: Iterate, kept: Floats, plan: Plan) -> Descent:
+    """Alternate from `kept` and a warm `point` until eta repeats. Each half step lowers J."""
+    history: list[float] = []
+    seen, finishing = set(), False
+    while True:
+        program = problem.program(kept)
+        point.coef = program.box.repair(point.coef, point.gradient, program.totals)
+        if finishing:
+            survey = plan.solver.finish(program, point, plan.tolerance)
+        else:
+            survey = plan.solver.solve(program, point, plan.tolerance * (HEADROOM if plan.finish else 1))
+        status, result = survey.status, problem.assess(program, point.gradient, point.coef, survey.levels)
+        if status is Status.OUT_OF_WORK and program.linear is None and not program.partial and result.objective >= 0:
+            status = Status.COLLAPSED  # all that work found nothing better than f = 0
+        history.append(result.objective)
+        following = problem.next_kept(result.scores, kept)
+        seen.add(hash(kept.tobytes()))  # scores that tie within the tolerance could send eta in a circle
+        settled = has_settled(problem, kept, following, plan.settled) or hash(following.tobytes()) in seen
+        if status is Status.SOLVED and not settled and len(history) < plan.max_steps:
+            kept = following
+        elif plan.finish and not finishing and status is not Status.COLLAPSED:
+            finishing = True
+            history.pop()
+        else:
+            return Descent(point, kept, result, status, settled, history, len(history))
