@@ -1,0 +1,3 @@
+from robust_svm_cli.cli.app import main
+
+main()

@@ -1,0 +1,68 @@
+"""The entry point, and the one place where a failure becomes a message and an exit status."""
+
+import atexit
+import gc
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NoReturn
+
+from robust_svm_cli.cli import interrupts
+from robust_svm_cli.errors import InputError, RobustSVMError
+
+_OUT_OF_MEMORY = "There is not enough memory. Try a smaller --memory, --landmarks 500, or fewer rows."
+
+
+def main() -> NoReturn:
+    interrupts.watch()
+    # We share out the work ourselves, so BLAS's own threads would only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # At the usual threshold the collector walks the freshly imported modules over and over.
+    gc.set_threshold(200_000)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        status = run(sys.argv[1:])
+    except BaseException:
+        # Extension modules turn an interrupt into errors of their own, such as ImportError.
+        if not interrupts.exit_status():
+            raise
+    _leave(interrupts.exit_status() or status)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command line and return its exit status."""
+    import typer
+
+    from robust_svm_cli.cli import render
+    from robust_svm_cli.cli.program import PROGRAM, build_program
+
+    program = build_program()
+    try:
+        with program.make_context(PROGRAM, list(arguments) or ["--help"]) as context:
+            program.invoke(context)
+    except typer.Exit as stop:
+        return stop.exit_code
+    except BrokenPipeError:  # The reader has seen enough. Files are written before standard output is.
+        return 0
+    except typer.TyperException as error:
+        command = getattr(getattr(error, "ctx", None), "command_path", PROGRAM)
+        failure: RobustSVMError = InputError(f"{error.format_message()}\nSee `{command} --help`.")
+    except RobustSVMError as error:
+        failure = error
+    except MemoryError:
+        failure = InputError(_OUT_OF_MEMORY)
+    except OSError as error:
+        failure = InputError(f"{error.filename or 'input or output failed'}: {error.strerror or error}")
+    else:
+        return 0
+    render.error(str(failure))
+    return failure.exit_status
+
+
+def _leave(status: int) -> NoReturn:
+    """Exit without taking the interpreter apart, which is slow after Numba and waits for busy threads."""
+    with suppress(KeyboardInterrupt, OSError):
+        atexit._run_exitfuncs()
+        sys.stdout.flush()
+    os._exit(status)

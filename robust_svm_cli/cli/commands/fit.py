@@ -1,0 +1,45 @@
+from robust_svm_cli.cli import render
+from robust_svm_cli.cli.options import DataFile, ModelOutput, Output, Plot, Scheduler
+from robust_svm_cli.cli.paths import check_files, model_path
+from robust_svm_cli.data.options import ReadOptions
+from robust_svm_cli.settings import Settings
+
+
+def fit(
+    data: DataFile,
+    path: ModelOutput = None,
+    plot: Plot = None,
+    *,
+    output: Output,
+    reading: ReadOptions,
+    settings: Settings,
+    scheduler: Scheduler = None,
+) -> None:
+    """Train a model and save it.
+
+    Any of nu, mu, gamma and C that you leave out is chosen by validation; one that you give is held fixed.
+    """
+    path = model_path(path, data)
+    check_files([data], path, plot=plot)
+    from robust_svm_cli.cli import steps
+    from robust_svm_cli.cli.reports.model import model_facts, model_json
+    from robust_svm_cli.model.file import save
+
+    with steps.working(output, scheduler) as status:
+        dataset = steps.read(data, reading, settings, status)
+        from robust_svm_cli.workflows.training import train
+
+        training = train(dataset, settings, status)
+        model = training.model
+        save(model, path)
+        if plot:
+            from robust_svm_cli.cli.plots.margins import plot_margins
+
+            plot_margins(model, dataset, plot)
+    steps.warn_if_unconverged(model)
+    if output.as_json:
+        render.json_object(model_json(model) | {"model": path})
+    elif not output.quiet:
+        from robust_svm_cli.cli.reports.selection import validation_facts
+
+        render.facts(model_facts(model) | validation_facts(training.selection) | {"Saved": path})

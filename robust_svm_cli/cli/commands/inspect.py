@@ -1,0 +1,26 @@
+from typing import Annotated
+
+from robust_svm_cli.cli import render
+from robust_svm_cli.cli.options import ModelFile, Output, option
+
+
+def inspect(
+    model: ModelFile,
+    everything: Annotated[bool, option("--all", None, "List every dropped row, weight and pair.")] = False,
+    *,
+    output: Output,
+) -> None:
+    """Describe a saved model.
+
+    For the linear kernel this includes the weights, in the units of your own columns.
+    """
+    from robust_svm_cli.cli.reports.details import details_json, show_details
+    from robust_svm_cli.cli.reports.model import model_facts
+    from robust_svm_cli.model.file import load
+
+    fitted = load(model)
+    if output.as_json:
+        render.json_object(details_json(fitted))
+    else:
+        render.facts(model_facts(fitted))
+        show_details(fitted, everything)

@@ -1,0 +1,88 @@
+from dataclasses import replace
+from typing import Annotated
+
+from robust_svm_cli.cli import render
+from robust_svm_cli.cli.options import (
+    CostList,
+    DataFile,
+    GammaList,
+    ModelOutput,
+    MuList,
+    NuList,
+    Output,
+    Plot,
+    Scheduler,
+    option,
+)
+from robust_svm_cli.cli.paths import check_files, model_path
+from robust_svm_cli.data.options import ReadOptions
+from robust_svm_cli.errors import InputError
+from robust_svm_cli.settings import FOLDS, METRICS, Settings, flag
+
+
+def tune(
+    data: DataFile,
+    path: ModelOutput = None,
+    metric: Annotated[
+        str | None, option("--metric", "NAME", f"For classifiers: {', '.join(METRICS)}. By default accuracy.")
+    ] = None,
+    folds: Annotated[int | None, option("--folds", "N", f"Validation folds. By default {FOLDS}.")] = None,
+    plot: Plot = None,
+    *,
+    output: Output,
+    reading: ReadOptions,
+    nu: NuList = (),
+    mu: MuList = (),
+    gamma: GammaList = (),
+    C: CostList = (),
+    settings: Settings,
+    scheduler: Scheduler = None,
+) -> None:
+    """Search widely, rank the candidates and save the best.
+
+    Give nu, mu, gamma or C one value to hold it fixed, or several to choose among them.
+    """
+    given = {"nu": nu, "mu": mu, "gamma": gamma, "C": C}
+    lists = {name: values for name, values in given.items() if len(values) > 1}
+    settings = replace(settings, **{name: values[0] for name, values in given.items() if len(values) == 1})
+    if settings.task == "one-class" and (lists or folds is not None):
+        wanted = f"give {flag(next(iter(lists)))} one value" if lists else "leave out --folds"
+        raise InputError(f"One-class has no labels to validate on; {wanted}.")
+    path = model_path(path, data)
+    check_files([data], path, plot=plot)
+    from robust_svm_cli.cli import steps
+    from robust_svm_cli.cli.reports.model import model_facts, model_json
+    from robust_svm_cli.cli.reports.selection import candidate_records, selection_json, show_candidates
+    from robust_svm_cli.model.file import save
+    from robust_svm_cli.workflows.candidates import Search
+    from robust_svm_cli.workflows.guarantee import check_solvable, regions_of
+    from robust_svm_cli.workflows.sample import row_weights
+    from robust_svm_cli.workflows.training import train
+
+    search = Search(wide=True, metric=metric, folds=FOLDS if folds is None else folds, **lists)
+    search.check(settings)
+    with steps.working(output, scheduler) as status:
+        dataset = steps.read(data, reading, settings, status)
+        weights = row_weights(dataset, settings)
+        hardest = replace(settings, nu=max(nu, default=None), mu=max(mu, default=None))
+        check_solvable(dataset, weights, hardest)
+        training = train(dataset, settings, status, search)
+        model, regions = training.model, regions_of(dataset, weights, settings)
+        candidates = candidate_records(training, regions)
+        save(model, path)
+        if plot:
+            from robust_svm_cli.cli.plots.region import plot_candidates
+
+            plot_candidates(model, regions, candidates, training.selection.metric, plot)
+    if not candidates:
+        cause = "One-class has no labels" if settings.task == "one-class" else "There are too few rows"
+        status.note(f"{cause} to validate on, so nothing was compared; the model has default parameters.")
+    steps.warn_if_unconverged(model)
+    if output.as_json:
+        render.json_object(
+            model_json(model) | selection_json(training.selection, candidates) | {"model": path}
+        )
+    elif not output.quiet:
+        if candidates:
+            show_candidates(training, candidates)
+        render.facts(model_facts(model) | {"Saved": path})

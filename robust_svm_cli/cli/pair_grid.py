@@ -1,0 +1,80 @@
+"""The admissible pairs on a grid of nu and mu. Standard library only, so that `grid --ratio` starts fast."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from robust_svm_cli.errors import InputError
+from robust_svm_cli.region import Region, round_down, snap
+
+# The naive grid, against which the theorem's saving is counted, has 0 < nu <= 1 and 0 <= mu < 0.5.
+NAIVE_MU_LIMIT = 0.5
+_COARSEST_STEP = 0.05
+_MOST_PAIRS = 250_000
+
+
+class Pair(NamedTuple):
+    nu: float
+    mu: float
+    certified_rows: int | None
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The data that a grid is for, or as much as is known of it."""
+
+    regions: list[Region]
+    rows: int | None
+    rows_within: Callable[[float], int] = lambda weight: math.floor(snap(weight))
+
+    @property
+    def tightest(self) -> Region:
+        """A pair is admissible for every pair of classes if it is for the most uneven one."""
+        return min(self.regions, key=lambda region: region.ratio)
+
+    def certified_rows(self, nu: float, mu: float) -> int | None:
+        if self.rows is None:
+            return None
+        return self.rows_within(min(region.certified(nu, mu) for region in self.regions))
+
+
+@dataclass(frozen=True)
+class PairGrid:
+    subject: Subject
+    step: float | None  # None if both axes were listed
+    pairs: list[Pair]
+    naive_size: int
+
+    @property
+    def ruled_out(self) -> float:
+        return 1 - len(self.pairs) / self.naive_size
+
+
+def lay_grid(subject: Subject, step: float | None, nus: Sequence[float], mus: Sequence[float]) -> PairGrid:
+    """An axis without listed values runs in steps."""
+    region, listed = subject.tightest, bool(nus and mus)
+    step = step or _round_step(region.ratio)
+    nus, mus = sorted(set(nus)), sorted(set(mus))
+    nu_count = len(nus) or math.floor(snap(1 / step))
+    mu_count = len(mus) or math.ceil(snap(NAIVE_MU_LIMIT / step))
+    # Steps beyond the region are counted but never listed: for a rare class there are millions of them.
+    nu_steps = range(1, min(nu_count, int(region.nu_interval(0)[1] / step) + 1) + 1)
+    mu_steps = range(min(mu_count, int(region.ratio / 2 / step) + 1))
+    if len(nus or nu_steps) * len(mus or mu_steps) > _MOST_PAIRS:
+        raise InputError(f"This grid has over {_MOST_PAIRS:,} pairs. Give a larger --step, or fewer values.")
+    nus = nus or [_multiple(count, step) for count in nu_steps]
+    mus = mus or [_multiple(count, step) for count in mu_steps]
+    pairs = [
+        Pair(nu, mu, subject.certified_rows(nu, mu)) for mu in mus for nu in nus if region.admissible(nu, mu)
+    ]
+    return PairGrid(subject, None if listed else step, pairs, nu_count * mu_count)
+
+
+def _multiple(count: int, step: float) -> float:
+    return float(f"{count * step:.12g}")  # 0.15, not 0.15000000000000002
+
+
+def _round_step(ratio: float) -> float:
+    """Fine enough for a few dozen pairs, however small the region."""
+    return min(_COARSEST_STEP, round_down(ratio / 5, 1))

@@ -1,0 +1,1 @@
+"""The pictures of --plot. Importing any of these loads Matplotlib."""
