@@ -3,12 +3,10 @@
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
-from typing import Any
-
-import numpy as np
 
 from robust_svm_cli.arrays import Floats
 from robust_svm_cli.cli import render
+from robust_svm_cli.cli.columns import Columns, records, spelled, with_ids
 from robust_svm_cli.cli.options import Output
 from robust_svm_cli.cli.paths import is_standard_output
 from robust_svm_cli.cli.status import Status
@@ -19,7 +17,7 @@ from robust_svm_cli.data.reading import read_for_prediction
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.model.model import Model
 from robust_svm_cli.storage.atomic import atomic_output
-from robust_svm_cli.storage.text import Values, write_csv
+from robust_svm_cli.storage.text import write_csv
 
 
 class Predictor:
@@ -33,7 +31,7 @@ class Predictor:
         self.tally = tally_for(model)
         self.rows = 0
 
-    def chunks(self, path: str, status: Status) -> Iterator[dict[str, Values]]:
+    def chunks(self, path: str, status: Status) -> Iterator[Columns]:
         """The output's columns, by title, for each chunk of the file."""
         model = self._model
         status.step("Reading the data")
@@ -48,15 +46,11 @@ class Predictor:
             for note in chunk.notes:
                 status.note(note)
 
-    def _columns(self, chunk: Dataset, decisions: Floats) -> dict[str, Values]:
+    def _columns(self, chunk: Dataset, decisions: Floats) -> Columns:
         model = self._model
         predicted = model.predictions(decisions)
         self.tally.add(chunk, predicted)
-        columns: dict[str, Values] = {"prediction": predicted}
-        if model.classes:
-            columns["prediction"] = np.array(model.classes, object)[predicted]
-        elif model.settings.task == "one-class":
-            columns["prediction"] = np.where(predicted > 0, "inlier", "outlier")
+        columns = {"prediction": spelled(model, predicted)}
         if self._scores:
             scores = model.scores(decisions)
             columns |= {"score": scores} if scores.ndim == 1 else _by_class("score", model.classes, scores)
@@ -69,17 +63,8 @@ class Predictor:
         return given if given and not given.isdecimal() else self._model.schema.id
 
 
-def _by_class(prefix: str, classes: Sequence[str], values: Floats) -> dict[str, Values]:
+def _by_class(prefix: str, classes: Sequence[str], values: Floats) -> Columns:
     return {f"{prefix}_{label}": column for label, column in zip(classes, values.T, strict=True)}
-
-
-def with_ids(columns: dict[str, Values], ids: Values | None, title: str | None) -> dict[str, Values]:
-    """The ids first, under the user's own title unless another column has it."""
-    return columns if ids is None else {title if title and title not in columns else "id": ids} | columns
-
-
-def records(columns: dict[str, Values]) -> list[dict[str, Any]]:
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
 def write_predictions(predictor: Predictor, data: str, path: str | None, output: Output) -> None:

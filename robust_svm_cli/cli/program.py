@@ -8,15 +8,17 @@ import typer
 from typer.core import TyperCommand
 
 from robust_svm_cli import __version__
+from robust_svm_cli.cli.commands.breakdown import breakdown
 from robust_svm_cli.cli.commands.fit import fit
 from robust_svm_cli.cli.commands.grid import grid
 from robust_svm_cli.cli.commands.inspect import inspect
+from robust_svm_cli.cli.commands.outliers import outliers
 from robust_svm_cli.cli.commands.predict import predict
 from robust_svm_cli.cli.commands.tune import tune
 from robust_svm_cli.cli.signature import with_flags
 
 PROGRAM = "robust-svm"
-COMMANDS = (fit, predict, tune, grid, inspect)
+COMMANDS = (fit, predict, outliers, breakdown, tune, grid, inspect)
 
 
 class _Command(TyperCommand):

@@ -15,7 +15,7 @@ from robust_svm_cli.settings import Settings, check_number, flag
 
 
 def grid(
-    data: Annotated[str | None, typer.Argument(metavar="[DATA]", help=DATA_HELP)] = None,
+    data: Annotated[str | None, typer.Argument(metavar="DATA", help=DATA_HELP)] = None,
     ratio: Annotated[
         float | None, option("--ratio", "R", "The share of the smaller class, in place of DATA.")
     ] = None,

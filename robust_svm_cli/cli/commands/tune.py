@@ -1,5 +1,5 @@
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any
 
 from robust_svm_cli.cli import render
 from robust_svm_cli.cli.options import (
@@ -44,7 +44,8 @@ def tune(
     """
     given = {"nu": nu, "mu": mu, "gamma": gamma, "C": C}
     lists = {name: values for name, values in given.items() if len(values) > 1}
-    settings = replace(settings, **{name: values[0] for name, values in given.items() if len(values) == 1})
+    fixed: dict[str, Any] = {name: values[0] for name, values in given.items() if len(values) == 1}
+    settings = replace(settings, **fixed)
     if settings.task == "one-class" and (lists or folds is not None):
         wanted = f"give {flag(next(iter(lists)))} one value" if lists else "leave out --folds"
         raise InputError(f"One-class has no labels to validate on; {wanted}.")

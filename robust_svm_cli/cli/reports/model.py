@@ -101,7 +101,7 @@ def parameters(model: Model) -> str:
     text = ", ".join(f"{name} {number(value)}" for name, value in values.items())
     remarks = []
     if chosen := [name for name in values if getattr(model.settings, name) is None]:
-        remarks.append(f"{', '.join(chosen)} chosen for you")
+        remarks.append(("" if len(chosen) == len(values) else f"{' and '.join(chosen)} ") + "chosen for you")
     if len({(machine.nu, machine.mu) for machine in model.machines}) > 1:
         remarks.append("nu and mu are medians over the pairs")
     return text + (f" ({'; '.join(remarks)})" if remarks else "")
@@ -125,11 +125,9 @@ def guarantee(model: Model) -> str:
             "A one-class model with the rbf kernel stays bounded whatever the rows are, so the breakdown "
             f"point says nothing about it. {_MEASURE_IT}"
         )
+    text = "the model is not certified to survive even one bad row."
     if guaranteed:
-        text = f"the model stays bounded if up to {rows_of(guaranteed, model.rows)} are replaced by anything."
-        text = text.replace(" are ", " is ") if guaranteed == 1 else text
-    else:
-        text = "the model is not certified to survive even one bad row."
+        text = f"the model stays bounded with up to {rows_of(guaranteed, model.rows)} replaced by anything."
     if model.admissible:
         text = text.capitalize()
     else:
