@@ -52,8 +52,9 @@ def moons(folder: Path, random: np.random.Generator) -> None:
 
 def wine(folder: Path, random: np.random.Generator) -> None:
     data = datasets.load_wine()
-    cultivars = ("barolo", "grignolino", "barbera")
-    rows = ([*data.data[row], cultivars[data.target[row]]] for row in random.permutation(len(data.target)))
+    rows = (
+        [*data.data[row], f"cultivar_{data.target[row] + 1}"] for row in random.permutation(len(data.target))
+    )
     write_table(folder / "wine.csv", [*data.feature_names, "class"], rows)
 
 

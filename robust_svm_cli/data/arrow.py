@@ -4,10 +4,7 @@ Arrow's own conversions import pandas when it is installed, which takes longer t
 So values are read straight from the buffers.
 """
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,12 +12,7 @@ import pyarrow.csv
 
 from robust_svm_cli.data.cells import Cells, Texts
 
-Block = TypeVar("Block")
-Parsed = TypeVar("Parsed")
-
 TEXT_TYPE = pa.dictionary(pa.int32(), pa.string())
-# Every block in flight is held in memory, and one thread has to read them all.
-_MAX_THREADS = 8
 
 
 def parse_block(block: bytes, types: list[Any], parse: Any, **convert: Any) -> list[Any]:
@@ -37,26 +29,6 @@ def parse_block(block: bytes, types: list[Any], parse: Any, **convert: Any) -> l
     return [
         column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns
     ]
-
-
-def parse_ahead(parse: Callable[[Block], Parsed], blocks: Iterable[Block]) -> Iterator[Parsed]:
-    """Like `map`, with a few blocks in progress on other threads."""
-    remaining = iter(blocks)
-    first = list(islice(remaining, 2))
-    if len(first) < 2:
-        yield from map(parse, first)
-        return
-    from concurrent.futures import Future, ThreadPoolExecutor
-
-    threads = min(pa.cpu_count(), _MAX_THREADS)
-    pending: deque[Future[Parsed]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
-        for block in chain(first, remaining):
-            pending.append(pool.submit(parse, block))
-            if len(pending) > threads:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
 
 
 def to_numpy(array: Any, dtype: Any, null: float = np.nan) -> np.ndarray:

@@ -87,6 +87,11 @@ class Table:
         return real
 
 
+def chunk_starts(chunks: Sequence[Chunk]) -> Indices:
+    """Where to split an array of all rows into the rows of each chunk."""
+    return np.cumsum([len(chunk.rows) for chunk in chunks[:-1]], dtype=int)
+
+
 def as_texts(cells: Cells) -> Texts:
     if isinstance(cells, Texts):
         return cells

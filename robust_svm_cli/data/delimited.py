@@ -6,7 +6,6 @@ only to find the lines of rows, for a message or a cleaned copy.
 
 import csv
 import io
-import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from functools import partial
@@ -19,8 +18,10 @@ import pyarrow.csv
 
 from robust_svm_cli.data import arrow, limits, numerals, source
 from robust_svm_cli.data.cells import Cells, Chunk, Table, Texts
+from robust_svm_cli.data.delimiter import find_delimiter
 from robust_svm_cli.data.header import Record, find_header
 from robust_svm_cli.data.options import ReadOptions
+from robust_svm_cli.data.parallel import map_ahead
 from robust_svm_cli.data.problems import MAX_SHOWN, counted, quoted
 from robust_svm_cli.data.quoting import whole_records
 from robust_svm_cli.errors import InputError
@@ -31,18 +32,18 @@ _MIN_SAMPLE_RECORDS, _MAX_SAMPLE_RECORDS, _MAX_SAMPLE_CELLS = 12, 200, 3_000
 # Wide tables need longer blocks, or the work per column outweighs the parsing.
 _BLOCK_BYTES_PER_COLUMN = 2**13
 _NULLS = sorted({form for word in numerals.MISSING for form in (word, word.upper(), word.title())} | {"NaN"})
-_SEPARATOR_LINE = re.compile(r'"?sep=([!#-~\t])"?')
 
 
 class DelimitedTable(Table):
     def __init__(self, file: source.Source, options: ReadOptions, known_names: Collection[str] = ()) -> None:
         self._source = file
-        self._delimiter = options.delimiter or _find_delimiter(file, options.decimal)
+        self._delimiter = options.delimiter or find_delimiter(
+            next(file.blocks(_SAMPLE_BYTES), b"").decode(), options.decimal
+        )
         records = self._first_records()
-        # Weighted by cells, so that a few titles do not outvote a short table.
+        # Lines of one cell count half, so that a few titles do not outvote a short table.
         widths = Counter(len(record.cells) for record in records)
         self._width = max(widths, key=lambda width: (widths[width] * min(width, 2), width))
-        limits.check_columns(file.name, self._width)
         titles, named = find_header(records, self._width, options.header, known_names)
         above, body = records[: titles + named], records[titles + named :]
         self._lines_above = above[-1].last_line if above else 0
@@ -52,6 +53,10 @@ class DelimitedTable(Table):
             self.notes.append(
                 f"skipped {counted(titles, 'line')} above the table, "
                 f"starting with {quoted(' '.join(above[0].cells).strip())}"
+            )
+        if named and options.header is None and any(numerals.is_plain(title, ".") for title in self.titles):
+            self.notes.append(
+                f"line {above[-1].first_line} is read as the header; if it is a row, use --no-header"
             )
         self.sample = list(zip(*rows, strict=True))
         self.given_mark = options.decimal
@@ -71,7 +76,7 @@ class DelimitedTable(Table):
         size = min(max(source.BLOCK_BYTES, self._width * _BLOCK_BYTES_PER_COLUMN), limits.MAX_LINE_BYTES)
         blocks = whole_records(self._source, self._delimiter, size, self._bytes_above())
         first_row = 1
-        for columns, ragged in arrow.parse_ahead(partial(self._parse, numeric, mark), blocks):
+        for columns, ragged in map_ahead(partial(self._parse, numeric, mark), blocks):
             if ragged and not self.problems:
                 self._report_ragged()
             if count := len(columns[0]):
@@ -93,9 +98,7 @@ class DelimitedTable(Table):
             try:
                 arrays, ragged = self._arrays(block, types, decimal_point=mark, null_values=_NULLS)
                 # Only as text can a row of bare separators be told from a row of missing values.
-                if not all(arrays[position].null_count for position in numeric):
-                    return list(map(arrow.to_cells, arrays)), ragged
-                if not self._has_bare_separators(block):
+                if not (all(arrays[at].null_count for at in numeric) and self._has_bare_separators(block)):
                     return list(map(arrow.to_cells, arrays)), ragged
             except pa.ArrowInvalid:
                 pass  # Some cell is no plain number, and the column rules must see its text.
@@ -174,10 +177,8 @@ class DelimitedTable(Table):
         if len(titles) == self._width - 1 and not any(row[-1] for row in rows):
             titles.append("")
         # R writes no title over its row names.
-        elif len(titles) == self._width - 1 and len({row[0] for row in rows}) == len(rows):
+        elif len(titles) == self._width - 1 and _are_row_names([row[0] for row in rows]):
             titles.insert(0, "")
-            if not all(row[0].isdecimal() or numerals.parse_either(row[0]) is None for row in rows):
-                titles.pop(0)
         if len(titles) != self._width:
             raise InputError(
                 f"{self._source.name}, line {header.first_line}: the header has "
@@ -197,29 +198,11 @@ class DelimitedTable(Table):
             )
 
 
+def _are_row_names(cells: list[str]) -> bool:
+    distinct = len(set(cells)) == len(cells)
+    return distinct and all(cell.isdecimal() or numerals.parse_either(cell) is None for cell in cells)
+
+
 def _are_plain_numbers(cells: Iterable[str], mark: str) -> bool:
     present = [cell for cell in set(cells) if not numerals.is_missing(cell)]
     return bool(present) and all(numerals.is_plain(cell, mark) for cell in present)
-
-
-def _find_delimiter(file: source.Source, decimal: str | None) -> str:
-    text = next(file.blocks(_SAMPLE_BYTES), b"").decode()
-    unquoted = re.sub(r'"[^"]*"', "_", text)
-    lines = [line for line in re.split("[\r\n]", unquoted) if line.strip()][:_MAX_SAMPLE_RECORDS]
-    if declared := _SEPARATOR_LINE.fullmatch(re.split("[\r\n]", text, maxsplit=1)[0]):
-        return declared[1]
-    common = [mark for mark in ",;\t|" if 2 * sum(mark in line for line in lines) >= max(len(lines), 1)]
-    # A comma that is the decimal mark separates cells only if every line, the header too, has one.
-    if decimal == "," and "," in common and (len(common) > 1 or "," not in lines[0]):
-        common.remove(",")
-    if len(common) > 1:
-        import clevercsv  # Slow to import, so only asked when there is a choice.
-
-        sample = "\n".join(line for line in lines if any(mark in line for mark in common))
-        dialect = clevercsv.Detector().detect(sample[:_SAMPLE_BYTES], delimiters=common)
-        return dialect.delimiter if dialect and dialect.delimiter in common else common[-1]
-    if common:
-        return common[0]
-    if 2 * sum(" " in line.strip() for line in lines) > len(lines):
-        return " "
-    return next((mark for mark in ",;\t" if mark != decimal and lines and mark in lines[-1]), ";")

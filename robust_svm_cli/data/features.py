@@ -12,7 +12,8 @@ import numpy as np
 
 from robust_svm_cli.arrays import Floats, Matrix
 from robust_svm_cli.data import limits, numerals, spellings
-from robust_svm_cli.data.cells import Chunk, Table, as_texts, count_words
+from robust_svm_cli.data.cells import Chunk, Table, as_texts, chunk_starts, count_words
+from robust_svm_cli.data.parallel import map_ahead
 from robust_svm_cli.data.problems import counted, listed, quoted, the_column
 from robust_svm_cli.data.profile import Profile
 from robust_svm_cli.data.schema import TEXT, Column, is_mostly_zeros
@@ -43,11 +44,9 @@ class Encoder:
         stored = len(self.columns) if is_mostly_zeros(self.columns) else sum(c.width for c in self.columns)
         limits.check_memory(self.table.name, rows * stored)
         values = np.empty((rows, len(self.columns)))
-        gaps: set[int] = set()
-        start = 0
-        for chunk in chunks:
-            gaps |= self._read(chunk, marks, values[start : start + len(chunk.rows)])
-            start += len(chunk.rows)
+        slots = np.split(values, chunk_starts(chunks))
+        read = (self._read(chunk, marks) for chunk in chunks)
+        gaps = set[int]().union(*map_ahead(lambda pair: _store(*pair), zip(read, slots, strict=True)))
         self.table.problems.raise_if_any()
         sample = values[:: max(rows // _MEDIAN_SAMPLE_ROWS, 1)]
         for index, column in enumerate(self.columns):
@@ -58,7 +57,7 @@ class Encoder:
 
     def transform(self, chunk: Chunk) -> Matrix:
         values = np.empty((len(chunk.rows), len(self.columns)))
-        gaps = self._read(chunk, [None] * len(self.columns), values)
+        gaps = _store(self._read(chunk, [None] * len(self.columns)), values)
         self.table.problems.raise_if_any()
         for index in gaps:
             if self.columns[index].fill is None:
@@ -86,18 +85,13 @@ class Encoder:
             )
         return notes
 
-    def _read(self, chunk: Chunk, marks: Sequence[str | None], values: Floats) -> set[int]:
-        """Put one number per cell in `values`. Returns the columns that have missing cells."""
-        gaps = set()
-        for index, (column, position) in enumerate(zip(self.columns, self.positions, strict=True)):
-            if column.kind == TEXT:
-                cells = self._category_indices(chunk, index)
-            else:
-                cells = read_numbers(self.table, chunk, position, column, marks[index])
-            values[:, index] = cells
-            if np.isnan(cells).any():
-                gaps.add(index)
-        return gaps
+    def _read(self, chunk: Chunk, marks: Sequence[str | None]) -> list[Floats]:
+        return [
+            self._category_indices(chunk, index)
+            if column.kind == TEXT
+            else read_numbers(self.table, chunk, self.positions[index], column, marks[index])
+            for index, column in enumerate(self.columns)
+        ]
 
     def _category_indices(self, chunk: Chunk, index: int) -> Floats:
         texts, name = as_texts(chunk.columns[self.positions[index]]), self.columns[index].name
@@ -156,6 +150,14 @@ def _text_column(table: Table, name: str, profile: Profile, notes: list[str]) ->
         totals[usual] += counts[word]
     categories = spellings.in_order(totals)
     return Column(name, TEXT, categories.index(max(categories, key=totals.__getitem__)), tuple(categories))
+
+
+def _store(columns: Sequence[Floats], values: Floats) -> set[int]:
+    """Copy columns into the rows of `values`. Returns the columns that have missing cells."""
+    # One transposed copy is several times faster than a strided copy of each column.
+    stacked = np.array(columns)
+    values[:] = stacked.T
+    return set(np.flatnonzero(np.isnan(stacked).any(axis=1)).tolist())
 
 
 def _median(cells: Floats) -> float:

@@ -61,9 +61,16 @@ def _is_title(record: Record, below: Sequence[Record], width: int) -> bool:
         return all(other.cells[0] != cells[0] for other in below) and (bool(names) or len(cells) == width)
     if len(cells) != width or 2 * filled <= width:
         return bool(names) or (len(following) == len(cells) != width and _header_follows(below, width))
+    if names == width and _has_role_name(following) and not (_has_role_name(cells) or _numbers(following)):
+        return len(rest) > 0 and bool(_numbers(rest[0])) and not set(following) & set(rest[0])
     # Group names above the column names, or a note set off by a blank line.
     apart = below[0].first_line > record.last_line + 1
     return not _numbers(cells) and not _numbers(following) and (names > filled or (apart and names == width))
+
+
+def _has_role_name(cells: list[str]) -> bool:
+    # A lone y is as often an answer as a name.
+    return any((is_label_name(cell) and cell.lower() != "y") or is_id_name(cell) for cell in cells)
 
 
 def _header_follows(records: Sequence[Record], width: int) -> bool:
@@ -105,7 +112,7 @@ def _is_header(cells: list[str], rows: Sequence[list[str]], width: int) -> bool:
     numbers = _numbers(cells)
     words = [(c, below) for c, below in pairs if not numerals.is_missing(c) and not _numbers([c])]
     novel = [(cell, below) for cell, below in words if cell not in below.cells]
-    if any(is_label_name(cell) or is_id_name(cell) for cell, _ in novel) and (rows or not numbers):
+    if _has_role_name([cell for cell, _ in novel]) and (rows or not numbers):
         return True
     over_numbers = sum(below.is_numeric for _, below in words)
     recurring = sum(not below.is_numeric and cell in below.cells for cell, below in words)
@@ -122,7 +129,9 @@ def _is_header(cells: list[str], rows: Sequence[list[str]], width: int) -> bool:
     regular = len(steps) == 1 and min(steps) > 0
     if over_numbers or any(below.is_categorical for _, below in novel):
         return regular or (len(numbers) > 4 and min(steps) > 0)
-    if steps != {1} or numbers[0] not in (0, 1) or not all(c.isdecimal() for c in cells if _numbers([c])):
+    # A short row such as 1,2,3 is too likely to be data.
+    starts = (0, 1) if words or len(numbers) > 4 else (0,)
+    if steps != {1} or numbers[0] not in starts or not all(c.isdecimal() for c in cells if _numbers([c])):
         return False
     if any(not number.is_integer() for _, below in pairs for number in below.numbers):
         return len(pairs) > 2

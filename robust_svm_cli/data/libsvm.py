@@ -8,10 +8,11 @@ from typing import IO
 import numpy as np
 
 from robust_svm_cli.arrays import Matrix
-from robust_svm_cli.data import arrow, labels, libsvm_lines, limits
+from robust_svm_cli.data import labels, libsvm_lines, limits
 from robust_svm_cli.data.cells import Chunk, Table
 from robust_svm_cli.data.dataset import ONE_CLASS, Dataset
 from robust_svm_cli.data.libsvm_lines import Rows
+from robust_svm_cli.data.parallel import map_ahead
 from robust_svm_cli.data.prediction import read_known_targets
 from robust_svm_cli.data.problems import MAX_SHOWN, counted, listed
 from robust_svm_cli.data.schema import TEXT, Schema
@@ -95,7 +96,7 @@ class LibsvmFile(Table):
 
     def _parsed(self) -> Iterator[tuple[Chunk, Rows]]:
         first_row = 1
-        for rows in arrow.parse_ahead(libsvm_lines.parse_rows, self._source.blocks(_BLOCK_BYTES)):
+        for rows in map_ahead(libsvm_lines.parse_rows, self._source.blocks(_BLOCK_BYTES)):
             if rows is None:
                 raise self._syntax_error(first_row)
             if count := len(rows.lengths):

@@ -41,6 +41,7 @@ def _by_name(table: Table, schema: Schema, roles: Roles) -> tuple[list[int], lis
         raise InputError(
             f"{table.name} lacks {counted(len(missing), 'column')} that the model needs: "
             f"{listed(missing, 12)}. Its columns are {listed(table.names, 12)}."
+            + ("" if places else " If the file has no header, use --no-header.")
         )
     positions = [places[column.name] for column in schema.columns]
     if clash := roles.ignored.intersection(positions):

@@ -13,7 +13,7 @@ from robust_svm_cli.data.matching import match_columns
 from robust_svm_cli.data.options import ReadOptions
 from robust_svm_cli.data.roles import Roles
 from robust_svm_cli.data.schema import TEXT, Column, Schema, is_mostly_zeros
-from robust_svm_cli.data.training import no_rows
+from robust_svm_cli.data.training import no_rows, summary_column
 from robust_svm_cli.data.values import read_numbers, read_weights
 
 # One-hot encoding can make a short block of text into a large matrix.
@@ -44,6 +44,8 @@ def prediction_sets(
     if chunk is None:
         raise no_rows(table)
     notes += table.notes + matched + encoder.notes()
+    if summary_column([chunk]) is not None:
+        notes.append("the last row looks like a line of totals, and is predicted like any other")
 
 
 def read_known_targets(

@@ -17,7 +17,8 @@ _DATE = re.compile(
 )
 # A scale such as 1, 2, 3, 4+ has few steps, and its words are a regular part of the column.
 _MAX_SCALE_STEPS, _MIN_WORD_SHARE, _MIN_WORD_COUNT = 12, 0.1, 3
-_NEVER_A_CATEGORY = re.compile(r"#.*[!?]|[-+]?inf(inity)?", re.IGNORECASE)
+# Spreadsheet errors, infinities and accountants' negatives are faults in a numeric column, however many.
+_NEVER_A_CATEGORY = re.compile(r"#.*[!?]|[-+]?inf(inity)?|\([\d.,]+\)|[\d.,]+-", re.IGNORECASE)
 # Numbers with more distinct values than this are classes only if they are whole and all recur.
 _FEW_VALUES = 20
 # Ids tolerate a few repeats, as when a row was entered twice.

@@ -18,6 +18,8 @@ from robust_svm_cli.errors import InputError
 # Enough to tell whether the last column is one of a kind, without counting every column of a wide table.
 _NEIGHBOURS_COMPARED = 8
 _MAX_COLUMNS_SEARCHED = 200
+# A column of two values stands out only beside columns with more values than this.
+_MANY_VALUES = 8
 _NUMBERED_NAME = re.compile(r"(\D+)\d+")
 
 
@@ -148,7 +150,9 @@ def _rivals(table: Table, profiles: Sequence[Profile], last: int, others: list[i
 
 
 def _is_lone_binary(profiles: Sequence[Profile], position: int, neighbours: Sequence[int]) -> bool:
-    return profiles[position].distinct == 2 and all(profiles[at].distinct > 2 for at in neighbours)
+    return profiles[position].distinct == 2 and 2 * sum(
+        profiles[at].distinct > _MANY_VALUES for at in neighbours
+    ) > len(neighbours)
 
 
 def _is_one_of_a_series(table: Table, position: int) -> bool:

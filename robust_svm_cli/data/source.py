@@ -19,6 +19,8 @@ from robust_svm_cli.errors import InputError
 
 # Large enough that the work per block outweighs Python's, small enough to keep prediction lean.
 BLOCK_BYTES = 4 * 2**20
+_SEARCH_BYTES = 2**13
+_LINE_END = re.compile(rb"\r\n?|\n")
 _SIGNATURES = {"gzip": rb"\x1f\x8b", "bz2": rb"BZh\d(1AY&SY|\x17rE8P)", "lzma": rb"\xfd7zXZ\x00"}
 _SPREADSHEET_OR_ZIP = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 # Among all encodings, a few accents in a sea of digits are too little for a right guess.
@@ -60,23 +62,10 @@ class Source:
         file.seek(0)
         position = skip_bytes + (3 if file.read(3) == codecs.BOM_UTF8 else 0)
         while position < self.text_bytes:
+            end = self._line_end_after(position + step)
             file.seek(position)
-            block = file.read(step)
-            whole = len(block) < step
-            # A final CR may be half of a CRLF.
-            end = len(block) if whole else block.rfind(b"\n") + 1 or block.rfind(b"\r", 0, -1) + 1
-            if end:
-                yield block[:end]
-            elif whole:
-                return
-            elif step >= limits.MAX_LINE_BYTES:
-                raise InputError(
-                    f"{self.name} has a line over the limit of {limits.MAX_LINE_BYTES >> 20} MiB; "
-                    "put each row on a line of its own"
-                )
-            else:
-                step *= 4
-            position += end
+            yield file.read(end - position)
+            position = end
 
     def copy_without_lines(self, dropped: set[int], output: IO[bytes]) -> None:
         """Copy the original bytes, leaving out some lines (from 1)."""
@@ -113,6 +102,21 @@ class Source:
         else:
             with importlib.import_module(self.compression).open(output, "wb") as packed:
                 yield packed
+
+    def _line_end_after(self, start: int) -> int:
+        for position in range(start, start + limits.MAX_LINE_BYTES, _SEARCH_BYTES):
+            self._utf8.seek(position)
+            # One byte more, to see whether a final CR is half of a CRLF.
+            window = self._utf8.read(_SEARCH_BYTES + 1)
+            if not window:
+                return self.text_bytes
+            found = _LINE_END.search(window)
+            if found and found.start() < _SEARCH_BYTES:
+                return position + found.end()
+        raise InputError(
+            f"{self.name} has a line over the limit of {limits.MAX_LINE_BYTES >> 20} MiB; "
+            "put each row on a line of its own"
+        )
 
     def _open(self, path: str) -> IO[bytes]:
         if path == "-" and (sys.stdin is None or sys.stdin.isatty()):

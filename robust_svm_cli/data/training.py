@@ -8,7 +8,7 @@ import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices, Mask, Matrix
 from robust_svm_cli.data import labels, limits
-from robust_svm_cli.data.cells import Chunk, Table, Texts, as_strings, count_words
+from robust_svm_cli.data.cells import Chunk, Table, Texts, as_strings, chunk_starts, count_words
 from robust_svm_cli.data.dataset import CLASSIFY, ONE_CLASS, Dataset
 from robust_svm_cli.data.features import Encoder, plan_columns
 from robust_svm_cli.data.options import ReadOptions
@@ -152,7 +152,7 @@ def _describe(table: Table, position: int) -> str:
 
 
 def _keep_rows(chunks: Sequence[Chunk], kept: Mask) -> list[Chunk]:
-    masks = np.split(kept, np.cumsum([len(chunk.rows) for chunk in chunks[:-1]], dtype=int))
+    masks = np.split(kept, chunk_starts(chunks))
     return [
         chunk if mask.all() else chunk.take(mask)
         for chunk, mask in zip(chunks, masks, strict=True)
@@ -165,12 +165,18 @@ def _weights(table: Table, chunks: Sequence[Chunk], position: int) -> Floats:
     return np.concatenate([read_weights(table, chunk, position, mark) for chunk in chunks])
 
 
-def _report_summary_row(table: Table, chunks: Sequence[Chunk]) -> None:
-    """A spreadsheet's last line of totals would be trained on as a wild row, or as a class."""
-    last = chunks[-1]
-    for position, cells in enumerate(last.columns):
+def summary_column(chunks: Sequence[Chunk]) -> int | None:
+    """The column in which the last row says that it is a spreadsheet's line of totals."""
+    for position, cells in enumerate(chunks[-1].columns):
         word = cells.words[cells.codes[-1]] if isinstance(cells, Texts) else ""
         if _SUMMARY.fullmatch(word) and count_words(chunk.columns[position] for chunk in chunks)[word] == 1:
-            fault = "marks a summary, not a row of data"
-            report(table, last, position, last.rows == last.rows[-1], fault, "Delete the summary line.")
-            return
+            return position
+    return None
+
+
+def _report_summary_row(table: Table, chunks: Sequence[Chunk]) -> None:
+    """Totals would be trained on as a wild row, or as a class."""
+    last, position = chunks[-1], summary_column(chunks)
+    if position is not None:
+        fault = "marks a summary, not a row of data"
+        report(table, last, position, last.rows == last.rows[-1], fault, "Delete the summary line.")

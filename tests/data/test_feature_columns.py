@@ -106,6 +106,10 @@ def test_numbers_are_read_as_people_write_them(reader, cells, numbers):
     assert reader.predict(data, table(*cells)).features[:, 0].tolist() == numbers
 
 
+def test_a_column_of_mostly_faulty_numbers_is_not_taken_for_text(reader):
+    assert "'(1.5)' is not a number" in reader.refusal(table("(1.5)", "(2.5)", "3.5-", 4.5))
+
+
 def test_a_different_unit_is_not_dropped(reader):
     assert "'900 g' is not a number" in reader.refusal(table("1 kg", "2 kg", "900 g", "3 kg"))
 

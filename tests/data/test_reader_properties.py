@@ -58,6 +58,10 @@ def test_damaged_files_are_read_or_refused(reader, task):
     assert outcomes == {True, False}
 
 
+def test_a_nul_does_not_stop_the_choice_between_delimiters(reader):
+    assert check_reads_or_refuses(reader, b"x;y\n1,5;a\0\n2,5;b\n", "classify")
+
+
 @pytest.mark.parametrize("seed", range(25))
 def test_a_random_table_reads_back_exactly(reader, small_blocks, seed):
     generator, numbers = random.Random(seed), np.random.default_rng(seed)

@@ -56,6 +56,11 @@ def test_every_row_is_kept_whatever_its_label(reader):
     np.testing.assert_equal(reader.predict(trained, "x,y / 1, / 2,5", "regress").targets, [np.nan, 5])
 
 
+def test_a_line_of_totals_is_pointed_out(reader):
+    new = reader.predict(reader.train(TRAINING), "id,size,zone / 1,2,07 / Total,2,")
+    assert len(new.row_numbers) == 2 and "line of totals" in new.notes[-1]
+
+
 def test_a_long_file_comes_in_chunks_with_its_notes_once(reader, small_blocks):
     trained = reader.train(TRAINING)
     content = " / ".join(["size,zone", *(f"{row}," for row in range(100))])

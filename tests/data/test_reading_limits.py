@@ -26,7 +26,7 @@ def test_a_compression_bomb_is_stopped(reader, monkeypatch):
 
 def test_an_endless_line_is_stopped(reader, monkeypatch):
     monkeypatch.setattr(limits, "MAX_LINE_BYTES", 2**16)
-    assert "has a line over the limit" in reader.refusal(b"0" * 2**17)
+    assert "has a line over the limit" in reader.refusal(b"0" * 2**18)
 
 
 @pytest.mark.parametrize("content", [TABLE, "1 1:1 2:1 / -1 1:2 2:2"])

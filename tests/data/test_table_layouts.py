@@ -25,6 +25,8 @@ SAVED = {
     "tabs": lambda text: text.replace(",", "\t").encode(),
     "pipes": lambda text: text.replace(",", "|").encode(),
     "spaces": lambda text: text.replace(",", " ").encode(),
+    "spaces and decimal commas": lambda text: text.replace(",", " ").replace(".", ",").encode(),
+    "title as wide as the table": lambda text: ("Survey,May,2024\n" + text).encode(),
     "aligned": lambda text: ("  " + text.replace(",", "   ").replace("\n", " \n  ")).encode(),
     "padded": lambda text: text.replace(",", " , ").encode(),
     "padded quotes": lambda text: text.replace("café", ' "café"').encode(),
@@ -113,7 +115,7 @@ def test_no_row_is_lost_and_no_header_is_read_as_data(reader, header, names):
     assert data.features[:, 0].tolist() == [0.5, 1.5, 2.5, 3.5]
 
 
-@pytest.mark.parametrize("first", ["1,2,a", "0,1,c", "NA,?,a", ",,a", "1,,a"])
+@pytest.mark.parametrize("first", ["1,2,a", "0,1,c", "NA,?,a", ",,a", "1,,a", "1,5,y"])
 def test_an_unusual_first_row_is_still_a_row(reader, first):
     assert len(reader.train(first + " / 3,4,b / 5,6,a / 7,9,b").row_numbers) == 4
 
@@ -122,6 +124,10 @@ def test_the_header_of_an_all_text_table_is_recognised(reader):
     rows = "red,big,yes / blue,small,no / red,small,yes / blue,big,no"
     assert len(reader.train(rows).row_numbers) == 4
     assert len(reader.train("colour,size,bought / " + rows).row_numbers) == 4
+
+
+def test_one_column_with_decimal_commas_is_not_split(reader):
+    assert reader.train("x / 1,5 / 2,25", "one-class").features.tolist() == [[1.5], [2.25]]
 
 
 def test_options_override_the_layout(reader):
