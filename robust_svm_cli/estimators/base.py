@@ -46,8 +46,9 @@ class RobustEstimator(BaseEstimator):
         targets: Indices | Floats | None,
         sample_weight: Any,
         classes: list[str] | None = None,
-        class_factors: Floats | None = None,
+        class_weights: Floats | None = None,
     ) -> Self:
+        """`class_weights` has the weight of each row's class."""
         notes: list[str] = []
         with python_messages():
             settings = settings_from(self.get_params(deep=False), self._task)
@@ -56,8 +57,8 @@ class RobustEstimator(BaseEstimator):
             if targets is not None and len(targets) != rows:
                 raise InputError(f"X has {rows} rows but y has {len(targets)}.")
             weights = checked_weights(sample_weight, rows)
-            if class_factors is not None:
-                weights = class_factors[targets] * (1.0 if weights is None else weights)
+            if class_weights is not None:
+                weights = class_weights * (1.0 if weights is None else weights)
             data = Dataset(features, targets, np.arange(1, rows + 1), schema, classes or [], weights)
             model = train(data, settings, _NotesAsWarnings()).model
         if not model.converged:

@@ -32,7 +32,7 @@ class Classifier(ClassifierMixin, RobustEstimator):
         classes, codes = np.unique(labels, return_inverse=True)
         factors = None
         if isinstance(self.class_weight, dict):
-            factors = compute_class_weight(self.class_weight, classes=classes, y=labels)
+            factors = compute_class_weight(self.class_weight, classes=classes, y=labels)[codes]
             if not (factors >= 0).all():
                 raise InputError(f"class_weight cannot be negative, as in {self.class_weight}.")
         self._fit(X, codes, sample_weight, [str(label) for label in classes.tolist()], factors)
@@ -129,3 +129,8 @@ class RampSVC(Classifier):
         self.class_weight, self.probability = class_weight, probability
         self.scale, self.landmarks, self.solver, self.tol = scale, landmarks, solver, tol
         self.max_iter, self.memory, self.random_state, self.n_jobs = max_iter, memory, random_state, n_jobs
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        if self.loss not in ("ramp", "hinge"):
+            raise InputError(f"loss must be ramp or hinge, not {self.loss!r}.")
+        return super().fit(X, y, sample_weight)

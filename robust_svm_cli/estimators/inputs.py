@@ -27,7 +27,8 @@ def prediction_features(X: Any, schema: Schema, notes: list[str], estimator: str
     features = _matrix(X)
     if features.shape[1] != schema.width:
         raise InputError(
-            f"X has {features.shape[1]} features, but {estimator} is expecting {schema.width} features as input."
+            f"X has {features.shape[1]} features, but {estimator} is expecting {schema.width} features "
+            "as input."
         )
     return features
 

@@ -6,8 +6,10 @@ order, and a larger attack includes a smaller one. Weights stay as they are.
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from robust_svm_cli.arrays import Floats, Indices, is_sparse
 from robust_svm_cli.data.dataset import Dataset
@@ -36,7 +38,10 @@ def scaled_rows(data: Dataset, weights: Floats, sample: Sample, rows: Indices, t
 
 
 def relabelled(data: Dataset, targets: Indices | Floats) -> Dataset:
-    return replace(data, targets=np.concatenate([targets, targets_of(data)[len(targets) :]]))
+    """The first rows get these targets."""
+    changed = targets_of(data).copy()
+    changed[: len(targets)] = targets
+    return replace(data, targets=changed)
 
 
 def moved(data: Dataset, count: int, stretch: float, spots: Floats, which: Indices | None = None) -> Dataset:
@@ -54,7 +59,8 @@ def moved(data: Dataset, count: int, stretch: float, spots: Floats, which: Indic
     return replace(data, features=features)
 
 
-def targets_of(data: Dataset) -> Indices | Floats:
+def targets_of(data: Dataset) -> NDArray[Any]:
+    """Class codes or numbers; zeros for one-class."""
     return np.zeros(data.features.shape[0], np.intp) if data.targets is None else data.targets
 
 
@@ -94,13 +100,13 @@ def _far_and_flipped(data: Dataset, count: int) -> Dataset:
 
 def _collapse(data: Dataset, count: int) -> Dataset:
     """So far beyond the next class that a class's mean lands on it, which makes f = 0 feasible."""
-    own, labels = centers(data), targets_of(data)[:count].astype(np.intp)
+    own, labels = centers(data), targets_of(data)[:count]
     reach = data.features.shape[0] / max(1, count)
     return moved(data, count, 0.0, own + reach * (np.roll(own, -1, axis=0) - own), labels)
 
 
 def _cluster_in_next_class(data: Dataset, count: int) -> Dataset:
-    own, labels = centers(data), targets_of(data)[:count].astype(np.intp)
+    own, labels = centers(data), targets_of(data)[:count]
     return moved(data, count, _TIGHT, np.roll(own, -1, axis=0) - _TIGHT * own, labels)
 
 

@@ -51,7 +51,7 @@ class Breakdown:
 
     @property
     def verdict(self) -> str:
-        return " ".join([self._what_is_proven(), self._what_broke(), self._what_it_costs()]).strip()
+        return " ".join([self._what_is_proven(), self._what_broke(), self._what_it_costs()])
 
     def share_of(self, rows: int | None) -> float | None:
         return None if rows is None else rows / self.model.rows
@@ -109,26 +109,26 @@ class Breakdown:
         if not damage.curve:
             return "There are too few rows to measure what bad ones cost."
         if all(lead.share == 0 for lead in damage.half_leads):
-            return "On held-out rows the model does no better than guessing, even without bad rows."
+            return "On held-out rows the model does no better than guessing, even before bad ones are added."
+        losses = [(lead.share, lead.attack) for lead in damage.half_leads if lead.share]
+        plain = [
+            (lead.plain_share, lead.attack) for lead in damage.half_leads if lead.plain_share is not None
+        ]
         tried = max(point.share for point in damage.curve)
-        worst = min(
-            (lead for lead in damage.half_leads if lead.share), key=lambda lead: lead.share or 0, default=None
-        )
-        plain = min(
-            (lead for lead in damage.half_leads if lead.plain_share is not None),
-            key=lambda lead: lead.plain_share or 0,
-            default=None,
-        )
-        text = f"In practice it kept over half its lead over guessing with up to {tried:.0%} bad rows"
-        if worst is not None:
-            text = f"In practice it lost half its lead over guessing at {worst.share:.1%} bad rows ({worst.attack})"
+        text = f"With fixed parameters, even {tried:.0%} bad rows did not halve its lead over guessing"
+        if losses:
+            share, attack = min(losses)
+            text = f"With fixed parameters, {share:.1%} bad rows ({attack}) halved its lead over guessing"
         if settings.loss == "hinge" or self.model.mu == 0:
             remedy = "--loss ramp" if settings.loss == "hinge" else "a --mu above 0"
             return f"{text}; this is the plain model, so compare {remedy}."
         rival = "the hinge loss" if settings.loss == "ramp" else "mu = 0"
-        if plain is None:
-            return f"{text}, {'as did' if worst is None else 'unlike'} the model with {rival}."
-        return f"{text}; with {rival} half was lost at {plain.plain_share:.1%} ({plain.attack})."
+        if not plain:
+            return f"{text}; {rival} kept half of its lead throughout."
+        share, attack = min(plain)
+        if not share:
+            return f"{text}; {rival} had no lead even before any were added."
+        return f"{text}; with {rival} it took {share:.1%} ({attack})."
 
 
 def measure_breakdown(data: Dataset, settings: Settings, progress: Progress = SILENT) -> Breakdown:

@@ -10,12 +10,15 @@ from functools import partial
 
 import numpy as np
 
-from robust_svm_cli.arrays import Floats
+from robust_svm_cli.arrays import Floats, Indices
 from robust_svm_cli.data.dataset import Dataset
 from robust_svm_cli.kernels.kernel import squared_norms
 from robust_svm_cli.method import dc
+from robust_svm_cli.method.focus import converge
 from robust_svm_cli.model.expansion import class_pairs
+from robust_svm_cli.model.model import Model
 from robust_svm_cli.progress import Progress
+from robust_svm_cli.qp.iterate import Iterate
 from robust_svm_cli.settings import Settings
 from robust_svm_cli.threads import run_tasks
 from robust_svm_cli.workflows import attacks
@@ -37,6 +40,8 @@ _TOLERANCE, _MOST_STEPS, _WORK, _WORK_PER_ROW = 0.05, 6, 20_000, 10
 _RESOLUTION = 0.002
 # Enough rows to measure a typical distance on.
 _PROBES = 300
+# Bad rows go to several places, so that no centre can simply follow them.
+_SPOTS = 16
 
 
 @dataclass(frozen=True)
@@ -62,18 +67,11 @@ def run_attacks(
     data: Dataset, weights: Floats, training: Training, settings: Settings, progress: Progress
 ) -> list[Trial]:
     model, victim = training.model, _weakest(data, weights, training, settings)
-    names = {"classify": ["flip"], "one-class": ["far"], "regress": ["shift"]}[settings.task]
-    if settings.task == "classify" and len(model.classes) > 2:
-        names.append("flip and import")
-    if not settings.bounded and settings.task == "regress":
-        names.append("leverage")
-    elif not settings.bounded:
-        names += ["far"] * (settings.task == "classify") + ["far, worst start"] * bool(model.mu)
+    names = _attack_names(training.model)
     hint = victim.exposed - 1 if model.certified_rows is None else model.certified_rows
     searches = [(name, partial(_breaks, victim, name), hint, victim.exposed) for name in names]
     if model.estimation_rows is not None:
-        rows = np.random.default_rng(settings.seed).permutation(np.flatnonzero(weights))
-        rows = rows[np.argsort(-weights[rows], kind="stable")]
+        rows = _heaviest_first(weights, settings.seed)
         everyone = attacks.scaled_rows(data, weights, training.sample, rows, settings.task)
         searches.append(
             (SCALING, partial(_scaling_breaks, everyone, settings), model.estimation_rows, len(rows))
@@ -84,6 +82,19 @@ def run_attacks(
         trials.append(trial)
         progress.step("Attacking the fit", len(trials), len(searches))
     return trials
+
+
+def _attack_names(model: Model) -> list[str]:
+    task, unbounded = model.settings.task, not model.settings.bounded
+    applies = {
+        "flip": task == "classify",
+        "flip and import": len(model.classes) > 2,
+        "far": task == "one-class" or (task == "classify" and unbounded),
+        "far, worst start": task != "regress" and unbounded and bool(model.mu),
+        "shift": task == "regress",
+        "leverage": task == "regress" and unbounded,
+    }
+    return [name for name, useful in applies.items() if useful]
 
 
 def _search(attack: str, breaks: Callable[[int], bool], hint: int, most: int) -> Trial:
@@ -97,6 +108,12 @@ def _search(attack: str, breaks: Callable[[int], bool], hint: int, most: int) ->
     return Trial(attack, survived, broken if broken <= most else None)
 
 
+def _heaviest_first(weights: Floats, seed: int) -> Indices:
+    """The order of the victims: by the harm that they can do, and otherwise at random."""
+    rows = np.random.default_rng(seed).permutation(np.flatnonzero(weights))
+    return rows[np.argsort(-weights[rows], kind="stable")]
+
+
 def _weakest(data: Dataset, weights: Floats, training: Training, settings: Settings) -> _Victim:
     machines, regions = training.model.machines, regions_of(data, weights, settings)
     room = [
@@ -104,8 +121,7 @@ def _weakest(data: Dataset, weights: Floats, training: Training, settings: Setti
         for region, machine in zip(regions, machines, strict=True)
     ]
     number = int(np.argmin(room))
-    rows = np.random.default_rng(settings.seed).permutation(np.flatnonzero(weights))
-    rows = rows[np.argsort(-weights[rows], kind="stable")]  # the heaviest do the most harm
+    rows = _heaviest_first(weights, settings.seed)
     runs = [rows]
     if settings.task == "classify":
         runs = [rows[targets_of(data)[rows] == code] for code in class_pairs(len(data.classes))[number]]
@@ -119,7 +135,7 @@ def _weakest(data: Dataset, weights: Floats, training: Training, settings: Setti
 
 def _breaks(victim: _Victim, attack: str, count: int) -> bool:
     if attack.startswith("flip"):
-        return _is_unsolvable(victim, _flipped(victim.data, count, imported=attack != "flip"))
+        return _labels_break(victim, _flipped(victim.data, count, imported=attack != "flip"))
     worst_start = count if attack == "far, worst start" else None
     distant = _size(victim, _planted(victim, attack, count, _DISTANT), worst_start)
     if distant <= _ordinary_size(victim):
@@ -135,7 +151,7 @@ def _flipped(data: Dataset, count: int, *, imported: bool) -> Dataset:
     return replace(data, weights=np.append(data.weights[:-1], 2 * data.weights[-1]))
 
 
-def _is_unsolvable(victim: _Victim, data: Dataset) -> bool:
+def _labels_break(victim: _Victim, data: Dataset) -> bool:
     """Whether `fit` refuses these rows; if it does not, whether the fit leaves the proven bounds."""
     assert data.weights is not None
     (region,), nu = regions_of(data, data.weights, victim.settings), victim.candidate.nu
@@ -150,7 +166,7 @@ def _reach(victim: _Victim) -> float:
 
 
 def _ordinary_size(victim: _Victim) -> float:
-    """No smaller |f| + |b| counts as broken: Theorem A's bound where it applies, with room for a new centre."""
+    """Up to this, |f| + |b| is not broken: Theorem A's bound where it applies, with room to re-centre."""
     data, nu, reach = victim.data, victim.candidate.nu, _reach(victim)
     if nu is None or victim.settings.task == "regress":
         return _GROWTH * (1 + float(np.abs(targets_of(data)).max()))
@@ -189,23 +205,22 @@ def _size(victim: _Victim, data: Dataset, bad_rows: int | None = None) -> float:
         sample.targets[sample.origin] = targets_of(data)
     (part,) = sample.parts()
     problem = pose(sample, part, sample.weights[part.rows], candidate, settings).problem
-
-    def plan() -> dc.Plan:
-        loose = replace(
-            plan_for(settings, len(sample), final=False), tolerance=_TOLERANCE, max_steps=_MOST_STEPS
-        )
-        loose.solver.work = _WORK + _WORK_PER_ROW * len(sample)
-        return loose
-
-    run = dc.fit(problem, space_for(sample, candidate.gamma, settings).gram, plan())
-    if bad_rows is not None:
+    plan = replace(plan_for(settings, len(sample), final=False), tolerance=_TOLERANCE, max_steps=_MOST_STEPS)
+    plan.solver.work = _WORK + _WORK_PER_ROW * len(sample)
+    gram = space_for(sample, candidate.gamma, settings).gram
+    if bad_rows is None:
+        run = dc.fit(problem, gram, plan)
+    else:
         unwanted = np.zeros(len(sample))
         unwanted[sample.origin[bad_rows : victim.exposed]] = 1
         unwanted[sample.origin[:bad_rows]] = -1
-        run = dc.descend(problem, run.point, problem.next_kept(unwanted, problem.weights), plan(), _TOLERANCE)
+        kept, zero = problem.next_kept(unwanted, problem.weights), np.zeros(len(sample))
+        # In a nu-SVM |f| never falls from step to step, so a first step that breaks is enough.
+        origin = Iterate(gram, problem.every_row, zero, zero.copy(), zero.copy())
+        run = converge(problem, origin, kept, replace(plan, max_steps=1))
     if run.collapsed:
         return 0.0
-    size = np.sqrt(max(0.0, run.coef_by_row() @ run.result.values)) + abs(run.result.intercept)
+    size = np.sqrt(max(0.0, float(run.coef_by_row() @ run.result.values))) + abs(run.result.intercept)
     return float(size if candidate.nu is None or settings.task == "regress" else size / problem.mass)
 
 
@@ -213,8 +228,9 @@ def _scaling_breaks(data: Dataset, settings: Settings, count: int) -> bool:
     """Whether clean rows shrink to a point, in the units that are estimated from the contaminated ones."""
     assert data.weights is not None
     rng = np.random.default_rng(settings.seed)
-    spots = attacks.typical_norm(data) * rng.choice([-1.0, 1.0], (16, data.features.shape[1]))
-    spots[:, np.argsort(-(data.features != 0).sum(axis=0), kind="stable")[256:]] = 0
+    # Largest in the most filled columns, which are the ones that `moved` keeps in sparse data.
+    filled = (1 + (data.features != 0).sum(axis=0)) / len(data.weights)
+    spots = attacks.typical_norm(data) * filled * rng.choice([-1.0, 1.0], (_SPOTS, len(filled)))
     extents = []
     for magnitude in (_DISTANT, _DISTANT * _NEAR):
         spoiled = moved(data, count, magnitude, magnitude * spots, np.arange(count) % len(spots))

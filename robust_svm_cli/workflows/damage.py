@@ -24,9 +24,13 @@ METRICS = {"classify": "accuracy", "one-class": "balanced accuracy", "regress": 
 
 # Besides these shares, one bad row is tried: that is enough to collapse a plain linear model.
 _SHARES = (0.02, 0.05, 0.1, 0.2, 0.3, 0.4)
-# Dozens of refits stay quick on this many rows, and a third of them measure accuracy to about a point.
-_MOST_ROWS, _FEWEST_OF_A_CLASS = 3000, 30
+# Dozens of refits stay quick on this many rows, and a third of them measure accuracy to a point or two.
+_MOST_ROWS, _FEWEST_OF_A_CLASS = 2250, 30
 _HELD_OUT_EVERY = 3
+# Parameters at the edge of collapse can fail on one part of the clean rows, so this many parts are tried.
+_SPLITS = 5
+# Dropping rows keeps the classes apart about as well as adding 2 mu to nu does; this allows twice that.
+_MOST_NU_STEPS = 4
 # Accuracy depends on signs, which a loose solution already has right.
 _TOLERANCE, _MOST_STEPS = 0.05, 10
 # In spreads of the target. The user's own held-out rows may be wild, and one must not decide R^2.
@@ -57,6 +61,7 @@ class Damage:
     guessing: float  # the metric of always predicting the largest class, or the median
     training_rows: int
     held_out_rows: int
+    plain_nu: float | None  # None for the C-SVMs, and where each pair of classes has its own
     curve: list[CurvePoint]  # empty if there are too few rows to hold any out
     half_leads: list[HalfLead]
 
@@ -65,14 +70,20 @@ def measure_damage(
     data: Dataset, weights: Floats, training: Training, settings: Settings, progress: Progress
 ) -> Damage:
     task, contaminations = settings.task, CONTAMINATIONS[settings.task]
-    kept_rows, held_rows, spared = _split(data, weights, settings)
-    if not held_rows.size:
-        return Damage(METRICS[task], 0.0, len(kept_rows), 0, [], [])
-    kept, held = (scaled_rows(data, weights, training.sample, rows, task) for rows in (kept_rows, held_rows))
+    rng, rivals = np.random.default_rng(settings.seed), _rivals(training, settings)
+    for _ in range(_SPLITS):
+        kept_rows, held_rows, spared = _split(data, weights, task, rng)
+        if not held_rows.size:
+            return Damage(METRICS[task], 0.0, len(kept_rows), 0, None, [], [])
+        kept, held = (
+            scaled_rows(data, weights, training.sample, rows, task) for rows in (kept_rows, held_rows)
+        )
+        if _refit(kept, *rivals[0], checked=False) is not None:
+            break
+    rivals[1:] = [_with_room(kept, *plain, training.model.mu) for plain in rivals[1:]]
     size, guessing = len(kept_rows), _guessing(held, task)
     counts = sorted({min(size - spared, count) for count in (0, 1, *(round(s * size) for s in _SHARES))})
     steps = [(attack, count) for attack in contaminations for count in counts]
-    rivals = _rivals(training, settings)
     curve = []
     tasks = [(kept, held, attack, count, rivals) for attack, count in steps]
     for (attack, count), scores in zip(steps, run_tasks(_scores, tasks), strict=True):
@@ -84,18 +95,19 @@ def measure_damage(
         robust = _half_lead([(point.share, point.accuracy - guessing) for point in points])
         plain = _half_lead([(point.share, point.plain_accuracy - guessing) for point in points])
         half_leads.append(HalfLead(attack, robust, plain))
-    return Damage(METRICS[task], guessing, size, len(held_rows), curve, half_leads)
+    return Damage(METRICS[task], guessing, size, len(held_rows), rivals[-1][0].nu, curve, half_leads)
 
 
-def _split(data: Dataset, weights: Floats, settings: Settings) -> tuple[Indices, Indices, int]:
+def _split(
+    data: Dataset, weights: Floats, task: str, rng: np.random.Generator
+) -> tuple[Indices, Indices, int]:
     """Training rows in random order, held-out rows, and how many of the former, at the end, are spared.
 
     One row of each class is spared, so that no attack removes a class.
     """
-    rng = np.random.default_rng(settings.seed)
     rows = rng.permutation(np.flatnonzero(weights))
     runs = [rows]
-    if settings.task == "classify":
+    if task == "classify":
         runs = [rows[targets_of(data)[rows] == code] for code in range(len(data.classes))]
     runs = [run[: max(_FEWEST_OF_A_CLASS, _MOST_ROWS * len(run) // len(rows))] for run in runs]
     held = np.concatenate([run[1::_HELD_OUT_EVERY] for run in runs])
@@ -119,6 +131,18 @@ def _rivals(training: Training, settings: Settings) -> list[tuple[Candidate, Set
     return [(candidate, settings)] + [(replace(candidate, mu=0.0), settings)] * bool(model.mu)
 
 
+def _with_room(
+    kept: Dataset, plain: Candidate, settings: Settings, mu: float | None
+) -> tuple[Candidate, Settings]:
+    """A plain model that collapses even on clean rows is no rival, so its nu grows in steps of mu."""
+    if plain.nu is not None and mu:
+        for steps in range(_MOST_NU_STEPS + 1):
+            larger = replace(plain, nu=plain.nu + steps * mu)
+            if _refit(kept, larger, settings, checked=steps > 0) is not None:
+                return larger, settings
+    return plain, settings
+
+
 def _scores(
     kept: Dataset, held: Dataset, attack: str, count: int, rivals: list[tuple[Candidate, Settings]]
 ) -> list[float]:
@@ -131,7 +155,8 @@ def _scores(
             continue
         predicted = model.predictions(model.decide(held.features, jobs=1))
         if task == "one-class":
-            intruders = contaminate(held, len(predicted)).features
+            # New bad rows of the same kind, made from training rows that the attack does not reach.
+            intruders = contaminate(kept, len(kept.row_numbers)).features[-len(predicted) :]
             caught = model.predictions(model.decide(intruders, jobs=1)) < 0
             scores.append(float(np.average(predicted > 0, weights=held.weights) + caught.mean()) / 2)
         elif task == "regress":
@@ -166,7 +191,7 @@ def _clipped_error(held: Dataset, predicted: Indices | Floats | float) -> float:
 def _guessing(held: Dataset, task: str) -> float:
     if task != "classify":
         return 0.5 if task == "one-class" else 0.0
-    totals = np.bincount(targets_of(held).astype(np.intp), held.weights)
+    totals = np.bincount(targets_of(held), held.weights)
     return float(totals.max() / totals.sum())
 
 

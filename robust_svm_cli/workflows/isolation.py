@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from robust_svm_cli.arrays import Floats, Indices, Matrix, is_sparse, to_dense
+from robust_svm_cli.arrays import Floats, Indices, Matrix, to_dense
 from robust_svm_cli.kernels.kernel import squared_norms
 from robust_svm_cli.model.scaling import Scaling
 from robust_svm_cli.threads import share, spans
@@ -13,19 +13,24 @@ from robust_svm_cli.workflows.sample import Sample
 _REFERENCE_ROWS, _FEWEST_OF_A_CLASS = 600, 15
 # The median of the nearest neighbours in this many groups is about the 3rd nearest, and needs no sorting.
 _GROUPS = 5
-# Beyond this many times its class's median distance a row is no reference, or a far cluster would hide itself.
+# Past this many times its class's median distance a row is no reference, or a far cluster would hide.
 _BULK = 2.0
+# In spreads of a column. Values count in full up to the knee and logarithmically beyond it, or every heavy
+# tail would look wild; a small slope remains, so that one sentinel among hundreds of columns still shows.
+_KNEE, _SLOPE = 1.5, 0.02
+# Further out than this nothing more is learnt, and squared distances would lose the small ones.
+_LARGEST = 1e6
+# With one column, or mostly constant ones, the median radius is small beside the ordinary tails.
+_SMALLEST_RADIUS = 1.25
 
 
 def isolation(features: Matrix, sample: Sample) -> Floats:
-    """The distance from each of the user's rows to its neighbours in the bulk, in typical radii."""
+    """How much further than usual each of the user's rows is from its neighbours in the bulk, in radii."""
     chosen = scale_estimate.representatives(sample.weights, sample.whole, features.shape[1])
     center = scale_estimate.medians(sample.features[chosen])
     spread = scale_estimate.spreads(sample.features, chosen, np.arange(len(sample)), center)
-    scaling = Scaling(center, np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0), 1e30)
+    scaling = Scaling(center, np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0), _LARGEST)
     radii = np.sqrt(squared_norms(_compressed(scaling.apply(sample.features, chosen))))
-    if not radii.any():
-        radii = np.ones(1)
     reference = _compressed(scaling.apply(sample.features, _bulk(sample, scaling)))
     columns, norms = reference.T.copy(), squared_norms(reference)
     distances = np.empty(features.shape[0])
@@ -37,12 +42,11 @@ def isolation(features: Matrix, sample: Sample) -> Floats:
         distances[span] = np.sqrt(np.maximum(np.median(nearest, axis=0) + squared_norms(rows), 0))
 
     share(measure, spans(len(distances), 2**18 // len(norms)))
-    return distances / np.median(radii[radii > 0])
+    return np.maximum(distances - np.median(distances), 0) / max(float(np.median(radii)), _SMALLEST_RADIUS)
 
 
 def _compressed(rows: Matrix) -> Matrix:
-    """Logarithmic in the tails, so that a heavy-tailed column counts for less than many wild ones."""
-    return rows.arcsinh() if is_sparse(rows) else np.arcsinh(rows)
+    return _KNEE * np.arcsinh(rows / _KNEE) + _SLOPE * rows
 
 
 def _bulk(sample: Sample, scaling: Scaling) -> Indices:

@@ -27,14 +27,16 @@ FAR_FEATURES = "features are far from all others"
 _JUDGES, _FEW_ROWS = 5, 5000
 # On many rows a fold's model is as good with two thirds of them, and far cheaper.
 _FOLDS_OF_MANY_ROWS = 3
-# Doubt begins: this deep in another class, as a share of a typical row's depth in its own;
-_DOUBTED_DEPTH = 0.4
-# at this many robust standard deviations of the residuals;
-_DOUBTED_RESIDUAL = 4.0
-# this far from rho towards 0, in a one-class model;
+# Doubt begins where Gaussian margins would make the other label this many times likelier,
+_DOUBTED_ODDS = 20
+# but as margins are seldom Gaussian, within these shares of the typical one;
+_DOUBTED_DEPTH = (0.2, 0.6)
+# at this many deviations of the residuals, whose tails include the model's own error at the data's edge;
+_DOUBTED_RESIDUAL = 5.0
+# this far from rho towards 0 in a one-class model, where a row has next to no neighbours left;
 _DOUBTED_SHORTFALL = 0.8
-# and this many typical radii from the nearest rows of the bulk.
-_DOUBTED_ISOLATION = 2.0
+# and at this isolation, which heavy-tailed real data, such as word counts, seldom reaches.
+_DOUBTED_ISOLATION = 1.75
 # Held-out fits are loose, so residuals below this share of the target's spread are their own error.
 _SMALLEST_RESIDUAL = 0.05
 # Far features are plain to see while a label can be merely surprising, so distance convinces sooner.
@@ -57,7 +59,7 @@ class Suspects:
 def rank_suspects(
     data: Dataset, training: Training, settings: Settings, progress: Progress = SILENT
 ) -> Suspects:
-    model = training.model
+    model, targets = training.model, np.asarray(data.targets)
     with using_cores(settings.jobs):
         decisions = _held_out_decisions(data, training, settings, progress)
         progress.step("Measuring distances")
@@ -65,10 +67,10 @@ def rank_suspects(
     if settings.task == "one-class":
         margins, evidence, reason = decisions[:, 0], _shortfall(decisions[:, 0], model), FAR_FEATURES
     elif settings.task == "regress":
-        margins = data.targets - decisions[:, 0]
+        margins = targets - decisions[:, 0]
         evidence, reason = _residual(margins, training.sample.target_spread), WRONG_TARGET
     else:
-        margins = voting.class_margins(decisions, len(model.classes))[np.arange(model.rows), data.targets]
+        margins = voting.class_margins(decisions, len(model.classes))[np.arange(model.rows), targets]
         evidence, reason = _depth(margins), WRONG_LABEL
     suspicion = np.maximum(far, _suspicion(evidence, _LABEL_STEEPNESS))
     doubted, dropped = suspicion > 0.5, np.zeros(model.rows, bool)
@@ -103,11 +105,12 @@ def _held_out_decisions(data: Dataset, training: Training, settings: Settings, p
 def _depth(margins: Floats) -> Floats:
     """Like the two measures below: never negative, and 1 where doubt begins."""
     typical = float(np.median(np.abs(margins))) or 1.0
-    return _softplus(-margins / typical / _DOUBTED_DEPTH)
+    deviation = _deviation(np.abs(margins) / typical - 1)
+    return _softplus(-margins / typical / np.clip(np.log(_DOUBTED_ODDS) * deviation**2 / 2, *_DOUBTED_DEPTH))
 
 
 def _residual(residuals: Floats, spread: float) -> Floats:
-    deviation = max(1.4826 * float(np.median(np.abs(residuals))), _SMALLEST_RESIDUAL * spread)
+    deviation = max(_deviation(residuals), _SMALLEST_RESIDUAL * spread)
     with np.errstate(over="ignore"):
         return np.abs(residuals) / deviation / _DOUBTED_RESIDUAL
 
@@ -115,6 +118,11 @@ def _residual(residuals: Floats, spread: float) -> Floats:
 def _shortfall(scores: Floats, model: Model) -> Floats:
     rho = abs(float(model.expansion.intercepts[0])) or 1.0
     return _softplus(-scores / rho / _DOUBTED_SHORTFALL)
+
+
+def _deviation(errors: Floats) -> float:
+    """The standard deviation of Gaussian errors with this median size."""
+    return 1.4826 * float(np.median(np.abs(errors)))
 
 
 def _softplus(values: Floats) -> Floats:

@@ -1,0 +1,75 @@
+"""J never rises, and on tiny data the descent is compared with every possible set of dropped rows."""
+
+from itertools import combinations
+
+import numpy as np
+import pytest
+from planted import blobs, flipped, plane
+from sklearn.metrics.pairwise import pairwise_kernels
+from sklearn.svm import NuSVC, NuSVR
+
+from robust_svm_cli import RampSVC, RobustOneClassSVM, RobustSVC, RobustSVR
+
+TIGHT = {"scale": False, "tol": 1e-8}
+
+
+@pytest.mark.parametrize("kernel", [{"kernel": "linear"}, {"kernel": "rbf", "gamma": 0.3}], ids=str)
+@pytest.mark.parametrize("task", ["classify", "ramp", "one-class", "regress"])
+def test_the_objective_never_rises(task, kernel):
+    lengths = []
+    for seed in range(6):
+        X, y = plane(150, seed=seed, noise=1.0) if task == "regress" else blobs(150, seed=seed, gap=2.5)
+        model = {
+            "classify": RobustSVC(nu=0.4, mu=0.15, **kernel),
+            "ramp": RampSVC(C=3, **kernel),
+            "one-class": RobustOneClassSVM(nu=0.1, mu=0.2, **kernel),
+            "regress": RobustSVR(nu=0.3, mu=0.2, C=300, **kernel),
+        }[task].fit(X + 5, y if task == "regress" else flipped(y, 10))
+        history = np.array(model.model_.machines[0].history)
+        assert (np.diff(history) <= 1e-9 * np.abs(history[1:])).all(), (seed, history)
+        lengths.append(len(history))
+    assert max(lengths) > 1
+
+
+def squared_norm(reference, gamma):
+    kernel = pairwise_kernels(
+        reference.support_vectors_, metric=reference.kernel, filter_params=True, gamma=gamma
+    )
+    return reference.dual_coef_[0] @ kernel @ reference.dual_coef_[0]
+
+
+def objective_without(dropped, X, y, nu, kernel):
+    """J = -|f|^2 / 2, from NuSVC, whose f is ours divided by rho."""
+    kept = np.delete(np.arange(len(y)), dropped)
+    reference = NuSVC(nu=nu * len(y) / len(kept), kernel=kernel, gamma=0.3, tol=1e-7).fit(X[kept], y[kept])
+    return -squared_norm(reference, 0.3) * (nu / np.abs(reference.dual_coef_).sum()) ** 2 / 2
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+@pytest.mark.parametrize("seed", range(3))
+def test_two_plainly_wrong_labels_give_the_global_optimum(seed, kernel):
+    X, y = blobs(14, seed=seed, width=2, gap=6)
+    y = flipped(y, 2)
+    model = RobustSVC(nu=0.5, mu=0.15, kernel=kernel, gamma=0.3 if kernel == "rbf" else None, **TIGHT).fit(
+        X, y
+    )
+    objectives = {pair: objective_without(pair, X, y, 0.5, kernel) for pair in combinations(range(14), 2)}
+    dropped = tuple(np.flatnonzero(model.outlier_mask_))
+    assert model.model_.objective == pytest.approx(objectives[dropped], rel=1e-5)
+    assert dropped == min(objectives, key=objectives.get)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_regression_with_two_wild_targets_reaches_the_global_optimum(seed):
+    X, y = plane(12, seed=seed, width=1)
+    y[:2] += [9, -7]
+    nu, cost = 0.45, 30.0
+
+    def objective(dropped):
+        kept = np.delete(np.arange(12), dropped)
+        reference = NuSVR(nu=nu * 12 / 10, C=cost / 12, kernel="linear", tol=1e-8).fit(X[kept], y[kept])
+        return reference.dual_coef_[0] @ y[kept][reference.support_] - squared_norm(reference, None) / 2
+
+    model = RobustSVR(nu=nu, mu=0.17, C=cost, kernel="linear", **TIGHT).fit(X, y)
+    assert model.model_.objective == pytest.approx(min(map(objective, combinations(range(12), 2))), rel=1e-5)
+    assert np.flatnonzero(model.outlier_mask_).tolist() == [0, 1]
