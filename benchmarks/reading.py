@@ -4,7 +4,6 @@ Every measurement is a fresh process on a generated file. Imports are not timed.
 """
 
 import re
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -73,29 +72,25 @@ def measure_here(reader: str, path: str) -> None:
     print(time.perf_counter() - start, peak_bytes() - before)
 
 
-def measure(reader: str, path: Path) -> tuple[float, float]:
-    """The median seconds and added peak memory."""
-    command = [sys.executable, __file__, "--measure", reader, str(path)]
-    runs = [list(map(float, subprocess.check_output(command).split())) for _ in range(REPEATS)]
-    seconds, memory = map(statistics.median, zip(*runs, strict=True))
-    return seconds, memory
+def measure(cases: list[tuple[str, Path]]) -> tuple[list[float], list[float]]:
+    """Each case's median seconds and added peak memory. Cases take turns, so that noise hits all alike."""
+    commands = [[sys.executable, __file__, "--measure", reader, str(path)] for reader, path in cases]
+    runs = [[subprocess.check_output(command).split() for command in commands] for _ in range(REPEATS)]
+    seconds, memory = np.median(np.array(runs, dtype=float), axis=0).T
+    return list(seconds), list(memory)
 
 
 def main(megabytes: float) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        files = write_files(Path(folder), megabytes)
-        array_bytes = (files["full.csv"].read_bytes().count(b"\n") - 1) * COLUMNS * 8
-        (arrow, _), (ours, memory) = (
-            measure(reader, files["full.csv"]) for reader in ("pyarrow", "training")
-        )
-        print(f"CSV, {megabytes:g} MB: {ours:.2f} s, {ours / arrow:.2f} x pyarrow alone ({arrow:.2f} s)")
-        print(f"  peak memory: {memory / array_bytes:.2f} x the array")
-        print(
-            f"  time: {ours / measure('training', files['tenth.csv'])[0]:.1f} x that of a tenth of the rows"
-        )
-        full, tenth = (measure("prediction", files[name])[1] / 1e6 for name in ("full.csv", "tenth.csv"))
-        print(f"  peak memory in prediction: {full:.0f} MB; {tenth:.0f} MB for a tenth of the rows")
-        theirs, ours = (measure(reader, files["libsvm"])[0] for reader in ("scikit-learn", "training"))
+        full, tenth, libsvm = write_files(Path(folder), megabytes).values()
+        array_bytes = (full.read_bytes().count(b"\n") - 1) * COLUMNS * 8
+        (theirs, ours, small), memory = measure([("pyarrow", full), ("training", full), ("training", tenth)])
+        print(f"CSV, {megabytes:g} MB: {ours:.2f} s, {ours / theirs:.2f} x pyarrow alone ({theirs:.2f} s)")
+        print(f"  peak memory: {memory[1] / array_bytes:.2f} x the array")
+        print(f"  time: {ours / small:.1f} x that of a tenth of the rows")
+        _, memory = measure([("prediction", full), ("prediction", tenth)])
+        print(f"  peak memory in prediction: {memory[0] / 1e6:.0f} MB; {memory[1] / 1e6:.0f} MB for a tenth")
+        (theirs, ours), _ = measure([("scikit-learn", libsvm), ("training", libsvm)])
         print(
             f"LIBSVM, {megabytes / 4:g} MB: {ours:.2f} s, {ours / theirs:.2f} x scikit-learn ({theirs:.2f} s)"
         )

@@ -8,6 +8,7 @@ import csv
 import io
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 from typing import IO, Any
@@ -59,6 +60,9 @@ class DelimitedTable(Table):
                 f"line {above[-1].first_line} is read as the header; if it is a row, use --no-header"
             )
         self.sample = list(zip(*rows, strict=True))
+        # Looking for missing cells slows the parser by a tenth, so try without unless the sample has some.
+        has_gaps = any(numerals.is_missing(cell) for row in rows for cell in row)
+        self._null_attempts: list[list[str]] = [_NULLS] if has_gaps else [[], _NULLS]
         self.given_mark = options.decimal
         self.evident_mark = numerals.evident_mark({cell for row in rows for cell in row})
         self._bytes_per_row = sum(len(",".join(row)) + 1 for row in rows) / max(len(rows), 1)
@@ -93,15 +97,14 @@ class DelimitedTable(Table):
 
     def _parse(self, numeric: set[int], mark: str, block: bytes) -> tuple[list[Cells], bool]:
         """The block's columns without blank rows, and whether a row had the wrong number of cells."""
-        if numeric:
+        for nulls in self._null_attempts if numeric else ():
             types = [pa.float64() if at in numeric else arrow.TEXT_TYPE for at in range(self._width)]
-            try:
-                arrays, ragged = self._arrays(block, types, decimal_point=mark, null_values=_NULLS)
+            with suppress(pa.ArrowInvalid):
+                arrays, ragged = self._arrays(block, types, decimal_point=mark, null_values=nulls)
                 # Only as text can a row of bare separators be told from a row of missing values.
                 if not (all(arrays[at].null_count for at in numeric) and self._has_bare_separators(block)):
                     return list(map(arrow.to_cells, arrays)), ragged
-            except pa.ArrowInvalid:
-                pass  # Some cell is no plain number, and the column rules must see its text.
+        # Some cell is no plain number, and the column rules must see its text.
         arrays, ragged = self._arrays(block, [arrow.TEXT_TYPE] * self._width)
         columns = list(map(arrow.to_cells, arrays))
         filled = np.zeros(len(columns[0]), dtype=bool)

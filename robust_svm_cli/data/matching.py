@@ -7,7 +7,7 @@ from robust_svm_cli.data.cells import Table
 from robust_svm_cli.data.problems import counted, listed, quoted
 from robust_svm_cli.data.roles import Roles, may_be_id
 from robust_svm_cli.data.schema import Schema
-from robust_svm_cli.data.spellings import Vocabulary
+from robust_svm_cli.data.spellings import Vocabulary, folded_name
 from robust_svm_cli.errors import InputError
 
 
@@ -29,7 +29,7 @@ def match_columns(
 def _by_name(table: Table, schema: Schema, roles: Roles) -> tuple[list[int], list[str]]:
     known = schema.file_columns or [column.name for column in schema.columns]
     exact = set(known).intersection(table.names)
-    vocabulary = Vocabulary(table.names)
+    vocabulary = Vocabulary(table.names, folded_name)
     places = {
         name: position
         for name in known

@@ -12,7 +12,7 @@ from robust_svm_cli.data.options import ReadOptions
 from robust_svm_cli.data.problems import listed, quoted, the_column
 from robust_svm_cli.data.profile import Profile
 from robust_svm_cli.data.schema import NUMBER, TEXT
-from robust_svm_cli.data.spellings import Vocabulary
+from robust_svm_cli.data.spellings import Vocabulary, folded_name
 from robust_svm_cli.errors import InputError
 
 # Enough to tell whether the last column is one of a kind, without counting every column of a wide table.
@@ -56,7 +56,7 @@ def _find(table: Table, wanted: str, flag: str) -> int:
     name = str(wanted).strip()
     if name.isdecimal() and name not in table.names and 1 <= int(name) <= len(table.names):
         return int(name) - 1
-    position = Vocabulary(table.names).find(name)
+    position = Vocabulary(table.names, folded_name).find(name)
     if position is None:
         import difflib
 

@@ -124,31 +124,32 @@ class Source:
         file = sys.stdin.buffer if path == "-" else self._files.enter_context(open(path, "rb"))  # noqa: SIM115
         if path != "-" and stat.S_ISREG(os.fstat(file.fileno()).st_mode):
             return file
-        return self._spool(_pieces(file), limits.MAX_UNPACKED_BYTES)
+        return self._spool(self._within_limits(file))
 
     def _unpack(self, compression: str) -> IO[bytes]:
         module = importlib.import_module(compression)
-        plausible = self.file.seek(0, os.SEEK_END) * limits.MAX_COMPRESSION_RATIO
-        limit = min(max(plausible, limits.RATIO_APPLIES_FROM_BYTES), limits.MAX_UNPACKED_BYTES)
         self.file.seek(0)
         try:
             with module.open(self.file) as unpacked:
-                return self._spool(_pieces(unpacked), limit)
+                return self._spool(self._within_limits(unpacked, self.file))
         except (OSError, EOFError, zlib.error, getattr(module, "LZMAError", OSError)) as error:
             raise InputError(f"cannot unpack {self.name}: {error}") from error
 
-    def _spool(self, pieces: Iterable[bytes], limit: int) -> IO[bytes]:
+    def _spool(self, pieces: Iterable[bytes]) -> IO[bytes]:
         import tempfile
 
         spool = self._files.enter_context(closing(tempfile.SpooledTemporaryFile(BLOCK_BYTES)))  # noqa: SIM115
         for piece in pieces:
             spool.write(piece)
-            if spool.tell() > limit:
-                raise InputError(
-                    f"{self.name} unpacks to more than its limit of {limit >> 20:,} MiB; "
-                    "if that is as it should be, save it as a plain file and give that"
-                )
         return spool
+
+    def _within_limits(self, file: IO[bytes], packed: IO[bytes] | None = None) -> Iterator[bytes]:
+        """Judged as the bytes come, so that a compression bomb is stopped at its start."""
+        total = 0
+        for piece in _pieces(file):
+            total += len(piece)
+            limits.check_unpacked(self.name, total, total if packed is None else packed.tell())
+            yield piece
 
     def _detect_encoding(self) -> str | None:
         # Plain ASCII says nothing about the encoding, and loading chardet's models takes a tenth of a second.
@@ -166,7 +167,7 @@ class Source:
         if self.encoding == "ascii" and not self._given_encoding:
             return self.file
         self.file.seek(0)
-        return self._spool(self._recoded(), sys.maxsize)
+        return self._spool(self._recoded())
 
     def _recoded(self) -> Iterator[bytes]:
         line = 1

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 from robust_svm_cli.data import numerals
 
@@ -19,6 +19,11 @@ def folded(text: str) -> str:
     if number is not None and sum(map(str.isdigit, text.rstrip("0"))) <= _MAX_EXACT_DIGITS:
         return repr(number + 0.0)
     return text.removesuffix(".") or text
+
+
+def folded_name(name: str) -> str:
+    """Programs rewrite the column name `Mean radius` as `mean_radius`, `Mean.radius` or `meanRadius`."""
+    return re.sub(r"(?<=[^\W\d])[ _.-]+(?=\w)", "", folded(name))
 
 
 def usual_spellings(counts: Counter[str]) -> dict[str, str]:
@@ -52,7 +57,8 @@ def are_codes(texts: Collection[str]) -> bool:
 class Vocabulary:
     """Finds known texts by their exact spelling, or else by any spelling that fits only one of them."""
 
-    def __init__(self, known: Sequence[str]) -> None:
+    def __init__(self, known: Sequence[str], fold: Callable[[str], str] = folded) -> None:
+        self._fold = fold
         self._exact = {text: index for index, text in enumerate(known)}
         self._loose: dict[str, int | None] | None = None
 
@@ -62,6 +68,6 @@ class Vocabulary:
         if self._loose is None:
             self._loose = {}
             for known, index in self._exact.items():
-                key = folded(known)
+                key = self._fold(known)
                 self._loose[key] = None if key in self._loose else index
-        return self._loose.get(folded(text))
+        return self._loose.get(self._fold(text))

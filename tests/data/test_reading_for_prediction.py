@@ -49,6 +49,11 @@ def test_a_file_that_does_not_fit_is_explained(reader, content, message):
         reader.predict(reader.train(TRAINING), content)
 
 
+def test_names_match_however_their_words_are_joined(reader):
+    trained = reader.train("mean_size,max_size,label / 1,2,a / 3,4,b")
+    assert reader.predict(trained, "Max Size,mean.size / 6,5").features.tolist() == [[5, 6]]
+
+
 def test_every_row_is_kept_whatever_its_label(reader):
     new = reader.predict(reader.train(TRAINING), "size,zone,label / 1,07,B / 2,07, / 3,07,c")
     assert new.targets.tolist() == [1, -1, -2]
