@@ -89,10 +89,10 @@ def add_rows(matrix: Floats, rows: Indices, coef: Floats, out: Floats, left: int
 
 
 @_jit
-def dot_rows(matrix: Floats, vector: Floats, out: Floats) -> None:
-    """out = matrix @ vector, summed in float64 whatever the matrix holds."""
+def dot_rows(matrix: Floats, rows: Indices, vector: Floats, out: Floats) -> None:
+    """out = matrix[rows] @ vector, summed in float64 whatever the matrix holds."""
     for i in range(out.size):
-        row, total = matrix[i], 0.0
+        row, total = matrix[rows[i]], 0.0
         for j in range(row.size):
             total += row[j] * vector[j]
         out[i] = total
@@ -292,3 +292,62 @@ def smo(
             rise[k] = 0.0 if coef[k] < upper[k] else huge
             fall[k] = 0.0 if coef[k] > lower[k] else huge
     return max_steps
+
+
+@_jit
+def sweep(
+    starts: Indices,
+    columns: Indices,
+    values: Floats,
+    width: int,
+    squares: Floats,
+    gradient: Floats,
+    coef: Floats,
+    lower: Floats,
+    upper: Floats,
+    split: int,
+    tolerance: float,
+    most_visits: int,
+) -> int:
+    """Coordinate descent, in place, on sparse rows whose gradient is centred; return the visits made.
+
+    The change in w is kept instead of a kernel matrix. An augmented Lagrangian holds each group's sum.
+    """
+    size = coef.size
+    change, order = np.zeros(width), np.arange(size)
+    level, excess, low, high = np.zeros(2), np.zeros(2), np.zeros(2), np.zeros(2)
+    penalty = 0.0
+    for j in range(size):
+        penalty += min(squares[j], squares[size // 2]) / (10 * size)
+    active, visits, worst = size, 0, 1e300
+    while visits < most_visits:
+        for k in range(active):
+            other = k + np.int64(_mix(np.uint64(visits + k)) % np.uint64(active - k))
+            order[k], order[other] = order[other], order[k]
+        low[:], high[:] = 1e300, -1e300
+        visits, kept = visits + active, 0
+        for k in range(active):
+            j = order[k]
+            group, first, last = np.int64(j >= split), starts[j], starts[j + 1]
+            row_columns, row_values = columns[first:last], values[first:last]
+            slope = gradient[j] - level[group] + penalty * excess[group]
+            for entry in range(row_values.size):
+                slope += row_values[entry] * change[np.uint32(row_columns[entry])]
+            if (coef[j] <= lower[j] and slope > worst) or (coef[j] >= upper[j] and slope < -worst):
+                continue  # far on the right side of its bound: not visited again
+            order[kept], kept = j, kept + 1
+            low[group] = min(low[group], slope if coef[j] < upper[j] else 1e300)
+            high[group] = max(high[group], slope if coef[j] > lower[j] else -1e300)
+            moved = min(max(coef[j] - slope / (squares[j] + penalty + 1e-300), lower[j]), upper[j])
+            step = moved - coef[j]
+            if step != 0:
+                coef[j] = moved
+                excess[group] += step
+                for entry in range(row_values.size):
+                    change[np.uint32(row_columns[entry])] += step * row_values[entry]
+        active, worst = kept, max(high[0] - low[0], high[1] - low[1])
+        if worst <= tolerance or active == 0:
+            break
+        for group in range(2):
+            level[group] -= penalty * excess[group]
+    return visits

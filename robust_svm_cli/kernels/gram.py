@@ -17,12 +17,17 @@ from robust_svm_cli.threads import share, spans
 WHOLE_ROWS = 1600
 # From this many columns, reading a stored kernel value is cheaper than computing it again.
 import os
-STORE_FROM_WIDTH = int(os.environ.get('SW',200))
+
+STORE_FROM_WIDTH = int(os.environ.get("SW", 200))
+# A sparse linear problem with this many rows and columns can have too many free variables for blocks.
+_SWEEP_FROM = 1000
 
 
 class Gram(ABC):
     reach: Floats  # sqrt(K(x, x))
     rounding = 3e-16  # of one entry, relative to the reach of its two rows
+
+    whole_rows = WHOLE_ROWS
 
     def __len__(self) -> int:
         return len(self.reach)
@@ -41,6 +46,10 @@ class Gram(ABC):
 
     def whole(self) -> Floats | None:
         """The full matrix, where it is kept."""
+        return None
+
+    def sparse_rows(self) -> Matrix | None:
+        """The rows, where K is their inner products and working on them beats forming blocks."""
         return None
 
     def finer(self) -> "Gram | None":
@@ -64,6 +73,8 @@ class Gram(ABC):
 class LinearGram(Gram):
     """X X', never formed: a product goes through w = X' coef."""
 
+    whole_rows = 600  # few variables are free, and products cost next to nothing
+
     def __init__(self, features: Matrix, reach: Floats | None = None) -> None:
         self.features = features
         self.reach = Kernel("linear").reach(features) if reach is None else reach
@@ -81,13 +92,19 @@ class LinearGram(Gram):
 
     def product(self, columns: Indices, coef: Floats, rows: Indices | None = None) -> Floats:
         weights = self.weights(columns, coef)
-        features = self.features if rows is None else self.features[rows]
-        if is_sparse(features):
-            return features @ weights
-        out = np.empty(len(features))
+        if is_sparse(self.features):
+            if rows is not None and 4 * len(rows) < len(self):
+                return self.features[rows] @ weights
+            return (self.features @ weights)[slice(None) if rows is None else rows]
+        chosen = np.arange(len(self)) if rows is None else rows
+        out = np.empty(len(chosen))
         pieces = spans(len(out), 2**20 // max(1, len(weights)))
-        share(lambda span: compiled.dot_rows(features[span], weights, out[span]), pieces)
+        share(lambda span: compiled.dot_rows(self.features, chosen[span], weights, out[span]), pieces)
         return out
+
+    def sparse_rows(self) -> Matrix | None:
+        wide = is_sparse(self.features) and min(self.features.shape) > _SWEEP_FROM
+        return self.features if wide else None
 
     def take(self, rows: Indices) -> Gram:
         return LinearGram(self.features[rows], self.reach[rows])
@@ -186,7 +203,12 @@ class WholeGram(Gram):
         return self.values
 
     def finer(self) -> Gram | None:
-        return self.tiled.finer()
+        return self._in_float64
+
+    @cached_property
+    def _in_float64(self) -> Gram | None:
+        finer = self.tiled.finer()
+        return None if finer is None else made_whole(finer, 2 * self.values.nbytes)
 
 
 def make_gram(features: Matrix, kernel: Kernel, memory: float, dtype: Any = np.float32) -> Gram:

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from robust_svm_cli.arrays import Floats
 from robust_svm_cli.kernels.gram import WHOLE_ROWS, Gram, made_whole
 from robust_svm_cli.method.descent import Descent, Plan, descend
 from robust_svm_cli.method.focus import LOOSE, converge
@@ -22,10 +21,10 @@ _ROUGHLY_SETTLED = P("SET", 0.02)
 _SURELY_COLLAPSED = 5000
 
 
-
 def fit(problem: Problem, gram: Gram, plan: Plan) -> Descent:
     settled = max(_ROUGHLY_SETTLED, plan.settled)
     rough = replace(plan, tolerance=max(LOOSE, plan.tolerance), settled=settled, finish=False)
+    runs = []
     if len(gram) <= WHOLE_ROWS:
         gram = made_whole(gram, plan.memory)
     else:
@@ -36,31 +35,29 @@ def fit(problem: Problem, gram: Gram, plan: Plan) -> Descent:
         if not coarse.collapsed:
             coef = coarse.coef_by_row()
             start = problem.start_from(gram.product(rows[coef != 0], coef[coef != 0]), coarse.shuns_far)
-            refined = _run(problem, gram, start, plan, guided=True)
-            if not refined.collapsed and refined.result.objective <= problem.ceiling:
-                return refined
-    runs = [_run(problem, gram, start, rough) for start in problem.starts(gram)]
+            runs.append(_run(problem, gram, start, rough, guided=True))
+    if not runs or runs[0].collapsed or runs[0].result.objective > problem.ceiling:
+        runs += [_run(problem, gram, start, rough) for start in problem.starts(gram)]
     best = min(runs, key=lambda run: (run.collapsed, run.result.objective))
     if best.collapsed or plan == rough:
         return best
-    final = _converge(problem, best.point, best.kept, replace(plan, max_steps=plan.max_steps - best.steps + 1))
+    final = converge(problem, best.point, best.kept, replace(plan, max_steps=plan.max_steps - best.steps + 1))
     # Loose values of J are upper bounds, so they belong before the exact ones only while they are higher.
     earlier = [value for value in np.minimum.accumulate(best.history[:-1]) if value > final.history[0]]
     return replace(final, history=earlier + final.history, steps=best.steps + final.steps - 1)
 
 
 def _run(problem: Problem, gram: Gram, start: Start, plan: Plan, guided: bool = False) -> Descent:
+    plan = replace(plan, solver=replace(plan.solver, work=plan.solver.work / 2))  # each start has its own
     program = problem.program(start.kept)
     zero = np.zeros(len(program.rows))
     point = Iterate(gram, program.rows, zero.copy(), program.gradient(np.zeros(len(gram))), zero)
     guide = None if start.values is None else program.gradient(start.values)
     if guide is not None:
         point.coef = program.fill(guide)
-    return replace(_converge(problem, point, start.kept, plan, guide if guided else None), shuns_far=start.shuns_far)
-
-
-def _converge(problem: Problem, point: Iterate, kept: Floats, plan: Plan, guide: Floats | None = None) -> Descent:
     # A descent that must stay under a ceiling takes only exact steps, unless its result is checked.
-    if guide is None and problem.ceiling < np.inf:
-        return descend(problem, point, kept, plan)
-    return converge(problem, point, kept, plan, guide)
+    if not guided and problem.ceiling < np.inf:
+        return replace(descend(problem, point, start.kept, plan), shuns_far=start.shuns_far)
+    return replace(
+        converge(problem, point, start.kept, plan, guide if guided else None), shuns_far=start.shuns_far
+    )

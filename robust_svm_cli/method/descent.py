@@ -9,6 +9,8 @@ from robust_svm_cli.method.problem import Assessment, Problem
 from robust_svm_cli.qp.iterate import Iterate
 from robust_svm_cli.qp.working_set import HEADROOM, Solver, Status
 
+_FEW = 0.005
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -46,8 +48,14 @@ class Descent:
         return np.bincount(self.point.rows, self.point.coef, len(self.kept))
 
 
-def has_settled(problem: Problem, kept: Floats, following: Floats, share: float) -> bool:
-    return bool(np.abs(following - kept).sum() / 2 <= share * (problem.mass - following.sum()) + 1e-9)
+def has_settled(
+    problem: Problem, kept: Floats, following: Floats, scores: Floats, unit: float, plan: Plan
+) -> bool:
+    moved, dropped = np.abs(following - kept).sum() / 2, problem.mass - following.sum()
+    if moved <= plan.settled * dropped + 1e-9:
+        return True
+    # Among very many rows some always tie within the tolerance, and would trade places for ever.
+    return bool(moved <= _FEW * dropped and np.ptp(scores[following != kept]) <= 2 * plan.tolerance * unit)
 
 
 def descend(problem: Problem, point: Iterate, kept: Floats, plan: Plan) -> Descent:
@@ -62,12 +70,19 @@ def descend(problem: Problem, point: Iterate, kept: Floats, plan: Plan) -> Desce
         else:
             survey = plan.solver.solve(program, point, plan.tolerance * (HEADROOM if plan.finish else 1))
         status, result = survey.status, problem.assess(program, point.gradient, point.coef, survey.levels)
-        if status is Status.OUT_OF_WORK and program.linear is None and not program.partial and result.objective >= 0:
+        if (
+            status is Status.OUT_OF_WORK
+            and program.linear is None
+            and not program.partial
+            and result.objective >= 0
+        ):
             status = Status.COLLAPSED  # all that work found nothing better than f = 0
         history.append(result.objective)
         following = problem.next_kept(result.scores, kept)
         seen.add(hash(kept.tobytes()))  # scores that tie within the tolerance could send eta in a circle
-        settled = has_settled(problem, kept, following, plan.settled) or hash(following.tobytes()) in seen
+        settled = hash(following.tobytes()) in seen or has_settled(
+            problem, kept, following, result.scores, survey.unit, plan
+        )
         if status is Status.SOLVED and not settled and len(history) < plan.max_steps:
             kept = following
         elif plan.finish and not finishing and status is not Status.COLLAPSED:

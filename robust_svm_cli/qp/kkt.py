@@ -33,7 +33,9 @@ def violations(box: Box, coef: Floats, gradient: Floats, levels: list[float]) ->
     """At least 0 for violators and free variables; for the others, minus their distance from the margin."""
     out = np.empty(len(coef))
     for group, level in zip(box.groups, levels, strict=True):
-        compiled.violations(gradient[group], level, coef[group], box.lower[group], box.upper[group], out[group])
+        compiled.violations(
+            gradient[group], level, coef[group], box.lower[group], box.upper[group], out[group]
+        )
     return out
 
 

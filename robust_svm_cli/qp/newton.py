@@ -41,7 +41,11 @@ def cross_valley(matrix: Floats, gradient: Floats, coef: Floats, box: Box) -> Fl
             break
         coef[free[blocked]] = bound[blocked]
         rest = np.arange(len(free)) != blocked
-        free, slope, hessian = free[rest], (slope + length * hessian @ direction)[rest], hessian[rest][:, rest]
+        free, slope, hessian = (
+            free[rest],
+            (slope + length * hessian @ direction)[rest],
+            hessian[rest][:, rest],
+        )
     return coef
 
 

@@ -7,12 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robust_svm_cli.arrays import Floats, Indices
-from robust_svm_cli.qp import kkt, osqp_block, smo_block
+from robust_svm_cli.arrays import Floats, Indices, Matrix
+from robust_svm_cli.kernels.gram import Gram
+from robust_svm_cli.qp import kkt, osqp_block, smo_block, sweep_block
 from robust_svm_cli.qp.iterate import Iterate
 from robust_svm_cli.qp.program import Box, Program
 import os
+
 P = lambda k, v: float(os.environ.get(k, v))
+
 
 class BlockSolver(NamedTuple):
     """`solve(matrix, gradient, coef, box, tolerance)` returns the new coefficients and the work done."""
@@ -24,13 +27,13 @@ class BlockSolver(NamedTuple):
 
 SMO = BlockSolver(smo_block.solve_block, int(P("B", 1024)), int(P("L", 16000)))
 OSQP = BlockSolver(osqp_block.solve_block, 128, 128)
+_SWEEPS = BlockSolver(sweep_block.solve_block, 0, 0)
 # OSQP's finishing block takes only the worst violators, since its cost is cubic in their number.
 _FINISHING_SIZE = 32
 # Solving a little past the tolerance leaves room for the rounding of the next gradient update.
 HEADROOM = 0.7
 # A round's own cost in SMO steps, so that rounds of few steps also use up the work.
 _ROUND_WORK = 1000
-FB, BT = P("FB", 0.3), P("BT", .1)
 
 
 class Status(Enum):
@@ -76,13 +79,7 @@ class Solver:
     def solve(self, program: Program, point: Iterate, tolerance: float) -> Survey:
         while (survey := self.survey(program, point, tolerance)).status is None:
             self.on_round()
-            block, reduction = None, 1e-3
-            if not (len(point.coef) == len(point.gram) <= self.blocks.largest and point.gram.whole() is not None):
-                block, complete = kkt.worst(program.box, point, survey.levels, self.blocks.size)
-                # While violators wait outside the block, solving it exactly is wasted.
-                reduction = P("IT", 0.01) if complete else BT
-            target = max(HEADROOM * tolerance * survey.unit, reduction * survey.gap)
-            _solve_block(self, self.blocks, program.box, point, block, survey.levels, target)
+            self._round(program.box, point, survey, HEADROOM * tolerance * survey.unit)
             if not point.pending:  # rounding has the last word
                 return survey._replace(status=Status.OUT_OF_WORK)
         return survey
@@ -92,40 +89,60 @@ class Solver:
         headroom = HEADROOM
         while (survey := self.solve(program, point, headroom * tolerance)).status is not Status.COLLAPSED:
             block, _ = kkt.worst(program.box, point, survey.levels, _FINISHING_SIZE)
-            _solve_block(self, OSQP, program.box, point, block, survey.levels, tolerance * survey.unit / 4)
+            matrix = point.gram.block(point.rows[block])
+            self._solve_block(
+                OSQP, matrix, program.box, point, block, survey.levels, tolerance * survey.unit / 4
+            )
             finished = self.survey(program, point, tolerance)
             if finished.status is not None or survey.status is Status.OUT_OF_WORK:
                 return finished._replace(status=finished.status or Status.OUT_OF_WORK)
             headroom /= 2
         return survey
 
+    def _round(self, box: Box, point: Iterate, survey: Survey, target: float) -> None:
+        gram, blocks = point.gram, self.blocks
+        if self.sweeps(gram):
+            block, _ = kkt.worst(box, point, survey.levels, len(point.coef))
+            blocks, matrix, reduction = _SWEEPS, gram.sparse_rows()[point.rows[block]], P("SR", 0.02)
+        elif len(point.coef) == len(gram) <= blocks.largest and gram.whole() is not None:
+            block, matrix, reduction = None, gram.whole(), 1e-3
+        else:
+            block, complete = kkt.worst(box, point, survey.levels, blocks.size)
+            # While violators wait outside the block, solving it exactly is wasted.
+            matrix, reduction = gram.block(point.rows[block]), 0.01 if complete else 0.1
+        self._solve_block(
+            blocks, matrix, box, point, block, survey.levels, max(target, reduction * survey.gap)
+        )
+
+    def _solve_block(
+        self,
+        blocks: BlockSolver,
+        matrix: Matrix,
+        box: Box,
+        point: Iterate,
+        block: Indices | None,
+        levels: list[float],
+        tolerance: float,
+    ) -> None:
+        """Solve for the variables in `block`, or for all of them."""
+        # A constant within a group changes nothing, and without it float32 keeps more digits.
+        gradient = kkt.centred(box, point.gradient, levels)
+        if block is None:
+            point.coef, work = blocks.solve(matrix, gradient, point.coef, box, tolerance)
+        else:
+            point.coef[block], work = blocks.solve(
+                matrix, gradient[block], point.coef[block], box.take(block), tolerance
+            )
+        self.work -= work + _ROUND_WORK
+
+    def sweeps(self, gram: Gram) -> bool:
+        return self.blocks is SMO and gram.sparse_rows() is not None
+
     def _collapsed(self, program: Program, point: Iterate) -> bool:
         if program.linear is not None or program.partial:
             return False
         mass = sum(map(abs, program.totals))
         return bool(point.coef @ point.gradient <= (self.collapse * mass * point.gram.spread) ** 2)
-
-
-def _solve_block(
-    solver: Solver,
-    blocks: BlockSolver,
-    box: Box,
-    point: Iterate,
-    block: Indices | None,
-    levels: list[float],
-    tolerance: float,
-) -> None:
-    """Solve for the variables in `block`, or for all of them."""
-    # A constant within a group changes nothing, and without it float32 keeps more digits.
-    gradient = kkt.centred(box, point.gradient, levels)
-    if block is None:
-        matrix = point.gram.whole()
-        assert matrix is not None
-        point.coef, work = blocks.solve(matrix, gradient, point.coef, box, tolerance)
-    else:
-        matrix, coef = point.gram.block(point.rows[block]), point.coef[block]
-        point.coef[block], work = blocks.solve(matrix, gradient[block], coef, box.take(block), tolerance)
-    solver.work -= work + _ROUND_WORK
 
 
 def score_unit(program: Program, point: Iterate, rho: float) -> float:

@@ -10,7 +10,7 @@ from robust_svm_cli.settings import Settings
 from robust_svm_cli.threads import using_cores
 from robust_svm_cli.workflows.breaking import SCALING, Trial, run_attacks
 from robust_svm_cli.workflows.damage import Damage, measure_damage
-from robust_svm_cli.workflows.sample import row_weights
+from robust_svm_cli.workflows.guarantee import row_weights
 from robust_svm_cli.workflows.training import train
 
 

@@ -1,5 +1,6 @@
 """The candidates of a search: a lattice over gamma, mu, and nu or C, in the region's own coordinates."""
 
+from copy import copy
 from dataclasses import dataclass
 from itertools import product
 from typing import Any, NamedTuple
@@ -66,7 +67,8 @@ def _cost_unit(sample: Sample, settings: Settings) -> float:
 
 class Lattice:
     def __init__(self, sample: Sample, settings: Settings, search: Search) -> None:
-        self.axes = []
+        self.axes: list[Axis] = []
+        self.classifies = settings.task == "classify" and settings.loss == "trimmed"
         for name, axis in _open_axes(sample, settings, search.wide).items():
             fixed = getattr(settings, name)
             listed = list(getattr(search, name)) if fixed is None else [fixed]
@@ -86,6 +88,27 @@ class Lattice:
     def default(self) -> Node:
         return tuple(axis.default for axis in self.axes)
 
+    def beyond_region(self) -> "Lattice | None":
+        """The lattice of pairs whose nu is solvable but too large to be admissible, if nu is open."""
+        gamma, mu, nu, cost = self.axes
+        if nu.field != "nu_share" or not self.classifies:
+            return None
+        wider = copy(self)
+        mu = _given(mu.field, [0.45, 0.3, 0.15], True) if mu.field == "mu_share" else mu
+        wider.axes = [gamma, mu, _given("nu_share", [1.9, 1.6, 1.3, 1.05], True), cost]
+        return wider
+
+    def last_resorts(self) -> list[Candidate]:
+        """The candidates least likely to collapse: the largest nu, with a middling mu and with the least."""
+        gamma, mu, _, cost = self.default()
+        least_mu = len(self.axes[1].values) - 1
+        nodes = [
+            (gamma, mu, 0, cost),
+            (gamma, least_mu, 0, cost),
+            (len(self.axes[0].values) - 1, least_mu, 0, cost),
+        ]
+        return list(map(self.candidate, nodes)) if self.classifies else []
+
     def moved(self, node: Node, steps: Node) -> Node:
         """`steps` further along each axis, as far as the lattice goes."""
         return tuple(
@@ -96,19 +119,17 @@ class Lattice:
 
 def _open_axes(sample: Sample, settings: Settings, wide: bool) -> dict[str, Axis]:
     """The axes of a search in which the user has fixed nothing."""
-    powers = range(-6, 7 if settings.bounded else 1)
-    gammas = [sample.gamma * 2.0**power for power in powers]
-    gamma = Axis("gamma", gammas, [1, 3, 5, 6, 7, 8] if settings.bounded else [2, 4, 6], 6)
-    # C weighs the loss against |f|^2, so for the linear kernel it follows the data's own scale.
-    base = (
-        (1.0 if settings.kernel != "linear" else sample.gamma)
-        * len(sample)
-        / min(sample.weights.sum(), 1e300)
+    powers = range(-6, 8 if settings.bounded else 1)
+    tried = ([1, 3, 4, 5, 6, 7, 8, 9] if wide else [1, 3, 5, 6, 7, 8]) if settings.bounded else [2, 4, 6]
+    gamma = Axis("gamma", [sample.gamma * 2.0**power for power in powers], tried, 6)
+    # C weighs the loss against |f|^2, so it follows the unit of the weights and, if linear, of the data.
+    base = (sample.gamma if settings.kernel == "linear" else 1.0) / (
+        1.0 if sample.whole else sample.weights.mean()
     )
-    base = base if not sample.whole else base * sample.weights.mean()
-    cost = Axis("C", [base * 3.0**power for power in range(-2, 7)], range(1, 7), 3)
-    mu = Axis("mu_share", [0.25, 0.125, 0.05, 0.0], range(4), 1)
-    nu = Axis("nu_share", [0.9, 0.7, 0.5, 0.35, 0.22, 0.13, 0.07, 0.035, 0.015, 0.006, 0.002], range(8), 3)
+    cost = Axis("C", [base * 3.0**power for power in range(-2, 8)], range(1, 8 if wide else 7), 3)
+    mu = Axis("mu_share", [0.27, 0.125, 0.05, 0.0], range(4), 1)
+    shares = [0.97, 0.85, 0.7, 0.5, 0.35, 0.22, 0.13, 0.07, 0.035, 0.015, 0.006, 0.002]
+    nu = Axis("nu_share", shares, range(12 if wide else 10), 4)
     if settings.task == "regress":
         mu = Axis("mu_share", [0.2, 0.1, 0.04, 0.0], range(4), 1)
         nu = Axis("nu_share", [0.6, 0.3], [0], 0)

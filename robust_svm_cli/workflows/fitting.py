@@ -13,7 +13,7 @@ from robust_svm_cli.progress import SILENT, Progress
 from robust_svm_cli.region import Region, round_down
 from robust_svm_cli.settings import Settings
 from robust_svm_cli.threads import core_count, run_tasks, spans
-from robust_svm_cli.workflows.posing import Candidate, Decision, decision_of, plan_for, pose
+from robust_svm_cli.workflows.posing import Candidate, Decision, decision_of, loose_plan, plan_for, pose
 from robust_svm_cli.workflows.sample import Part, Sample
 from robust_svm_cli.workflows.space import Space
 
@@ -39,9 +39,11 @@ class CollapseError(Exception):
         if settings.task == "one-class":
             return "The fit collapsed to f = 0: the rows surround the origin. Use --kernel rbf."
         first, second = (classes[code] for code in class_pairs(len(classes))[number])
-        remedies = [_larger_nu(region, nu, mu)] if settings.nu is not None else []
+        remedies = (
+            [] if settings.scale else ["leaving out --no-scale (columns of very different size do this)"]
+        )
+        remedies += [_larger_nu(region, nu, mu)] if settings.nu is not None else []
         remedies += ["a larger --mu"] if settings.mu is not None else []
-        remedies += [] if settings.scale else ["leaving out --no-scale"]
         remedies += ["a larger --gamma" if settings.bounded else "--kernel rbf"]
         return (
             f"The fit collapsed to f = 0: classes {first!r} and {second!r} overlap too much for nu {nu:.4g} and "
@@ -55,27 +57,35 @@ def _larger_nu(region: Region, nu: float, mu: float) -> str:
 
 
 def fit_machines(
-    sample: Sample, space: Space, candidate: Candidate, settings: Settings, progress: Progress
+    sample: Sample,
+    space: Space,
+    candidate: Candidate,
+    settings: Settings,
+    progress: Progress,
+    loose: bool = False,
 ) -> list[Fit]:
+    """A `loose` fit is quick and rough, and not meant to be saved."""
     if sample.classes <= 2:
-        return [_fit(sample, sample.parts()[0], 0, space.gram, candidate, settings, progress)]
+        return [_fit(sample, sample.parts()[0], 0, space.gram, candidate, settings, loose, progress)]
     pairs, fits = class_pairs(sample.classes), []
     settings = replace(settings, memory=max(16.0, settings.memory / core_count(settings.jobs)))
     # Pairs go in batches, because a small one takes less time than handing it to a worker.
     batches = spans(len(pairs), max(1, len(pairs) // 24))
-    for batch in run_tasks(_fit_pairs, [(sample, span, space.gram, candidate, settings) for span in batches]):
+    for batch in run_tasks(
+        _fit_pairs, [(sample, span, space.gram, candidate, settings, loose) for span in batches]
+    ):
         fits += batch
         progress.step("Fitting pairs of classes", len(fits), len(pairs))
     return fits
 
 
 def _fit_pairs(
-    sample: Sample, span: slice, gram: Gram, candidate: Candidate, settings: Settings
+    sample: Sample, span: slice, gram: Gram, candidate: Candidate, settings: Settings, loose: bool
 ) -> list[Fit]:
     fits = []
     for number, pair in enumerate(class_pairs(sample.classes)[span], span.start):
         part = sample.part(*pair)
-        fits.append(_fit(sample, part, number, gram.take(part.rows), candidate, settings))
+        fits.append(_fit(sample, part, number, gram.take(part.rows), candidate, settings, loose))
     return fits
 
 
@@ -86,11 +96,12 @@ def _fit(
     gram: Gram,
     candidate: Candidate,
     settings: Settings,
+    loose: bool,
     progress: Progress = SILENT,
 ) -> Fit:
     posed = pose(sample, part, sample.weights[part.rows], candidate, settings)
     problem, unit, nu, mu, region = posed
-    plan = plan_for(settings, len(gram), final=True)
+    plan = loose_plan(settings, len(gram)) if loose else plan_for(settings, len(gram))
     plan.solver.on_round = lambda: progress.step(f"Fitting {len(part.rows):,} rows")
     run = dc.fit(problem, gram, plan)
     if run.collapsed:

@@ -4,10 +4,32 @@ import numpy as np
 
 from robust_svm_cli.arrays import Floats
 from robust_svm_cli.data.dataset import Dataset
-from robust_svm_cli.errors import UnsolvableError
+from robust_svm_cli.errors import InputError, UnsolvableError
 from robust_svm_cli.model.expansion import class_pairs
 from robust_svm_cli.region import Region, round_down, snap
 from robust_svm_cli.settings import Settings
+
+
+def row_weights(data: Dataset, settings: Settings) -> Floats:
+    """The user's weights, times the class weights if those are asked for."""
+    weights = np.ones(data.features.shape[0]) if data.weights is None else data.weights
+    if not 1e-100 < weights.sum() < 1e100:
+        raise InputError(
+            "The weights are all zero, or beyond 1e-100 to 1e100. Give the rows ordinary weights."
+        )
+    if settings.task == "classify":
+        assert data.targets is not None
+        totals = np.bincount(data.targets, weights, len(data.classes))
+        if len(totals) < 2:
+            raise InputError("There is only one class. To find unusual rows in it, use --task one-class.")
+        if not totals.all():
+            empty = data.classes[int(totals.argmin())]
+            raise InputError(
+                f"The class {empty!r} has no row with a weight above zero. Weight some, or remove them."
+            )
+        if settings.class_weight:
+            return weights * (totals.mean() / totals)[data.targets]
+    return weights
 
 
 def are_whole(weights: Floats) -> bool:

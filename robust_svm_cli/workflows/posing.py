@@ -1,7 +1,7 @@
 """From the user's settings to the problem that the DC loop solves, and back to a decision function."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -68,12 +68,19 @@ def pose(sample: Sample, part: Part, weights: Floats, candidate: Candidate, sett
     return Posed(kind(*rows, nu, region.budget(mu) / unit, cost), unit, nu, mu, region)
 
 
-def plan_for(settings: Settings, rows: int, *, final: bool) -> Plan:
+def plan_for(settings: Settings, rows: int, *, final: bool = True) -> Plan:
     """Under `auto`, OSQP finishes a final fit and SMO does the rest."""
     solver = Solver(OSQP if settings.solver == "osqp" else SMO, _WORK + _WORK_PER_ROW * rows)
     return Plan(
         solver, settings.tol, settings.max_iter, settings.memory_bytes, final and settings.solver == "auto"
     )
+
+
+def loose_plan(settings: Settings, rows: int) -> Plan:
+    """For validation and attacks. They compare signs and ranks, which a loose solution already has right."""
+    plan = replace(plan_for(settings, rows, final=False), tolerance=0.05, max_steps=6, settled=0.1)
+    # A fit that needs more work than this is all but collapsed.
+    return replace(plan, solver=replace(plan.solver, work=20_000 + 20 * rows, collapse=1e-4))
 
 
 class Decision(NamedTuple):

@@ -44,7 +44,7 @@ class Sample:
     scaling: Scaling
     target_center: float
     target_spread: float
-    gamma: float  # 1 / the median squared distance
+    gamma: float  # 1 / the median squared distance; only roughly so where gamma is not to be chosen
     origin: Indices  # for each of the user's rows, its row here; -1 if it has no weight
 
     def __len__(self) -> int:
@@ -82,28 +82,6 @@ def kernel_of(settings: Settings, gamma: float | None) -> Kernel:
     return Kernel(settings.kernel, float(gamma or 1.0), int(settings.degree or DEGREE), float(coef0))
 
 
-def row_weights(data: Dataset, settings: Settings) -> Floats:
-    """The user's weights, times the class weights if those are asked for."""
-    weights = np.ones(data.features.shape[0]) if data.weights is None else data.weights
-    if not 1e-100 < weights.sum() < 1e100:
-        raise InputError(
-            "The weights are all zero, or beyond 1e-100 to 1e100. Give the rows ordinary weights."
-        )
-    if settings.task == "classify":
-        assert data.targets is not None
-        totals = np.bincount(data.targets, weights, len(data.classes))
-        if len(totals) < 2:
-            raise InputError("There is only one class. To find unusual rows in it, use --task one-class.")
-        if not totals.all():
-            empty = data.classes[int(totals.argmin())]
-            raise InputError(
-                f"The class {empty!r} has no row with a weight above zero. Weight some, or remove them."
-            )
-        if settings.class_weight:
-            return weights * (totals.mean() / totals)[data.targets]
-    return weights
-
-
 def prepare(data: Dataset, given: Floats, settings: Settings) -> Sample:
     """`given` are the weights from `row_weights`."""
     labels = np.zeros(len(given)) if data.targets is None or settings.task == "one-class" else data.targets
@@ -128,9 +106,11 @@ def prepare(data: Dataset, given: Floats, settings: Settings) -> Sample:
     typical = float(np.median(apart)) if apart.size else 1.0
     if not settings.scale:
         _check_magnitude(typical, bool(apart.size) or not np.ptp(hashes[firsts]), scaling.largest)
-    # Rows of one class stand together, so shuffle the representatives by hash before pairing them.
-    mixed = chosen[np.argsort(hashes[firsts[chosen]], kind="stable")]
-    gamma = 1 / scale_estimate.typical_square_distance(features[mixed[:: 1 + len(mixed) // 300]])
+    gamma = 1 / (2 * typical**2)
+    if settings.kernel != "linear" and settings.gamma is None:
+        # Rows of one class stand together, so the representatives are mixed by hash first.
+        mixed = chosen[np.argsort(hashes[firsts[chosen]], kind="stable")]
+        gamma = 1 / scale_estimate.typical_square_distance(features[mixed[: scale_estimate.DISTANCE_ROWS]])
 
     targets, center, spread = labels[firsts], 0.0, 1.0
     if settings.task == "regress":

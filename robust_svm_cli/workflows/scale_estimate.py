@@ -14,6 +14,8 @@ _FLOOR = 0.5
 _FEWEST_DEVIATIONS = 5
 # Sort keys hold the column above the leading bits of a deviation.
 _VALUE_BITS = 36
+# The median distance among this many rows is within a few percent of that among all.
+DISTANCE_ROWS = 400
 
 
 def representatives(weights: Floats, whole: bool, width: int) -> Indices:
@@ -82,12 +84,10 @@ def _deviations(sample: Matrix, center: Floats) -> tuple[Indices, Floats]:
 
 
 def typical_square_distance(sample: Matrix) -> float:
-    """The median squared distance between two different rows of a sample in random order."""
-    size = min(sample.shape[0], 500)
-    squares = np.concatenate(
-        [
-            squared_norms(sample[:size] - sample[(np.arange(size) + 1 + size * k // 5) % size])
-            for k in range(1, 4)
-        ]
-    )
-    return float(np.median(squares[squares > 0])) if squares.any() else 1.0
+    """The median squared distance between two different rows, among the first few hundred."""
+    rows = sample[:DISTANCE_ROWS]
+    rows = rows if is_sparse(rows) else rows - medians(rows)
+    sizes = np.add.outer(*[squared_norms(rows)] * 2)
+    squares = sizes - 2 * to_dense(rows @ rows.T)
+    squares = squares[squares > 1e-12 * sizes]
+    return float(np.median(squares)) if squares.size else 1.0

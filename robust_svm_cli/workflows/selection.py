@@ -1,22 +1,46 @@
-"""Choose what the user left open, by stratified validation on ever larger subsamples."""
+"""Choose what the user left open, by stratified validation on ever larger subsamples.
 
-from dataclasses import dataclass, field
+The first round tries the whole lattice on a small subsample. Each later round has four times the rows and
+a field cut down to the leaders and their neighbours, since more rows favour a more flexible model.
+"""
+
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from robust_svm_cli.model import metrics, voting
+from robust_svm_cli.arrays import Floats
 from robust_svm_cli.progress import Progress
 from robust_svm_cli.settings import Settings
-from robust_svm_cli.workflows.candidates import Lattice, Search
+from robust_svm_cli.workflows.candidates import Lattice, Node, Search
+from robust_svm_cli.workflows.merit import Marks, mark
 from robust_svm_cli.workflows.posing import Candidate
 from robust_svm_cli.workflows.sample import Sample
-from robust_svm_cli.workflows.validation import hold_out, usable_folds
+from robust_svm_cli.workflows.subsample import subsample
+from robust_svm_cli.workflows.validation import HeldOut, hold_out, usable_folds
+
+
+class Round(NamedTuple):
+    rows: int  # in the largest pair of classes
+    classes: int
+    leaders: int  # carried over from the round before
+
+
+_ROUNDS = [Round(1000, 4, 0), Round(4000, 7, 3), Round(16_000, 7, 2)]
+_WIDE_ROUNDS = [Round(1600, 4, 0), Round(6400, 10, 6), Round(25_000, 30, 3)]
+# More held-out rows than this rarely change the winner, so a large round uses fewer of its folds.
+_ENOUGH_HELD_OUT = 5000
+# Moves on the lattice (gamma, mu, nu, C): those that more rows call for, and every single step.
+_GROWTH = [(0, 0, 0, 0), (0, 0, 1, 1), (1, 0, 0, 0), (1, 0, 1, 0)]
+_STEPS = [tuple(step * (axis == moved) for axis in range(4)) for moved in range(4) for step in (1, -1)]
+_MOST_WALKS = 3
+# How many of the best candidates are fitted in turn, should one collapse on all the rows.
+_ATTEMPTS = 4
 
 
 class Tried(NamedTuple):
     candidate: Candidate
-    score: float | None  # the metric on held-out rows; None if the candidate collapsed
+    score: float | None  # the metric on held-out rows; None if the candidate collapsed or was skipped
     rows: int  # in the largest subsample that it was validated on
 
 
@@ -29,27 +53,120 @@ class Selection:
     folds: int = 0
 
 
+class _Contest:
+    """The candidates that have been validated on one subsample."""
+
+    def __init__(
+        self, sample: Sample, lattice: Lattice, settings: Settings, search: Search, progress: Progress
+    ) -> None:
+        self.sample, self.lattice, self.settings, self.search, self.progress = (
+            sample,
+            lattice,
+            settings,
+            search,
+            progress,
+        )
+        self.metric = search.metric or ("accuracy" if sample.classes else "clipped error explained")
+        self.folds = usable_folds(sample, search.folds)
+        self.nodes: list[Node] = []
+        self.decisions: list[Floats | None] = []
+
+    def enter(self, nodes: list[Node], prune: bool = False) -> bool:
+        """Validate those that are new, and rank everything again. False if none was new."""
+        if not (new := sorted(set(nodes) - set(self.nodes))):
+            return False
+        enough = _ENOUGH_HELD_OUT * (4 if self.search.wide else 1)
+        used = min(self.folds, -(-enough * self.folds // len(self.sample)))
+        candidates, label = (
+            list(map(self.lattice.candidate, new)),
+            f"Choosing parameters on {len(self.sample):,} rows",
+        )
+        held = hold_out(
+            self.sample, candidates, self.settings, self.folds, used, self.progress, label, prune=prune
+        )
+        self.nodes += new
+        self.decisions += held.decisions
+        self.marks = mark(self.sample, replace(held, decisions=self.decisions), self.metric)
+        keys = [-np.nan_to_num(_steadied(self.nodes, self.marks, held), nan=-np.inf)]
+        if self.search.wide:  # `tune` shows the metric, so it ranks by it
+            keys.append(-np.nan_to_num(self.marks.score, nan=-np.inf))
+        self.order = np.lexsort(keys)
+        return True
+
+    @property
+    def leaders(self) -> list[Node]:
+        return [self.nodes[at] for at in self.order if self.decisions[at] is not None]
+
+    @property
+    def beats_guessing(self) -> bool:
+        return bool((self.marks.score > self.marks.baseline + 1 / np.sqrt(len(self.sample))).any())
+
+    def walk(self) -> None:
+        """Try the winner's neighbours until it has none left to try."""
+        for _ in range(_MOST_WALKS):
+            if not self.leaders or not self.enter(
+                [self.lattice.moved(self.leaders[0], step) for step in _STEPS]
+            ):
+                break
+
+    def table(self) -> dict[Node, Tried]:
+        scores = [None if np.isnan(score) else float(score) for score in self.marks.score]
+        rows = round(self.sample.weights.sum()) if self.sample.whole else len(self.sample)
+        return {
+            self.nodes[at]: Tried(self.lattice.candidate(self.nodes[at]), scores[at], rows)
+            for at in self.order
+        }
+
+
 def select(sample: Sample, settings: Settings, search: Search, progress: Progress) -> Selection:
     search.check(settings)
     lattice = Lattice(sample, settings, search)
-    nodes, folds = lattice.first_field(), usable_folds(sample, search.folds)
-    if not folds or (len(nodes) == 1 and not search.wide) or settings.task == "one-class":
-        return Selection([lattice.candidate(lattice.default())])
-    sample = sample.take(np.concatenate(sorted((run[:400] for run in sample.runs), key=lambda run: run[0])))
-    candidates = [lattice.candidate(node) for node in nodes]
-    held = hold_out(sample, candidates, settings, folds, folds, progress, "Choosing parameters")
-    labels, tried = sample.targets[held.rows], []
-    for candidate, decisions in zip(candidates, held.decisions, strict=True):
-        if decisions is None:
-            score = None
-        elif sample.classes:
-            score = metrics.accuracy(
-                metrics.confusion(labels, voting.winners(decisions, sample.classes), sample.classes)
-            )
-        else:
-            score = -float(
-                np.median(np.abs((decisions[:, 0] - sample.target_center) / sample.target_spread - labels))
-            )
-        tried.append(Tried(candidate, score, len(sample)))
-    tried.sort(key=lambda each: np.inf if each.score is None else -each.score)
-    return Selection([each.candidate for each in tried[:5]], tried, "accuracy", 0.5, folds)
+    nothing_open = all(len(axis.values) == 1 for axis in lattice.axes) and not search.wide
+    if nothing_open or settings.task == "one-class" or not usable_folds(sample, search.folds):
+        return Selection(_distinct([lattice.candidate(lattice.default()), *lattice.last_resorts()]))
+
+    first, *later = _WIDE_ROUNDS if search.wide else _ROUNDS
+    contest = _Contest(subsample(sample, first.rows, first.classes), lattice, settings, search, progress)
+    contest.enter(lattice.first_field(), prune=not search.wide)
+    if not contest.beats_guessing and (wider := lattice.beyond_region()):
+        # Heavy overlap can leave nothing but f = 0 in the admissible region. Then solvable has to do.
+        rescue = _Contest(contest.sample, wider, settings, search, progress)
+        rescue.enter(wider.first_field(), prune=True)
+        if rescue.beats_guessing or (rescue.leaders and not contest.leaders):
+            contest, lattice = rescue, wider
+    contest.walk()
+    table = contest.table()
+    for step in later:
+        if contest.sample is sample or not contest.leaders:
+            break
+        larger = _Contest(subsample(sample, step.rows, step.classes), lattice, settings, search, progress)
+        if len(larger.sample) == len(contest.sample):
+            continue
+        best = contest.leaders[: step.leaders]
+        larger.enter(best + [lattice.moved(best[0], move) for move in _GROWTH])
+        larger.walk()
+        if larger.leaders:
+            contest = larger
+            table = (newer := larger.table()) | {
+                node: row for node, row in table.items() if node not in newer
+            }
+    attempts = [*map(lattice.candidate, contest.leaders[:_ATTEMPTS]), *lattice.last_resorts()]
+    tried = sorted(table.values(), key=lambda row: row.score is None)
+    return Selection(_distinct(attempts), tried, contest.metric, contest.marks.baseline, contest.folds)
+
+
+def _distinct(candidates: list[Candidate]) -> list[Candidate]:
+    return list(dict.fromkeys(candidates))
+
+
+def _steadied(nodes: list[Node], marks: Marks, held: HeldOut) -> Floats:
+    """Merit with some of its noise taken out."""
+    if marks.rightness is None or np.isnan(marks.merit).all():
+        return marks.merit
+    solved = ~np.isnan(marks.merit)
+    places, merit = np.array(nodes)[solved], marks.merit[solved]
+    nearness = np.abs(places[:, None] - places)
+    pull = np.where(nearness.max(axis=2) <= 1, 0.5 ** nearness.sum(axis=2), 0)
+    steady = marks.merit.copy()
+    steady[solved] = pull @ merit / pull.sum(axis=1) if len(merit) > 30 else merit
+    return steady

@@ -7,7 +7,7 @@ import numpy as np
 from robust_svm_cli.arrays import Floats, Indices, Matrix
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.kernels import tiles
-from robust_svm_cli.kernels.gram import Gram, LinearGram, make_gram
+from robust_svm_cli.kernels.gram import WHOLE_ROWS, Gram, LinearGram, WholeGram, make_gram
 from robust_svm_cli.kernels.kernel import Kernel
 from robust_svm_cli.kernels.points import dense_columns, lay_out
 from robust_svm_cli.method.problem import FAR
@@ -45,6 +45,28 @@ def space_for(sample: Sample, gamma: float | None, settings: Settings) -> Space:
     if settings.landmarks is None:
         return Space(kernel, make_gram(sample.features, kernel, settings.memory_bytes))
     return _nystrom(sample, kernel, settings.landmarks)
+
+
+class Spaces:
+    """The kernel matrices of one sample at several gammas. Small ones share their distances."""
+
+    def __init__(self, sample: Sample, settings: Settings, gammas: list[float | None]) -> None:
+        self.sample, self.settings = sample, settings
+        self._exponents = None
+        fits = len(sample) <= 2 * WHOLE_ROWS and 12 * len(sample) ** 2 <= settings.memory_bytes
+        if len(gammas) > 2 and settings.bounded and not settings.landmarks and fits:
+            self._least = min(gamma or 1.0 for gamma in gammas)
+            points = lay_out(
+                sample.features, kernel_of(settings, self._least), np.float64, dense_columns(sample.features)
+            )
+            self._exponents = np.log(np.maximum(tiles.matrix(points, points), 1e-300)).astype(np.float32)
+
+    def gram(self, gamma: float | None) -> Gram:
+        gram = space_for(self.sample, gamma, self.settings).gram
+        if self._exponents is None or gamma is None or gram.rounding < 1e-12:
+            return gram
+        values = self._exponents * np.float32(gamma / self._least)
+        return WholeGram(np.exp(np.maximum(values, -60, out=values), out=values), gram)
 
 
 def _nystrom(sample: Sample, kernel: Kernel, count: int) -> Space:

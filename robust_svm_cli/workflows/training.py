@@ -11,10 +11,10 @@ from robust_svm_cli.threads import using_cores
 from robust_svm_cli.workflows.calibration import calibrate
 from robust_svm_cli.workflows.candidates import Search
 from robust_svm_cli.workflows.fitting import CollapseError, fit_machines
-from robust_svm_cli.workflows.guarantee import check_solvable
+from robust_svm_cli.workflows.guarantee import check_solvable, row_weights
 from robust_svm_cli.workflows.packaging import package
 from robust_svm_cli.workflows.posing import Candidate
-from robust_svm_cli.workflows.sample import Sample, prepare, row_weights
+from robust_svm_cli.workflows.sample import Sample, prepare
 from robust_svm_cli.workflows.selection import Selection, select
 from robust_svm_cli.workflows.space import space_for
 

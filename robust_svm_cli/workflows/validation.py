@@ -12,27 +12,29 @@ import numpy as np
 from robust_svm_cli.arrays import Floats, Indices
 from robust_svm_cli.kernels.gram import WHOLE_ROWS, Gram, made_whole
 from robust_svm_cli.method import dc
-from robust_svm_cli.method.descent import descend
+from robust_svm_cli.method.descent import Descent, descend
+from robust_svm_cli.model import voting
 from robust_svm_cli.progress import Progress
 from robust_svm_cli.settings import Settings
 from robust_svm_cli.threads import core_count, run_tasks
-from robust_svm_cli.workflows.posing import Candidate, decision_of, plan_for, pose
+from robust_svm_cli.workflows.posing import Candidate, decision_of, loose_plan, pose
 from robust_svm_cli.workflows.sample import Part, Sample
-from robust_svm_cli.workflows.space import space_for
+from robust_svm_cli.workflows.space import Spaces
 
-# Validation compares signs and ranks, which a loose solution already has right.
-_TOLERANCE = 0.05
-_SETTLED, _MOST_STEPS = 0.1, 6
-# A candidate that needs more SMO steps than this, for each row, is all but collapsed.
-_WORK, _WORK_PER_ROW = 20_000, 30
-_COLLAPSE = 1e-4
+# A line is given up once its error is this many standard errors above its own best.
+_HOPELESS = 1.5
+# Or once rho is this small against the kernel's spread squared, which is like a C-SVM with C above 200.
+# Beyond that solving is slow, and it was never better on the benchmark's data.
+_SMALLEST_RHO = 0.005
 
 
 @dataclass(frozen=True)
 class HeldOut:
     rows: Indices
     weights: Floats
-    decisions: list[Floats | None]  # for each candidate, rows by machines; None if it collapsed
+    decisions: list[
+        Floats | None
+    ]  # for each candidate, rows by machines; None if it collapsed or was skipped
 
 
 def usable_folds(sample: Sample, wanted: int) -> int:
@@ -42,21 +44,23 @@ def usable_folds(sample: Sample, wanted: int) -> int:
     return folds if folds >= 2 else 0
 
 
-def fold_weights(sample: Sample, folds: int, fold: int) -> Floats:
-    """The weight that each row holds out. Rows are in random order within their class, so take turns.
+def fold_weights(sample: Sample, folds: int, used: int) -> list[Floats]:
+    """For each fold, the weight that each row holds out. Rows are in random order, so they take turns.
 
     Equal rows stay together, or a model would be rewarded for remembering them. But where many equal rows
     disagree, they are repeated draws from a few patterns, and each fold needs its share of every pattern.
     """
     _, pattern, labels = np.unique(sample.twin, return_inverse=True, return_counts=True)
-    total = sample.weights.sum()
-    if sample.whole and sample.weights @ (labels[pattern] > 1) > total / 4 and total > 2 * len(sample):
-        ends = sample.weights.cumsum() + (folds - 1 - fold)
-        return ends // folds - (ends - sample.weights) // folds
-    held = sample.weights * (np.arange(len(sample)) % folds == fold)
-    for run in sample.runs:
-        if len(run) == 1:  # a class cannot be missing from training
-            held[run] = 0
+    total, weights = sample.weights.sum(), sample.weights
+    if sample.whole and weights @ (labels[pattern] > 1) > total / 4 and total > 2 * len(sample):
+        ends = [weights.cumsum() + (folds - 1 - fold) for fold in range(used)]
+        held = [end // folds - (end - weights) // folds for end in ends]
+    else:
+        held = [weights * (np.arange(len(sample)) % folds == fold) for fold in range(used)]
+    for fold in held:
+        for run in sample.runs:
+            if (fold[run] == weights[run]).all():  # a class cannot be missing from training
+                fold[run] = 0
     return held
 
 
@@ -68,86 +72,111 @@ def hold_out(
     used: int,
     progress: Progress,
     label: str,
+    *,
+    prune: bool = False,
 ) -> HeldOut:
-    """Validate on the first `used` of `folds` folds. Candidates with one gamma should stand together."""
-    held = [fold_weights(sample, folds, fold) for fold in range(used)]
+    """Validate on the first `used` of `folds` folds.
+
+    Candidates should be ordered by gamma, then mu, then from the smoothest to the most flexible. Those with
+    one gamma and mu form a line, and with `prune` a line ends where it has become hopeless.
+    """
+    held = fold_weights(sample, folds, used)
     settings = replace(settings, memory=max(16.0, settings.memory / core_count(settings.jobs)))
     chains = [list(chain) for _, chain in groupby(candidates, lambda candidate: candidate.gamma)]
+    spaces = Spaces(sample, settings, [chain[0].gamma for chain in chains])
     if len(sample) > WHOLE_ROWS * max(1, sample.classes / 2):
         chains = [[candidate] for candidate in candidates]  # here a coarse start beats a neighbour's solution
     # Folds share a task, and with it the matrix, unless that would leave cores idle.
-    groups = [held] if len(chains) >= 4 else [[fold] for fold in held]
-    tasks = [(sample, chain, group, settings) for chain in chains for group in groups]
-    results = []
+    groups = [held] if len(chains) >= 4 or prune else [[fold] for fold in held]
+    tasks = [(spaces, chain, group, prune) for chain in chains for group in groups]
+    results: list[list[Floats | None]] = []
     progress.step(label, 0, len(tasks))
     for result in run_tasks(_validate, tasks):
         results.append(result)
         progress.step(label, len(results), len(tasks))
     decisions = []
     for first in range(0, len(results), len(groups)):
-        by_fold = [fold for result in results[first : first + len(groups)] for fold in result]
-        for pieces in zip(*by_fold, strict=True):
-            joined = np.concatenate(pieces)
-            decisions.append(None if np.isnan(joined).any() else joined)
+        for pieces in zip(*results[first : first + len(groups)], strict=True):
+            solved = [piece for piece in pieces if piece is not None]
+            decisions.append(np.concatenate(solved) if len(solved) == len(pieces) else None)
     rows = np.concatenate([fold.nonzero()[0] for fold in held])
     return HeldOut(rows, np.concatenate([fold[fold > 0] for fold in held]), decisions)
 
 
+@dataclass
+class _Trail:
+    """One machine in one fold, and the solutions that its next candidate may start from."""
+
+    part: Part
+    gram: Gram
+    weights: Floats
+    head: Descent | None = None  # the first of the latest line
+    last: Descent | None = None
+
+    def fit(
+        self, sample: Sample, candidate: Candidate, settings: Settings
+    ) -> tuple[Descent, float, float] | None:
+        """The descent, and the factor and intercept that publish it; None if it collapsed."""
+        posed = pose(sample, self.part, self.weights, candidate, settings)
+        problem, plan, origin = posed.problem, loose_plan(settings, len(self.gram)), self.last or self.head
+        # A flat regression lets leverage rows back in, and a later fit would pass through them.
+        if origin is None or (settings.task == "regress" and not settings.bounded):
+            run = dc.fit(problem, self.gram, plan)
+        else:
+            run = descend(
+                problem, origin.point.copy(), problem.next_kept(origin.result.scores, origin.kept), plan
+            )
+        if run.collapsed:
+            return None
+        self.head, self.last = self.head if self.last else run, run
+        return run, *decision_of(run, posed, self.part, sample, settings)[:2]
+
+
 def _validate(
-    sample: Sample, chain: list[Candidate], folds: list[Floats], settings: Settings
-) -> list[Floats]:
-    """For each fold, candidates by held-out rows by machines; NaN where a candidate collapsed."""
-    gram, parts = space_for(sample, chain[0].gamma, settings).gram, sample.parts()
-    results = [np.full((len(chain), np.count_nonzero(held), len(parts)), np.nan) for held in folds]
-    alive = np.ones(len(chain), bool)
-    for machine, part in enumerate(parts):
-        own = gram if len(parts) == 1 else gram.take(part.rows)
-        own = made_whole(own, settings.memory_bytes) if len(own) <= WHOLE_ROWS else own
-        for held, result in zip(folds, results, strict=True):
-            rows, weights = held.nonzero()[0], (sample.weights - held)[part.rows]
-            for number, coef, values, intercept in _follow(
-                sample, part, weights, own, chain, alive, settings
-            ):
-                if len(parts) > 1:
-                    values = gram.product(part.rows[coef != 0], coef[coef != 0], rows)
-                result[number, :, machine] = intercept + (values if len(parts) > 1 else values[rows])
+    spaces: Spaces, chain: list[Candidate], folds: list[Floats], prune: bool
+) -> list[Floats | None]:
+    """For each candidate of one gamma, the decision values of the held-out rows, fold after fold."""
+    sample, settings, gram = spaces.sample, spaces.settings, spaces.gram(chain[0].gamma)
+    held, trails = [fold.nonzero()[0] for fold in folds], []
+    for part in sample.parts():
+        own = gram.take(part.rows) if sample.classes > 2 else gram
+        own = made_whole(own, settings.memory_bytes) if len(own) <= WHOLE_ROWS and len(chain) > 1 else own
+        trails.append([_Trail(part, own, (sample.weights - fold)[part.rows]) for fold in folds])
+    every_trail = [trail for machine in trails for trail in machine]
+
+    def decide(candidate: Candidate) -> Floats | None:
+        columns = []
+        for machine in trails:
+            pieces = []
+            for trail, rows in zip(machine, held, strict=True):
+                if (fitted := trail.fit(sample, candidate, settings)) is None:
+                    return None
+                run, factor, intercept = fitted
+                if sample.classes > 2:
+                    coef = run.coef_by_row()
+                    values = gram.product(trail.part.rows[coef != 0], coef[coef != 0], rows)
+                else:
+                    values = run.result.values[rows]
+                pieces.append(factor * values + intercept)
+            columns.append(np.concatenate(pieces))
+        return np.column_stack(columns)
+
+    labels, results = sample.targets[np.concatenate(held)], []
+    for _, members in groupby(chain, lambda candidate: (candidate.mu, candidate.mu_share)):
+        fewest, ended = np.inf, False
+        for trail in every_trail:
+            trail.last = None
+        for candidate in members:
+            results.append(decisions := None if ended else decide(candidate))
+            ended = decisions is None  # once one collapses, so do the more flexible ones
+            if prune and decisions is not None and sample.classes:
+                errors = np.count_nonzero(voting.winners(decisions, sample.classes) != labels)
+                fewest = min(fewest, errors)
+                ended = errors > fewest + _HOPELESS * np.sqrt(fewest) + 2 or any(
+                    map(_nearly_collapsed, every_trail)
+                )
     return results
 
 
-def _follow(
-    sample: Sample,
-    part: Part,
-    weights: Floats,
-    gram: Gram,
-    chain: list[Candidate],
-    alive: Indices,
-    settings: Settings,
-) -> list[tuple[int, Floats, Floats, float]]:
-    """Fit each candidate that is still `alive`: its number, coefficients, values and intercept.
-
-    A line is a run of candidates with one mu, from the smoothest onwards. Once one collapses, so do the rest.
-    """
-    fitted, head = [], None
-    for _, line in groupby(enumerate(chain), lambda item: (item[1].mu, item[1].mu_share)):
-        last, broken = head, False
-        for position, (number, candidate) in enumerate(line):
-            if broken or not alive[number]:
-                alive[number] = False
-                continue
-            posed = pose(sample, part, weights, candidate, settings)
-            plan = replace(
-                plan_for(settings, len(gram), final=False), tolerance=_TOLERANCE, max_steps=_MOST_STEPS, settled=_SETTLED
-            )
-            plan.solver.work, plan.solver.collapse = _WORK + _WORK_PER_ROW * len(gram), _COLLAPSE
-            if last is None:
-                run = dc.fit(posed.problem, gram, plan)
-            else:
-                kept = posed.problem.next_kept(last.result.scores, last.kept)
-                run = descend(posed.problem, last.point.copy(), kept, plan)
-            if run.collapsed:
-                broken, alive[number] = True, False
-                continue
-            last, head = run, run if position == 0 else head
-            factor, intercept, _ = decision_of(run, posed, part, sample, settings)
-            fitted.append((number, factor * run.coef_by_row(), factor * run.result.values, intercept))
-    return fitted
+def _nearly_collapsed(trail: _Trail) -> bool:
+    return trail.last is not None and trail.last.result.margin < _SMALLEST_RHO * trail.gram.spread**2

@@ -86,8 +86,7 @@ def _described(ratio: float | None, rows: int | None, settings: Settings, readin
 
 def _measured(path: str, settings: Settings, reading: ReadOptions, output: Output) -> Subject:
     from robust_svm_cli.cli import steps
-    from robust_svm_cli.workflows.guarantee import regions_of, rows_within
-    from robust_svm_cli.workflows.sample import row_weights
+    from robust_svm_cli.workflows.guarantee import regions_of, row_weights, rows_within
 
     with steps.working(output) as status:
         data = steps.read(path, reading, settings, status)

@@ -56,8 +56,7 @@ def tune(
     from robust_svm_cli.cli.reports.selection import candidate_records, selection_json, show_candidates
     from robust_svm_cli.model.file import save
     from robust_svm_cli.workflows.candidates import Search
-    from robust_svm_cli.workflows.guarantee import check_solvable, regions_of
-    from robust_svm_cli.workflows.sample import row_weights
+    from robust_svm_cli.workflows.guarantee import check_solvable, regions_of, row_weights
     from robust_svm_cli.workflows.training import train
 
     search = Search(wide=True, metric=metric, folds=FOLDS if folds is None else folds, **lists)

@@ -23,7 +23,14 @@ class Regression(Problem):
     def dual(self, kept: Floats) -> Program:
         width, zero, half = self.cost * kept, np.zeros_like(kept), self.cost * self.nu * self.mass / 2
         box = Box(np.concatenate([zero, -width]), np.concatenate([width, zero]), len(kept))
-        return Program(box, np.tile(self.every_row, 2), np.tile(-self.targets, 2), [half, -half], [1.0, -1.0], _SHARE_OF_SPREAD)
+        return Program(
+            box,
+            np.tile(self.every_row, 2),
+            np.tile(-self.targets, 2),
+            [half, -half],
+            [1.0, -1.0],
+            _SHARE_OF_SPREAD,
+        )
 
     @cached_property
     def _window(self) -> tuple[Floats, float]:
