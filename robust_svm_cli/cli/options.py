@@ -45,9 +45,7 @@ CostList = Annotated[tuple[float, ...], _model("--C", "X,Y,...", "The values of 
 _READING = {
     "target": Annotated[str | None, _data("--target", "COLUMN", "The label, by name or by number from 1.")],
     "id": Annotated[str | None, _data("--id", "COLUMN", "Names each row in the output; not a feature.")],
-    "ignore": Annotated[
-        tuple[str, ...], _data("--ignore", "COLUMN", "Leave this column out. May be repeated.")
-    ],
+    "ignore": Annotated[tuple[str, ...], _data("--ignore", "COLUMN,...", "Columns to leave out.")],
     "weight": Annotated[str | None, _data("--weight", "COLUMN", "How many times each row counts.")],
     "format": Annotated[str | None, _data("--format", "|".join(FORMATS), "By default, found from the file.")],
     "header": Annotated[bool | None, _data("--header/--no-header", None, "Whether the columns have titles.")],

@@ -22,13 +22,6 @@ COMMANDS = (fit, predict, outliers, breakdown, tune, grid, inspect)
 
 
 class _Command(TyperCommand):
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        # Typer converts values with Pydantic, which takes longer to load than `grid` may take in all.
-        # So values stay text here, and `with_flags` converts them.
-        for parameter in self.params:
-            parameter.process_value = partial(_as_typed, parameter)  # type: ignore[method-assign]
-        return super().parse_args(ctx, args)
-
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         return [piece.strip("{}") for piece in super().collect_usage_pieces(ctx)]
 
@@ -47,7 +40,7 @@ class _Command(TyperCommand):
 def _as_typed(parameter: Any, ctx: typer.Context, value: Any) -> Any:
     if parameter.required and value is None:
         ctx.fail(f"Missing argument {parameter.metavar}.")
-    return value
+    return value if parameter.callback is None else parameter.callback(ctx, parameter, value)
 
 
 def _show_version(wanted: bool) -> None:
@@ -77,4 +70,10 @@ def build_program() -> Any:
     for command in COMMANDS:
         app.command(cls=_Command)(with_flags(command))
     app.command("admissible-grid", cls=_Command, short_help="Another name for grid.")(with_flags(grid))
-    return typer.main.get_command(app)
+    program: Any = typer.main.get_command(app)
+    # Typer converts values with Pydantic, which takes as long to load as `grid` takes in all.
+    # So values stay text here, and `with_flags` converts them.
+    for each in (program, *program.commands.values()):
+        for parameter in each.get_params(typer.Context(each, **program.context_settings)):
+            parameter.process_value = partial(_as_typed, parameter)
+    return program

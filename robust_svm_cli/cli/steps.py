@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
-import numpy as np
-
 from robust_svm_cli.cli import render
 from robust_svm_cli.cli.cluster import on_cluster
 from robust_svm_cli.cli.options import Output
@@ -14,7 +12,7 @@ from robust_svm_cli.data.options import ReadOptions
 from robust_svm_cli.data.reading import read_training
 from robust_svm_cli.model.model import Model
 from robust_svm_cli.settings import Settings
-from robust_svm_cli.workflows.guarantee import check_solvable
+from robust_svm_cli.workflows.guarantee import check_solvable, row_weights
 
 
 @contextmanager
@@ -30,8 +28,7 @@ def read(path: str, reading: ReadOptions, settings: Settings, status: Status) ->
     for note in data.notes:
         status.note(note)
     # Training checks this too, but only after the solver has been loaded.
-    if len(data.classes) > 1 and data.weights is None and not settings.class_weight:
-        check_solvable(data, np.ones(len(data.row_numbers)), settings)
+    check_solvable(data, row_weights(data, settings), settings)
     status.step("Preparing the solver (the first run compiles it)")
     return data
 

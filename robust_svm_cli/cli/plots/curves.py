@@ -17,7 +17,7 @@ def plot_curves(result: Breakdown, path: str) -> None:
             points = [point for point in damage.curve if point.attack == attack]
             shares = [100 * point.share for point in points]
             curves = [point.accuracy for point in points], [point.plain_accuracy for point in points]
-            styles = {"color": BLUE, "marker": "o", "zorder": 3}, {"color": ORANGE, "marker": "s"}
+            styles: Any = {"color": BLUE, "marker": "o", "zorder": 3}, {"color": ORANGE, "marker": "s"}
             for name, curve, style in zip(rival_names(result.model), curves, styles, strict=False):
                 axes.plot(shares, curve, label=name, markersize=4, **style)
             axes.axhline(damage.guessing, color=GREY, linewidth=0.8, label="guessing")

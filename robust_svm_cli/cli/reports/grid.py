@@ -56,7 +56,7 @@ def show_grid(grid: PairGrid, settings: Settings) -> None:
         f"{percent(grid.ruled_out)} are ruled out"
     )
     if not grid.pairs:
-        facts["Try"] = "--nu {:g} --mu {:g}".format(*region.working_pair(None))
+        facts["Try"] = "nu {:g} with mu {:g}".format(*region.working_pair(None))
     render.facts(facts | {"Meaning": _meaning(settings, counted=rows is not None)})
 
 

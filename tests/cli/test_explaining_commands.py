@@ -1,0 +1,88 @@
+from pathlib import Path
+
+import pytest
+
+FIXED = "--nu 0.2 --mu 0.06 --gamma 1"
+EVERY_KIND = [
+    f"moons.csv {FIXED}",
+    "moons.csv --loss ramp --C 1 --gamma 1",
+    "wine.csv --kernel linear --nu 0.2 --mu 0.02",
+    "sensors.csv --task one-class",
+    "line.csv --task regress --kernel linear --nu 0.5 --mu 0.1 --C 100",
+]
+
+
+def test_tune_ranks_the_listed_values_and_saves_the_chosen_one(cli):
+    line = "tune moons.csv --nu 0.2,0.4 --mu 0.05 --gamma 0.1,1 --folds 3 --metric balanced-accuracy"
+    report = cli(f"{line} --json").json
+    assert sorted((each["nu"], each["mu"], each["gamma"]) for each in report["candidates"]) == [
+        (nu, 0.05, gamma) for nu in (0.2, 0.4) for gamma in (0.1, 1)
+    ]
+    (chosen,) = (each for each in report["candidates"] if each["chosen"])
+    saved = cli("inspect moons.joblib --json").json
+    assert (saved["nu"], saved["gamma"], report["folds"]) == (chosen["nu"], chosen["gamma"], 3)
+    assert "baseline" in cli(line).out
+
+
+def test_tune_has_nothing_to_compare_for_one_class_and_still_saves(cli):
+    result = cli("tune sensors.csv --task one-class --json")
+    assert result.json["candidates"] == [] and "no labels to validate on" in result.err
+    assert Path("sensors.joblib").exists()
+
+
+def test_outliers_finds_planted_rows_and_cleans_the_file(cli, write):
+    rows = [[f"r{n:03}", n % 10 + 30 * (n % 2), n % 7, "ab"[n % 2]] for n in range(100)]
+    rows[10][3], rows[21][1] = "b", 1e6
+    write("data.csv", [("id", "x", "z", "label"), *rows])
+    listed = cli("outliers data.csv --nu 0.2 --mu 0.05 --gamma 0.5 --clean clean.csv").rows
+    assert list(listed[0]) == ["row", "id", "label", "suggested", "suspicion", "dropped", "reason"]
+    far, flipped = listed
+    assert (far["row"], far["id"], far["reason"]) == ("22", "r021", "features are far from all others")
+    assert [flipped[title] for title in ("row", "label", "suggested", "dropped")] == ["11", "b", "a", "true"]
+    lines = Path("data.csv").read_bytes().splitlines(keepends=True)
+    assert Path("clean.csv").read_bytes() == b"".join(lines[:11] + lines[12:22] + lines[23:])
+
+
+@pytest.mark.parametrize("data", EVERY_KIND)
+def test_outliers_can_rank_every_row(cli, data):
+    report = cli(f"outliers {data} --all --json -o ranked.csv --clean clean.csv").json
+    suspicion = [each["suspicion"] for each in report["suspects"]]
+    assert suspicion == sorted(suspicion, reverse=True)
+    assert sorted(each["row"] for each in report["suspects"]) == list(range(1, report["rows"] + 1))
+    assert len(Path("ranked.csv").read_text().splitlines()) == 1 + report["rows"]
+    assert len(Path("clean.csv").read_text().splitlines()) == 1 + report["rows"] - report["doubted"]
+
+
+def test_breakdown_gives_the_bounds_and_the_curves(cli):
+    report = cli(f"breakdown moons.csv {FIXED} --json").json
+    assert (report["theorem_bound"], report["certified_rows"], report["broken_at_rows"]) == (0.06, 99, 100)
+    assert report["fbp"] == 99 / 300
+    assert set(report["curve"][0]) >= {"attack", "rows", "accuracy", "plain_accuracy"}
+
+
+@pytest.mark.parametrize("data", EVERY_KIND[1:])
+def test_breakdown_reports_on_every_kind_of_model(cli, data):
+    report = cli(f"breakdown {data}").out
+    assert all(title in report for title in ("Certificate", "Seen to break at", "half the lead lost"))
+
+
+@pytest.mark.parametrize(
+    ("line", "texts"),
+    [
+        (f"fit moons.csv {FIXED}", ["The boundary", "dropped by the fit"]),
+        (f"outliers {EVERY_KIND[-1]}", ["The fit", "doubted"]),
+        ("grid --ratio 0.3 --rows 100", ["admissible", "certified bad rows"]),
+        ("tune moons.csv --nu 0.2,0.3 --mu 0,0.05 --gamma 1", ["admissible", "chosen"]),
+        ("tune moons.csv --loss hinge --kernel linear --C 1,10", ["chosen"]),
+        (f"breakdown moons.csv {FIXED}", ["collapse", "certificate: 33.0%"]),
+    ],
+)
+def test_pictures_show_their_subject(cli, line, texts):
+    cli(f"{line} --plot picture.svg")
+    assert all(text in Path("picture.svg").read_text(encoding="utf-8") for text in texts)
+
+
+@pytest.mark.parametrize(("name", "signature"), [("a.PNG", b"\x89PNG"), ("a.pdf", b"%PDF")])
+def test_the_suffix_chooses_the_picture_format(cli, name, signature):
+    cli(f"grid --ratio 0.4 --plot {name}")
+    assert Path(name).read_bytes().startswith(signature)
