@@ -20,7 +20,7 @@ from robust_svm_cli.data.reading import read_for_prediction, read_training
 from robust_svm_cli.data.schema import Schema
 
 COLUMNS = 50
-REPEATS = 3
+REPEATS = 5
 # Rows are generated once and repeated; neither reader gains from the repeats.
 DISTINCT_ROWS = 5_000
 NAMES = [f"x{column}" for column in range(COLUMNS)]

@@ -15,7 +15,7 @@ _UNPRINTABLE_IN_CSV = re.compile(f"(?![\t\r\n]){_UNPRINTABLE.pattern}")
 _FORMULA = re.compile(r"[\t\r]|\s*[-+=@]")
 _NUMBER_OR_SIGN = re.compile(r"[-+]((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?)?")
 _NEEDS_QUOTES = re.compile('[",\r\n]')
-_ONLY_PLAIN = re.compile(r"[\w. ]*")
+_PLAIN = re.compile(r"\w[\w. /:+-]*")
 # Bounds the text held in memory at once.
 _ROWS_PER_WRITE = 65_536
 
@@ -53,7 +53,7 @@ def _cells(column: Values) -> list[str]:
         return list(map(str, values))
     if set(map(type, values)) != {str}:
         return list(map(_cell, values))
-    if _ONLY_PLAIN.fullmatch("".join(values)):
+    if all(map(_PLAIN.fullmatch, values)):
         return values
     escaped = {text: _cell(text) for text in set(values)}
     return [escaped[text] for text in values]
