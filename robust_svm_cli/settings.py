@@ -54,7 +54,7 @@ class Settings:
     landmarks: int | None = None
     solver: str = "auto"
     tol: float = 3e-3  # the KKT gap, in units of the published score
-    max_iter: int = 200  # DC steps
+    max_iter: int = 1000  # DC steps
     seed: int = 0
     jobs: int | None = None
     memory: float = 1000.0  # megabytes of kernel values

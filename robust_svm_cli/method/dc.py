@@ -19,6 +19,7 @@ _FEWEST_ROWS = 100
 _ROUGHLY_SETTLED = P("SET", 0.02)
 # If this many rows give f = 0, more of the same rows overlap no less.
 _SURELY_COLLAPSED = 5000
+_LEAST_WORK = 10_000
 
 
 def fit(problem: Problem, gram: Gram, plan: Plan) -> Descent:
@@ -37,7 +38,7 @@ def fit(problem: Problem, gram: Gram, plan: Plan) -> Descent:
             start = problem.start_from(gram.product(rows[coef != 0], coef[coef != 0]), coarse.shuns_far)
             runs.append(_run(problem, gram, start, rough, guided=True))
     if not runs or runs[0].collapsed or runs[0].result.objective > problem.ceiling:
-        runs += [_run(problem, gram, start, rough) for start in problem.starts(gram)]
+        runs += _run_starts(problem, gram, rough)
     best = min(runs, key=lambda run: (run.collapsed, run.result.objective))
     if best.collapsed or plan == rough:
         return best
@@ -47,8 +48,18 @@ def fit(problem: Problem, gram: Gram, plan: Plan) -> Descent:
     return replace(final, history=earlier + final.history, steps=best.steps + final.steps - 1)
 
 
+def _run_starts(problem: Problem, gram: Gram, plan: Plan) -> list[Descent]:
+    """A start that needs far more work than a successful one is stuck near f = 0, and is cut short."""
+    runs, allowance = [], plan.solver.work / 2
+    for start in problem.starts(gram):
+        solver = replace(plan.solver, work=allowance)
+        runs.append(_run(problem, gram, start, replace(plan, solver=solver)))
+        if not runs[-1].collapsed and problem.ceiling == np.inf:
+            allowance = min(allowance, 3 * (allowance - solver.work) + _LEAST_WORK)
+    return runs
+
+
 def _run(problem: Problem, gram: Gram, start: Start, plan: Plan, guided: bool = False) -> Descent:
-    plan = replace(plan, solver=replace(plan.solver, work=plan.solver.work / 2))  # each start has its own
     program = problem.program(start.kept)
     zero = np.zeros(len(program.rows))
     point = Iterate(gram, program.rows, zero.copy(), program.gradient(np.zeros(len(gram))), zero)

@@ -9,7 +9,10 @@ from robust_svm_cli.method.problem import Assessment, Problem
 from robust_svm_cli.qp.iterate import Iterate
 from robust_svm_cli.qp.working_set import HEADROOM, Solver, Status
 
+# Rows that tie are left as they are while they make up no more than this share of the dropped weight.
 _FEW = 0.005
+# An inexact solve can raise J by a few tolerances, but not by this many.
+_NOISE = 20
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,7 @@ def has_settled(
 def descend(problem: Problem, point: Iterate, kept: Floats, plan: Plan) -> Descent:
     """Alternate from `kept` and a warm `point` until eta repeats. Each half step lowers J."""
     history: list[float] = []
-    seen, finishing = set(), False
+    seen, finishing, before = set(), False, None
     while True:
         program = problem.program(kept)
         point.coef = program.box.repair(point.coef, point.gradient, program.totals)
@@ -70,23 +73,24 @@ def descend(problem: Problem, point: Iterate, kept: Floats, plan: Plan) -> Desce
         else:
             survey = plan.solver.solve(program, point, plan.tolerance * (HEADROOM if plan.finish else 1))
         status, result = survey.status, problem.assess(program, point.gradient, point.coef, survey.levels)
-        if (
-            status is Status.OUT_OF_WORK
-            and program.linear is None
-            and not program.partial
-            and result.objective >= 0
-        ):
+        if status is Status.OUT_OF_WORK and program.can_collapse and result.objective >= 0:
             status = Status.COLLAPSED  # all that work found nothing better than f = 0
+        if before and result.objective - history[-1] > _NOISE * plan.tolerance * abs(history[-1]) + 1e-12:
+            # A wild row's score was mere rounding, and misled the last step. Take it back.
+            (point, kept), before = before, None
+            history.pop()
+            continue
         history.append(result.objective)
         following = problem.next_kept(result.scores, kept)
         seen.add(hash(kept.tobytes()))  # scores that tie within the tolerance could send eta in a circle
-        settled = hash(following.tobytes()) in seen or has_settled(
-            problem, kept, following, result.scores, survey.unit, plan
-        )
+        repeats = hash(following.tobytes()) in seen
+        settled = repeats or has_settled(problem, kept, following, result.scores, survey.unit, plan)
         if status is Status.SOLVED and not settled and len(history) < plan.max_steps:
+            before = None if problem.bounded or program.partial else (point.copy(), kept)
+            seen.add(hash(following.tobytes()))
             kept = following
         elif plan.finish and not finishing and status is not Status.COLLAPSED:
-            finishing = True
+            finishing, before = True, None
             history.pop()
         else:
             return Descent(point, kept, result, status, settled, history, len(history))

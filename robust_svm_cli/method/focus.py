@@ -54,7 +54,7 @@ def converge(
             )
         else:
             status, levels, gradient, gap = None, program.levels(guide), guide, 0.0
-            unit = program.unit * (abs(program.margin(levels)) if program.linear is None else 1)
+            unit = program.unit * (abs(program.margin(levels)) if program.can_collapse else 1)
         if status in (Status.COLLAPSED, Status.OUT_OF_WORK) or unit <= 0:
             break
         # Scores far from a solution would drop the wrong rows.

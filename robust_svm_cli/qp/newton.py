@@ -10,7 +10,7 @@ from robust_svm_cli.qp.program import Box
 
 # Each step is cubic in the free variables; past this many, the first-order solver is the quicker.
 _MOST_FREE = 400
-_OPERATIONS = 3e8
+_OPERATIONS = 5e7
 _MOST_STEPS = 60
 
 

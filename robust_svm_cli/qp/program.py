@@ -59,12 +59,17 @@ class Box:
 class Program:
     box: Box
     rows: Indices
-    linear: Floats | None  # p; None where it is zero, and only there can f = 0 be a false solution
+    linear: Floats | None  # p; None where it is zero
     totals: list[float]
     signs: list[float]  # of each group's variables
     # The gradient that counts as a score of 1. Where p is zero it is a share of rho.
     unit: float = 1.0
     partial: bool = False  # some rows of a larger program, whose fixed part is in the gradient only
+
+    @property
+    def can_collapse(self) -> bool:
+        """Whether f = 0 would be a false solution, and scores are relative to rho."""
+        return self.linear is None and not self.partial
 
     def gradient(self, values: Floats) -> Floats:
         """The gradient, given f at every row."""

@@ -24,4 +24,5 @@ def solve_block(
     steps = compiled.smo(matrix, working, coef, box.lower, box.upper, box.split, tolerance, limit)
     if steps == limit:
         coef = cross_valley(matrix, working.astype(np.float64), coef, box)
+        steps *= 2  # the Newton steps take about as long
     return coef, steps

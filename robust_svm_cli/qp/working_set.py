@@ -32,6 +32,8 @@ _SWEEPS = BlockSolver(sweep_block.solve_block, 0, 0)
 _FINISHING_SIZE = 32
 # Solving a little past the tolerance leaves room for the rounding of the next gradient update.
 HEADROOM = 0.7
+# f counts as 0 once the classes' reduced hulls are closer than this share of the data's spread.
+_TOUCHING = 1e-6
 # A round's own cost in SMO steps, so that rounds of few steps also use up the work.
 _ROUND_WORK = 1000
 
@@ -55,8 +57,8 @@ class Solver:
 
     blocks: BlockSolver
     work: float  # in SMO steps
-    # f counts as 0 when the classes' reduced hulls are closer than this share of the data's spread.
-    collapse: float = 1e-6
+    # f counts as 0 once rho is this small against the data's spread squared; rho is a C-SVM's 1 / C.
+    least_rho: float = 0.0
     on_round: Callable[[], None] = lambda: None
 
     def survey(self, program: Program, point: Iterate, tolerance: float) -> Survey:
@@ -68,7 +70,7 @@ class Solver:
             if program.partial or not point.sharpen(program.linear, tolerance * unit):
                 break
         gap, status = kkt.gap(program.box, point), None
-        if self._collapsed(program, point):
+        if self._collapsed(program, point, unit / program.unit + gap):
             status = Status.COLLAPSED
         elif gap <= tolerance * unit:
             status = Status.SOLVED
@@ -138,16 +140,17 @@ class Solver:
     def sweeps(self, gram: Gram) -> bool:
         return self.blocks is SMO and gram.sparse_rows() is not None
 
-    def _collapsed(self, program: Program, point: Iterate) -> bool:
-        if program.linear is not None or program.partial:
+    def _collapsed(self, program: Program, point: Iterate, most_rho: float) -> bool:
+        if not program.can_collapse:
             return False
         mass = sum(map(abs, program.totals))
-        return bool(point.coef @ point.gradient <= (self.collapse * mass * point.gram.spread) ** 2)
+        hulls_meet = point.coef @ point.gradient <= (_TOUCHING * mass * point.gram.spread) ** 2
+        return bool(hulls_meet or most_rho <= self.least_rho * point.gram.spread**2)
 
 
 def score_unit(program: Program, point: Iterate, rho: float) -> float:
     """The gradient that counts as a score of 1."""
-    if program.linear is not None or program.partial:
+    if not program.can_collapse:
         return program.unit
     # At the optimum rho is the larger; far from it, it may even be negative.
     least_rho = float(point.coef @ point.gradient) / sum(map(abs, program.totals))

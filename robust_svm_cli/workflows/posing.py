@@ -80,7 +80,7 @@ def loose_plan(settings: Settings, rows: int) -> Plan:
     """For validation and attacks. They compare signs and ranks, which a loose solution already has right."""
     plan = replace(plan_for(settings, rows, final=False), tolerance=0.05, max_steps=6, settled=0.1)
     # A fit that needs more work than this is all but collapsed.
-    return replace(plan, solver=replace(plan.solver, work=20_000 + 20 * rows, collapse=1e-4))
+    return replace(plan, solver=replace(plan.solver, work=20_000 + 20 * rows, least_rho=2e-3))
 
 
 class Decision(NamedTuple):

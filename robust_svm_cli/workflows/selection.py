@@ -29,7 +29,7 @@ class Round(NamedTuple):
 _ROUNDS = [Round(1000, 4, 0), Round(4000, 7, 3), Round(16_000, 7, 2)]
 _WIDE_ROUNDS = [Round(1600, 4, 0), Round(6400, 10, 6), Round(25_000, 30, 3)]
 # More held-out rows than this rarely change the winner, so a large round uses fewer of its folds.
-_ENOUGH_HELD_OUT = 5000
+_ENOUGH_HELD_OUT = 3500
 # Moves on the lattice (gamma, mu, nu, C): those that more rows call for, and every single step.
 _GROWTH = [(0, 0, 0, 0), (0, 0, 1, 1), (1, 0, 0, 0), (1, 0, 1, 0)]
 _STEPS = [tuple(step * (axis == moved) for axis in range(4)) for moved in range(4) for step in (1, -1)]

@@ -19,7 +19,7 @@ def subsample(sample: Sample, rows_per_pair: int, most_classes: int) -> Sample:
     if sample.classes > most_classes:
         runs = [runs[code] for code in _most_confusable(sample, most_classes)]
     share = min(1.0, rows_per_pair / sum(sorted(map(len, runs))[-2:]))
-    if share > 0.8 and len(runs) == len(sample.runs):
+    if share > 0.65 and len(runs) == len(sample.runs):
         return sample
     runs = sorted(runs, key=lambda run: run[0])
     kept = [run[: max(_FEWEST_ROWS, round(share * len(run)))] for run in runs]
