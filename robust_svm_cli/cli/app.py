@@ -23,7 +23,9 @@ def main() -> NoReturn:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         status = run(sys.argv[1:])
-    except BaseException:
+    except KeyboardInterrupt:
+        status = 130
+    except Exception:
         # Extension modules turn an interrupt into errors of their own, such as ImportError.
         if not interrupts.exit_status():
             raise

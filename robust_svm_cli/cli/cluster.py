@@ -1,8 +1,15 @@
 """Running a command's independent fits on a Dask cluster."""
 
+import _thread
+import logging
+import signal
+import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
+from robust_svm_cli.data.problems import counted
 from robust_svm_cli.errors import InputError, NoUsableFitError
 from robust_svm_cli.progress import Progress
 
@@ -22,6 +29,9 @@ def on_cluster(address: str, progress: Progress) -> Iterator[None]:
 
     from joblib import parallel_config
 
+    # Dask logs a traceback for failures that are reported below, and gives advice meant for programmers.
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    warnings.filterwarnings("ignore", "Sending large graph")
     progress.step("Connecting to the cluster")
     try:
         client = Client(address, timeout=_CONNECT_SECONDS)
@@ -34,13 +44,40 @@ def on_cluster(address: str, progress: Progress) -> Iterator[None]:
         if not (threads := client.nthreads()):
             raise InputError(f"The cluster at {address} has no workers. Start one: dask worker {address}")
         progress.note(
-            f"validation, pairs of classes and attacks run on the cluster's {sum(threads.values())} threads; "
+            f"validation, pairs of classes and attacks run on {counted(len(threads), 'Dask worker')}; "
             "any single fit runs here"
         )
         try:
-            with parallel_config(backend="dask"):
+            with _while_connected(client), parallel_config(backend="dask"):
                 yield
-        except (KilledWorker, CancelledError) as error:
+        except Exception as error:
+            if client.status == "running" and not isinstance(error, KilledWorker | CancelledError):
+                raise
             raise NoUsableFitError(
                 f"The cluster at {address} lost part of the work. See its logs, or leave out --scheduler."
             ) from error
+
+
+@contextmanager
+def _while_connected(client: Any) -> Iterator[None]:
+    """Raise in the main thread if the scheduler goes, since joblib would wait for its tasks for ever."""
+    finished = threading.Event()
+
+    def watch() -> None:
+        while not finished.wait(0.2):
+            if client.status != "running":
+                _thread.interrupt_main(signal.SIGTERM)
+                return
+
+    def give_up(*_: object) -> None:
+        raise ConnectionError
+
+    previous = signal.signal(signal.SIGTERM, give_up)
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        watcher.join()
+        signal.signal(signal.SIGTERM, previous)

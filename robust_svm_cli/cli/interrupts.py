@@ -1,30 +1,30 @@
 """Stopping promptly on Ctrl-C or a plain `kill`.
 
-The signal raises KeyboardInterrupt, so that unfinished files are removed on the way out. But compiled code
-delays that exception and some callbacks swallow it, so a thread ends the process if it lingers.
+OSQP and Arrow install SIGINT handlers of their own, and OSQP's can lose the signal. So it is blocked, and
+one thread waits for it. That thread raises KeyboardInterrupt in the main one, so that unfinished files are
+removed on the way out. Compiled code delays that exception and some callbacks swallow it, so the thread also
+ends the process if it lingers.
 """
 
 import os
 import signal
-import socket
 import sys
 import threading
 import time
 
 _GRACE_SECONDS = 0.6
-_STOPPING = (signal.SIGINT, signal.SIGTERM)
 _received: list[int] = []
 
 
 def watch() -> None:
-    receiver, sender = socket.socketpair()
-    sender.setblocking(False)
-    # The interpreter writes each signal's number here at once, whatever the main thread is doing.
-    signal.set_wakeup_fd(sender.detach())
-    threading.Thread(target=_end_after_grace, args=(receiver,), daemon=True).start()
-    for number in _STOPPING:
-        if signal.getsignal(number) != signal.SIG_IGN:  # as it is for a script's background jobs
-            signal.signal(number, _unwind)
+    """Call this before any thread starts, so that all inherit the blocked signals."""
+    if sys.platform == "win32":
+        return
+    # A script's background jobs are meant to ignore Ctrl-C.
+    stopping = [each for each in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(each) != signal.SIG_IGN]
+    signal.signal(signal.SIGUSR1, signal.default_int_handler)
+    signal.pthread_sigmask(signal.SIG_BLOCK, stopping)
+    threading.Thread(target=_stop_on, args=(stopping, threading.get_ident()), daemon=True).start()
 
 
 def exit_status() -> int | None:
@@ -32,15 +32,10 @@ def exit_status() -> int | None:
     return 128 + _received[0] if _received else None
 
 
-def _unwind(number: int, _frame: object) -> None:
-    if not _received:  # a second Ctrl-C must not cut the clean-up short
-        _received.append(number)
-        sys.unraisablehook = lambda _: None
-        raise KeyboardInterrupt
-
-
-def _end_after_grace(receiver: socket.socket) -> None:
-    while (number := receiver.recv(1)[0]) not in _STOPPING:
-        pass
+def _stop_on(stopping: list[signal.Signals], main_thread: int) -> None:
+    number = signal.sigwait(stopping)
+    _received.append(number)
+    sys.unraisablehook = lambda _: None
+    signal.pthread_kill(main_thread, signal.SIGUSR1)
     time.sleep(_GRACE_SECONDS)
     os._exit(128 + number)

@@ -8,6 +8,8 @@ def number(value: float | None) -> str:
 
 
 def percent(share: float) -> str:
+    if 0.9995 <= share < 1:
+        return "over 99.9%"
     return f"{100 * share:.2g}%" if 0 < share < 0.001 else f"{share:.1%}"
 
 
