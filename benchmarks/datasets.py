@@ -81,3 +81,28 @@ def contaminate(features, labels, kind, rng):
     if kind == "far":
         features[rows] *= 10
     return features, labels, rows
+
+
+def generated(rows, width, rng):
+    """Two classes of three Gaussian clusters each, in a subspace of at most ten dimensions, plus noise."""
+    cluster, inner = rng.integers(6, size=rows), min(width, 10)
+    hidden = 0.9 * rng.normal(size=(6, inner))[cluster] + rng.normal(size=(rows, inner))
+    return hidden @ rng.normal(size=(inner, width)) + 0.5 * rng.normal(size=(rows, width)), cluster % 2
+
+
+def for_timing(folder, name, rows=None, binary=True):
+    """Shuffled rows at a sensible scale, 5% of the labels flipped, and 1 / the median squared distance."""
+    rng = np.random.default_rng(0)
+    if name == "clusters":
+        features, labels = generated(rows or 20_000, 30, rng)
+    else:
+        features, labels = (load_binary if binary else load)(folder, name)
+    order = rng.permutation(len(labels))[:rows]
+    features, labels = features[order], flip_labels(labels[order], 0.05, rng)[0]
+    if name not in ("a1a", "fashion"):  # indicators and pixels already share one scale
+        features = (features - features.mean(axis=0)) / features.std(axis=0)
+    return (
+        features,
+        labels,
+        1 / np.median(((features[1:1000] - features[:999][: len(features) - 1]) ** 2).sum(axis=1)),
+    )

@@ -49,6 +49,7 @@ class Problem(ABC):
     nu: float = 0.0
     budget: float = 0.0
     cost: float = 1.0  # the width of one row's box
+    guess: Floats | None = None  # at g, from validation
     inherited: tuple[list[float], float] | None = None  # the totals and unit of a restriction
 
     @abstractmethod
@@ -149,7 +150,10 @@ class Problem(ABC):
         return replace(own, budget=float((own.weights - kept).sum()), inherited=(totals, unit))
 
     def _on(self, rows: Indices, weights: Floats) -> Self:
-        return replace(self, targets=self.targets[rows], weights=weights, radius=self.radius[rows])
+        guess = None if self.guess is None else self.guess[rows]
+        return replace(
+            self, targets=self.targets[rows], weights=weights, radius=self.radius[rows], guess=guess
+        )
 
     def mean_embedding(self, gram: Gram) -> Floats:
         """At each row, the mean of K(., row) over each stratum, signed by its target.

@@ -127,7 +127,9 @@ def _open_axes(sample: Sample, settings: Settings, wide: bool) -> dict[str, Axis
         1.0 if sample.whole else sample.weights.mean()
     )
     cost = Axis("C", [base * 3.0**power for power in range(-2, 8)], range(1, 8 if wide else 7), 3)
-    mu = Axis("mu_share", [0.27, 0.125, 0.05, 0.0], range(4), 1)
+    # Only an unbounded kernel must drop every far row, so there the steps are finer.
+    budgets = [0.27, 0.125, 0.05, 0.0] if settings.bounded else [0.27, 0.2, 0.125, 0.05, 0.0]
+    mu = Axis("mu_share", budgets, range(len(budgets)), budgets.index(0.125))
     shares = [0.97, 0.85, 0.7, 0.5, 0.35, 0.22, 0.13, 0.07, 0.035, 0.015, 0.006, 0.002]
     nu = Axis("nu_share", shares, range(12 if wide else 10), 4)
     if settings.task == "regress":

@@ -65,20 +65,18 @@ def pose(sample: Sample, part: Part, weights: Floats, candidate: Candidate, sett
         mu = min(mu, region.ratio / 2)
         nu = region.nu_limit(mu)
     kind = {"classify": Binary, "one-class": OneClass, "regress": Regression}[settings.task]
-    return Posed(kind(*rows, nu, region.budget(mu) / unit, cost), unit, nu, mu, region)
+    return Posed(kind(*rows, nu, region.budget(mu) / unit, cost, part.guess), unit, nu, mu, region)
 
 
-def plan_for(settings: Settings, rows: int, *, final: bool = True) -> Plan:
-    """Under `auto`, OSQP finishes a final fit and SMO does the rest."""
+def plan_for(settings: Settings, rows: int) -> Plan:
+    """Under `auto`, OSQP finishes the fit and SMO does the rest."""
     solver = Solver(OSQP if settings.solver == "osqp" else SMO, _WORK + _WORK_PER_ROW * rows)
-    return Plan(
-        solver, settings.tol, settings.max_iter, settings.memory_bytes, final and settings.solver == "auto"
-    )
+    return Plan(solver, settings.tol, settings.max_iter, settings.memory_bytes, settings.solver == "auto")
 
 
 def loose_plan(settings: Settings, rows: int) -> Plan:
     """For validation and attacks. They compare signs and ranks, which a loose solution already has right."""
-    plan = replace(plan_for(settings, rows, final=False), tolerance=0.05, max_steps=6, settled=0.1)
+    plan = replace(plan_for(settings, rows), finish=False, tolerance=0.05, max_steps=6, settled=0.1)
     # A fit that needs more work than this is all but collapsed.
     return replace(plan, solver=replace(plan.solver, work=20_000 + 20 * rows, least_rho=2e-3))
 

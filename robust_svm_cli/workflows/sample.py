@@ -7,7 +7,6 @@ repeated rows, and every n-th row is a random subsample.
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +16,7 @@ from robust_svm_cli.arrays import Floats, Indices, Matrix, is_sparse, to_dense
 from robust_svm_cli.data.dataset import Dataset
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.kernels.kernel import Kernel, squared_norms
+from robust_svm_cli.model.expansion import class_pairs
 from robust_svm_cli.model.scaling import Scaling
 from robust_svm_cli.settings import COEF0, DEGREE, Settings
 from robust_svm_cli.threads import share, spans
@@ -30,6 +30,7 @@ class Part(NamedTuple):
     rows: Indices
     targets: Floats  # +1 then -1 for a pair of classes
     orientation: float  # turns the problem's g into the published one
+    guess: Floats | None = None  # at the problem's g
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class Sample:
     target_spread: float
     gamma: float  # 1 / the median squared distance; only roughly so where gamma is not to be chosen
     origin: Indices  # for each of the user's rows, its row here; -1 if it has no weight
+    guess: Floats | None = None  # at the published decision values, rows by machines, to start fits from
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -69,11 +71,15 @@ class Sample:
         low, high = self.runs[first], self.runs[second]
         plus, minus = (low, high) if low[0] < high[0] else (high, low)
         signs = np.concatenate([np.ones(len(plus)), -np.ones(len(minus))])
-        return Part(np.concatenate([plus, minus]), signs, 1.0 if plus is high else -1.0)
+        rows, orientation = np.concatenate([plus, minus]), 1.0 if plus is high else -1.0
+        if self.guess is None:
+            return Part(rows, signs, orientation)
+        machine = class_pairs(self.classes).index((first, second))
+        return Part(rows, signs, orientation, orientation * self.guess[rows, machine])
 
     def parts(self) -> list[Part]:
         if self.classes:
-            return [self.part(*pair) for pair in combinations(range(self.classes), 2)]
+            return [self.part(*pair) for pair in class_pairs(self.classes)]
         return [Part(self.runs[0], self.targets.astype(np.float64), 1.0)]
 
 

@@ -13,11 +13,11 @@ from robust_svm_cli.arrays import Floats
 from robust_svm_cli.progress import Progress
 from robust_svm_cli.settings import Settings
 from robust_svm_cli.workflows.candidates import Lattice, Node, Search
-from robust_svm_cli.workflows.merit import Marks, mark
+from robust_svm_cli.workflows.merit import mark
 from robust_svm_cli.workflows.posing import Candidate
 from robust_svm_cli.workflows.sample import Sample
 from robust_svm_cli.workflows.subsample import subsample
-from robust_svm_cli.workflows.validation import HeldOut, hold_out, usable_folds
+from robust_svm_cli.workflows.validation import hold_out, usable_folds
 
 
 class Round(NamedTuple):
@@ -51,6 +51,7 @@ class Selection:
     metric: str | None = None
     baseline: float | None = None  # the metric of always predicting the largest class, or the median
     folds: int = 0
+    guess: Floats | None = None  # held-out decision values for every row and machine, if there are any
 
 
 class _Contest:
@@ -86,8 +87,11 @@ class _Contest:
         )
         self.nodes += new
         self.decisions += held.decisions
-        self.marks = mark(self.sample, replace(held, decisions=self.decisions), self.metric)
-        keys = [-np.nan_to_num(_steadied(self.nodes, self.marks, held), nan=-np.inf)]
+        self.marks = mark(
+            self.sample, replace(held, decisions=self.decisions), self.metric, np.array(self.nodes)
+        )
+        self.held_rows = held.rows
+        keys = [-np.nan_to_num(self.marks.merit, nan=-np.inf)]
         if self.search.wide:  # `tune` shows the metric, so it ranks by it
             keys.append(-np.nan_to_num(self.marks.score, nan=-np.inf))
         self.order = np.lexsort(keys)
@@ -108,6 +112,17 @@ class _Contest:
                 [self.lattice.moved(self.leaders[0], step) for step in _STEPS]
             ):
                 break
+
+    def guess(self, sample: Sample) -> Floats | None:
+        if (
+            self.sample is not sample
+            or self.marks.consensus is None
+            or len(self.held_rows) < 0.99 * len(sample)
+        ):
+            return None
+        values = np.zeros((len(sample), self.marks.consensus.shape[1]))
+        values[self.held_rows] = self.marks.consensus
+        return values
 
     def table(self) -> dict[Node, Tried]:
         scores = [None if np.isnan(score) else float(score) for score in self.marks.score]
@@ -152,21 +167,15 @@ def select(sample: Sample, settings: Settings, search: Search, progress: Progres
             }
     attempts = [*map(lattice.candidate, contest.leaders[:_ATTEMPTS]), *lattice.last_resorts()]
     tried = sorted(table.values(), key=lambda row: row.score is None)
-    return Selection(_distinct(attempts), tried, contest.metric, contest.marks.baseline, contest.folds)
+    return Selection(
+        _distinct(attempts),
+        tried,
+        contest.metric,
+        contest.marks.baseline,
+        contest.folds,
+        contest.guess(sample),
+    )
 
 
 def _distinct(candidates: list[Candidate]) -> list[Candidate]:
     return list(dict.fromkeys(candidates))
-
-
-def _steadied(nodes: list[Node], marks: Marks, held: HeldOut) -> Floats:
-    """Merit with some of its noise taken out."""
-    if marks.rightness is None or np.isnan(marks.merit).all():
-        return marks.merit
-    solved = ~np.isnan(marks.merit)
-    places, merit = np.array(nodes)[solved], marks.merit[solved]
-    nearness = np.abs(places[:, None] - places)
-    pull = np.where(nearness.max(axis=2) <= 1, 0.5 ** nearness.sum(axis=2), 0)
-    steady = marks.merit.copy()
-    steady[solved] = pull @ merit / pull.sum(axis=1) if len(merit) > 30 else merit
-    return steady

@@ -44,7 +44,9 @@ def train(
         for candidate in selection.attempts:
             space = space_for(sample, candidate.gamma, settings)
             try:
-                fits = fit_machines(sample, space, candidate, settings, progress)
+                fits = fit_machines(
+                    replace(sample, guess=selection.guess), space, candidate, settings, progress
+                )
             except CollapseError as collapse:
                 failure = collapse
                 continue

@@ -31,6 +31,9 @@ class Binary(Problem):
         return Program(box, self.every_row, None, [half, -half], [1.0, -1.0])
 
     def starts(self, gram: Gram) -> list[Start]:
+        if self.guess is not None:
+            # Another start may reach a lower J by dropping a whole cluster, but this one was validated.
+            return [self.start_from(self.guess)]
         class_means = self.mean_embedding(gram)
         starts = [self.start_from(class_means)]
         if self.budget:
