@@ -30,7 +30,8 @@ def on_cluster(address: str, progress: Progress) -> Iterator[None]:
     from joblib import parallel_config
 
     # Dask logs a traceback for failures that are reported below, and gives advice meant for programmers.
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    for name in ("distributed", "distributed.client"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     warnings.filterwarnings("ignore", "Sending large graph")
     progress.step("Connecting to the cluster")
     try:

@@ -13,8 +13,8 @@ import typer
 _MOST_RICH_ROWS = 300
 
 
-def is_terminal(stream: IO[str] | None) -> bool:
-    return stream is not None and stream.isatty() and os.environ.get("TERM") != "dumb"
+def is_terminal(stream: IO[str]) -> bool:
+    return stream.isatty() and os.environ.get("TERM") != "dumb"
 
 
 def harmless(text: str) -> str:

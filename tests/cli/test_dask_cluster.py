@@ -1,4 +1,5 @@
 import socket
+import time
 
 import pytest
 
@@ -49,3 +50,15 @@ def test_an_address_that_does_not_answer_is_explained(cli, monkeypatch):
         reserved.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
         assert "No Dask scheduler answers" in cli(f"fit wine.csv --scheduler {address}", status=2).err
+
+
+def test_losing_the_scheduler_ends_the_wait(cli, monkeypatch):
+    with distributed.LocalCluster(n_workers=1, processes=False, protocol="tcp", **ON_LOOPBACK) as doomed:
+
+        def wait_for_lost_tasks(*_):
+            doomed.close()
+            while True:
+                time.sleep(0.01)
+
+        monkeypatch.setattr("robust_svm_cli.workflows.training.train", wait_for_lost_tasks)
+        assert "lost part" in cli(f"fit wine.csv --scheduler {doomed.scheduler_address}", status=3).err

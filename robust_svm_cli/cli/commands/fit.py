@@ -42,4 +42,4 @@ def fit(
     elif not output.quiet:
         from robust_svm_cli.cli.reports.selection import validation_facts
 
-        render.facts(model_facts(model) | validation_facts(training.selection) | {"Saved": path})
+        render.facts(model_facts(model) | validation_facts(training) | {"Saved": path})

@@ -52,7 +52,8 @@ def plot_candidates(
             axes.yaxis.set_visible(model.gamma is not None)
         else:
             # A model's nu and mu are medians over its pairs of classes, so this is the median region.
-            _draw_region(axes, sorted(regions, key=lambda region: region.ratio)[len(regions) // 2])
+            median = sorted(regions, key=lambda region: region.ratio)[len(regions) // 2]
+            _draw_region(axes, median, max((mu for _, mu in best), default=model.mu or 0.0))
         style = {"clip_on": False, "zorder": 3}
         if scored:
             scores = list(scored.values())
@@ -70,8 +71,8 @@ def plot_candidates(
         figure.legend(loc="outside lower center", ncols=4)
 
 
-def _draw_region(axes: Any, region: Region) -> None:
-    top = 0.55 * region.ratio
+def _draw_region(axes: Any, region: Region, highest_mu: float = 0.0) -> None:
+    top = min(region.ratio, max(0.55 * region.ratio, 1.05 * highest_mu))
     mus = np.linspace(0, top, 800)
     low, high = np.array([region.nu_interval(mu) for mu in mus]).T
     # The limit is a staircase for whole rows; only its outline matters here.
@@ -81,4 +82,4 @@ def _draw_region(axes: Any, region: Region) -> None:
     axes.fill_betweenx(
         mus, low, high, where=low < high, color=BLUE, alpha=0.2, linewidth=0, label="admissible"
     )
-    axes.set(xlabel="nu", ylabel="mu", xlim=(0, 1.03 * solvable[0]), ylim=(0, top))
+    axes.set(xlabel="nu", ylabel="mu", xmargin=0, ymargin=0)

@@ -67,7 +67,7 @@ def model_facts(model: Model) -> dict[str, str]:
         facts["Weights"] = " and ".join(weighting)
     ending = "converged" if model.converged else "NOT converged"
     return facts | {
-        "Parameters": parameters(model),
+        "Parameters": _parameters(model),
         "Fit": f"{ending} after {counted(model.iterations, 'step')}; objective {model.objective:.6g}; "
         + counted(len(model.support), "support vector"),
         "Dropped": _dropped(model),
@@ -95,7 +95,7 @@ def _per_class(model: Model, counts: list[int]) -> str:
     )
 
 
-def parameters(model: Model) -> str:
+def _parameters(model: Model) -> str:
     values = {name: getattr(model, name) for name in ("nu", "mu", "C", "gamma")}
     values = {name: value for name, value in values.items() if value is not None}
     text = ", ".join(f"{name} {number(value)}" for name, value in values.items())

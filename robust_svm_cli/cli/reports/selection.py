@@ -13,12 +13,14 @@ from robust_svm_cli.workflows.training import Training
 _SHOWN = 15
 
 
-def validation_facts(selection: Selection) -> dict[str, str]:
-    if not selection.tried or (best := selection.tried[0]).score is None:
+def validation_facts(training: Training) -> dict[str, str]:
+    selection = training.selection
+    chosen = next((tried for tried in selection.tried if tried.candidate == training.candidate), None)
+    if chosen is None or chosen.score is None:
         return {}
     return {
-        "Validation": f"{selection.metric} {number(best.score)} on held-out rows, bad ones included; "
-        f"guessing gives {number(selection.baseline)}"
+        "Validation": f"{selection.metric} {number(chosen.score)} over {selection.folds} folds, bad rows "
+        f"included; guessing gives {number(selection.baseline)}"
     }
 
 

@@ -9,7 +9,6 @@ from robust_svm_cli.cli import render
 from robust_svm_cli.cli.columns import Columns, records, spelled, with_ids
 from robust_svm_cli.cli.options import Output
 from robust_svm_cli.cli.paths import is_standard_output
-from robust_svm_cli.cli.reports.model import parameters
 from robust_svm_cli.cli.wording import rows_of
 from robust_svm_cli.data.dataset import Dataset
 from robust_svm_cli.model.model import Model
@@ -22,7 +21,7 @@ def suspects_summary(suspects: Suspects, model: Model, clean: str | None) -> str
     count = int(suspects.doubted.sum())
     found = f"doubted {rows_of(count, model.rows)}" if count else "no row looks wrong"
     cleaned = "" if clean is None else f"; {clean} has the other {model.rows - count:,}"
-    return f"{found}{cleaned}. The model had {parameters(model)}."
+    return found + cleaned
 
 
 def write_suspects(
