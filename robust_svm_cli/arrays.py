@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Indices: TypeAlias = NDArray[np.integer[Any]]
+Numbers: TypeAlias = NDArray[Any]  # class codes or real values, depending on the task
 Mask: TypeAlias = NDArray[np.bool_]
 # A 2-d ndarray or a scipy.sparse.csr_array. SciPy is slow to import, so it is not named here.
 Matrix: TypeAlias = Any

@@ -16,12 +16,17 @@ from robust_svm_cli.arrays import Floats, Indices
 HUGE = 1e37
 
 
-def _jit(function: Callable[..., Any]) -> Any:
-    options = {"nogil": True, "fastmath": True, "error_model": "numpy"}
+def _jit(function: Callable[..., Any], nogil: bool = True) -> Any:
+    options = {"nogil": nogil, "fastmath": True, "error_model": "numpy"}
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # no writable cache folder: compile in memory
         return numba.njit(**options)(function)
+
+
+def _jit_brief(function: Callable[..., Any]) -> Any:
+    """For loops that usually end sooner than another thread could take the GIL and give it back."""
+    return _jit(function, nogil=False)
 
 
 def _float_intrinsic(name: str) -> Any:
@@ -40,6 +45,24 @@ def _float_intrinsic(name: str) -> Any:
 
 _smaller = _float_intrinsic("llvm.minnum")
 _larger = _float_intrinsic("llvm.maxnum")
+
+
+def _typed_prefetch(_context: Any, array: Any, index: Any) -> Any:
+    """Start loading array[index] into the cache. Any index is safe."""
+
+    def build(target: Any, builder: Any, _signature: Any, values: Any) -> None:
+        ir, data = numba.core.cgutils.ir, target.make_array(array)(target, builder, values[0]).data
+        address = builder.bitcast(builder.gep(data, [values[1]]), ir.IntType(8).as_pointer())
+        flags = [ir.IntType(32)(flag) for flag in (0, 3, 1)]  # for reading, keep it close, data
+        signature = ir.FunctionType(ir.VoidType(), [address.type, *(flag.type for flag in flags)])
+        builder.call(
+            builder.module.declare_intrinsic("llvm.prefetch", [address.type], signature), [address, *flags]
+        )
+
+    return numba.void(array, index), build
+
+
+_prefetch: Any = intrinsic(_typed_prefetch)
 
 
 # Kernel tiles
@@ -99,11 +122,24 @@ def dot_rows(matrix: Floats, rows: Indices, vector: Floats, out: Floats) -> None
 
 
 @_jit
-def gather(matrix: Floats, rows: Indices, columns: Indices, out: Floats) -> None:
+def gather(matrix: Floats, rows: Indices, columns: Indices, out: Floats, places: Indices) -> None:
+    """out[places] = matrix[rows, columns]."""
     for i in range(rows.size):
-        source, target = matrix[rows[i]], out[i]
+        source, target = matrix[rows[i]], out[places[i]]
         for j in range(columns.size):
             target[j] = source[np.uint64(columns[j])]
+
+
+@_jit
+def complete(symmetric: Floats, known: Indices, missing: Indices, corner: Floats) -> None:
+    """Fill in the missing rows, given the known ones and the corner where missing rows meet."""
+    for first in range(0, known.size, 16):  # sixteen rows at a time stay in the cache
+        for i in missing:
+            for j in known[first : first + 16]:
+                symmetric[i, j] = symmetric[j, i]
+    for a in range(missing.size):
+        for b in range(missing.size):
+            symmetric[missing[a], missing[b]] = corner[a, b]
 
 
 # Rows
@@ -145,7 +181,7 @@ def hash_sparse_rows(bits: Indices, columns: Indices, starts: Indices, out: Indi
 # The QP
 
 
-@_jit
+@_jit_brief
 def pour(keys: Floats, room: Floats, mass: float, taken: Floats) -> float:
     """Fill `room` with `mass` from the lowest key upwards, ties by index; return the last key used.
 
@@ -188,7 +224,72 @@ def pour(keys: Floats, room: Floats, mass: float, taken: Floats) -> float:
     return level
 
 
-@_jit
+@_jit_brief
+def group_level(gradient: Floats, lower: Floats, upper: Floats, total: float, sign: float) -> float:
+    """The gradient at which a group reaches its total, when filled from the `sign` end."""
+    keys, room, mass = np.empty(gradient.size), np.empty(gradient.size), sign * total
+    for k in range(gradient.size):
+        keys[k], room[k] = sign * gradient[k], upper[k] - lower[k]
+        mass -= lower[k] if sign > 0 else -upper[k]
+    return sign * pour(keys, room, mass, np.empty(gradient.size))
+
+
+@_jit_brief
+def restore_total(coef: Floats, gradient: Floats, lower: Floats, upper: Floats, total: float) -> None:
+    """Clip a group to its bounds, in place, and make up its total where the gradient says it is cheapest."""
+    missing = total
+    for k in range(coef.size):
+        coef[k] = min(max(coef[k], lower[k]), upper[k])
+        missing -= coef[k]
+    if abs(missing) <= 1e-13 * (1 + abs(total)):
+        return
+    sign, bound = (1.0, upper) if missing > 0 else (-1.0, lower)
+    keys, room, moved = np.empty(coef.size), np.empty(coef.size), np.empty(coef.size)
+    for k in range(coef.size):
+        keys[k], room[k] = sign * gradient[k], abs(bound[k] - coef[k])
+    pour(keys, room, abs(missing), moved)
+    for k in range(coef.size):
+        coef[k] = bound[k] if moved[k] == room[k] else coef[k] + sign * moved[k]
+
+
+@_jit_brief
+def group_loss(
+    gradient: Floats, lower: Floats, upper: Floats, level: float, sign: float, scores: Floats
+) -> float:
+    """The summed loss of a group's variables. Each raises its row's score to its own unclipped loss."""
+    loss = 0.0
+    for k in range(gradient.size):
+        shortfall = sign * (level - gradient[k])
+        loss += (upper[k] - lower[k]) * max(shortfall, 0.0)
+        scores[k] = max(scores[k], shortfall)
+    return loss
+
+
+@_jit_brief
+def trim(scores: Floats, kept: Floats, weights: Floats, budget: float) -> Floats:
+    """What is left of the weights once the budget has gone to the highest scores, ties to dropped rows."""
+    keys, left = np.empty(scores.size), np.empty(scores.size)
+    for k in range(scores.size):
+        keys[k] = -scores[k] - (1e-12 * abs(scores[k]) + 1e-200 if kept[k] < weights[k] else 0.0)
+    pour(keys, weights, budget, left)
+    for k in range(scores.size):
+        left[k] = weights[k] - left[k]
+    return left
+
+
+@_jit_brief
+def differences(coef: Floats, before: Floats, rows: Indices, reach: Floats) -> tuple[Indices, Floats, float]:
+    """The row and amount of each change, and the norm of the amounts times their rows' reach."""
+    changed, amounts, count, square = np.empty(coef.size, np.intp), np.empty(coef.size), 0, 0.0
+    for k in range(coef.size):
+        changed[count], amounts[count] = rows[k], coef[k] - before[k]
+        count += coef[k] != before[k]
+    for k in range(count):
+        square += (amounts[k] * reach[changed[k]]) ** 2
+    return changed[:count], amounts[:count], square**0.5
+
+
+@_jit_brief
 def extremes(
     gradient: Floats, coef: Floats, lower: Floats, upper: Floats, reach: Floats, noise: float
 ) -> tuple[float, float]:
@@ -201,7 +302,7 @@ def extremes(
     return low, high
 
 
-@_jit
+@_jit_brief
 def violations(
     gradient: Floats, level: float, coef: Floats, lower: Floats, upper: Floats, out: Floats
 ) -> None:
@@ -230,7 +331,7 @@ def _position(values: Floats, barrier: Floats, wanted: Any) -> int:
     found = np.int32(0)
     for k in range(values.size):
         found = max(found, np.int32(k) if values[k] + barrier[k] == wanted else np.int32(0))
-    return found
+    return int(found)
 
 
 @_jit
@@ -297,6 +398,7 @@ def smo(
 @_jit
 def sweep(
     starts: Indices,
+    ends: Indices,
     columns: Indices,
     values: Floats,
     width: int,
@@ -327,8 +429,16 @@ def sweep(
         low[:], high[:] = 1e300, -1e300
         visits, kept = visits + active, 0
         for k in range(active):
-            j = order[k]
-            group, first, last = np.int64(j >= split), starts[j], starts[j + 1]
+            j, soon, later = order[k], order[min(k + 3, active - 1)], order[min(k + 8, active - 1)]
+            # Rows come in random order, and waiting for each to arrive would take most of the time.
+            _prefetch(starts, later)
+            _prefetch(ends, later)
+            for state in (gradient, coef, lower, upper, squares):
+                _prefetch(state, later)
+            for entry in range(starts[soon], ends[soon], 8):
+                _prefetch(values, entry)
+                _prefetch(columns, entry)
+            group, first, last = np.int64(j >= split), starts[j], ends[j]
             row_columns, row_values = columns[first:last], values[first:last]
             slope = gradient[j] - level[group] + penalty * excess[group]
             for entry in range(row_values.size):

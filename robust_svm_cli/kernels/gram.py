@@ -16,9 +16,7 @@ from robust_svm_cli.threads import share, spans
 # Up to this many rows the whole matrix is cheaper than the bookkeeping that would avoid it.
 WHOLE_ROWS = 1600
 # From this many columns, reading a stored kernel value is cheaper than computing it again.
-import os
-
-STORE_FROM_WIDTH = int(os.environ.get("SW", 200))
+STORE_FROM_WIDTH = 200
 # A sparse linear problem with this many rows and columns can have too many free variables for blocks.
 _SWEEP_FROM = 1000
 
@@ -44,6 +42,10 @@ class Gram(ABC):
     def take(self, rows: Indices) -> "Gram":
         """The matrix of some of the rows."""
 
+    def view(self, rows: Indices) -> "Gram":
+        """Like `take`, for a short while: it may share what this matrix has stored."""
+        return self.take(rows)
+
     def whole(self) -> Floats | None:
         """The full matrix, where it is kept."""
         return None
@@ -58,7 +60,7 @@ class Gram(ABC):
 
     @cached_property
     def typical_reach(self) -> float:
-        return float(np.median(self.reach[:: 1 + len(self) // 256]))
+        return _middle(self.reach)
 
     @cached_property
     def spread(self) -> float:
@@ -85,7 +87,9 @@ class LinearGram(Gram):
 
     def weights(self, columns: Indices, coef: Floats) -> Floats:
         if is_sparse(self.features):
-            return coef @ self.features[columns]
+            if 4 * len(columns) < len(self):
+                return coef @ self.features[columns]
+            return np.bincount(columns, coef, len(self)) @ self.features
         total = np.zeros(self.features.shape[1])
         compiled.add_rows(self.features, columns, coef, total, 0)
         return total
@@ -102,6 +106,9 @@ class LinearGram(Gram):
         share(lambda span: compiled.dot_rows(self.features, chosen[span], weights, out[span]), pieces)
         return out
 
+    def view(self, rows: Indices) -> Gram:
+        return _View(self, rows)
+
     def sparse_rows(self) -> Matrix | None:
         wide = is_sparse(self.features) and min(self.features.shape) > _SWEEP_FROM
         return self.features if wide else None
@@ -116,7 +123,7 @@ class TiledGram(Gram):
     def __init__(self, points: Points, reach: Floats, source: tuple[Matrix, Indices], memory: float) -> None:
         self.points, self.reach, self.source, self.memory = points, reach, source, memory
         if points.dense.dtype == np.float32:
-            typical_norm = -float(np.median(points.dense[:: 1 + len(points) // 64, -3]))
+            typical_norm = -_middle(points.dense[:, -3])
             self.rounding = 6e-8 * (1 + min(typical_norm, 64.0))
 
     def block(self, rows: Indices) -> Floats:
@@ -160,12 +167,16 @@ class StoredGram(TiledGram):
 
     def block(self, rows: Indices) -> Floats:
         slots = self.slot[rows]
-        if slots.min() < 0:
+        stored, missing = np.flatnonzero(slots >= 0), np.flatnonzero(slots < 0)
+        if not stored.size:
             return super().block(rows)
         out = np.empty((len(rows), len(rows)), self.store.dtype)
-        pieces = spans(len(rows), 2**18 // len(rows))
-        share(lambda span: compiled.gather(self.store, slots[span], rows, out[span]), pieces)
+        compiled.gather(self.store, slots[stored], rows, out, stored)
+        compiled.complete(out, stored, missing, super().block(rows[missing]))
         return out
+
+    def view(self, rows: Indices) -> Gram:
+        return _View(self, rows)
 
     def product(self, columns: Indices, coef: Floats, rows: Indices | None = None) -> Floats:
         if rows is None or 2 * len(rows) > len(self):
@@ -179,6 +190,22 @@ class StoredGram(TiledGram):
         return out if stored.all() else out + super().product(columns[~stored], coef[~stored], rows)
 
 
+class _View(Gram):
+    def __init__(self, parent: Gram, rows: Indices) -> None:
+        self.parent, self.rows = parent, rows
+        self.reach, self.rounding = parent.reach[rows], parent.rounding
+        self.whole_rows = parent.whole_rows
+
+    def block(self, rows: Indices) -> Floats:
+        return self.parent.block(self.rows[rows])
+
+    def product(self, columns: Indices, coef: Floats, rows: Indices | None = None) -> Floats:
+        return self.parent.product(self.rows[columns], coef, self.rows if rows is None else self.rows[rows])
+
+    def take(self, rows: Indices) -> Gram:
+        return _View(self.parent, self.rows[rows])
+
+
 class WholeGram(Gram):
     """The full matrix."""
 
@@ -188,7 +215,7 @@ class WholeGram(Gram):
 
     def block(self, rows: Indices) -> Floats:
         out = np.empty((len(rows), len(rows)), self.values.dtype)
-        compiled.gather(self.values, rows, rows, out)
+        compiled.gather(self.values, rows, rows, out, np.arange(len(rows)))
         return out
 
     def product(self, columns: Indices, coef: Floats, rows: Indices | None = None) -> Floats:
@@ -209,6 +236,12 @@ class WholeGram(Gram):
     def _in_float64(self) -> Gram | None:
         finer = self.tiled.finer()
         return None if finer is None else made_whole(finer, 2 * self.values.nbytes)
+
+
+def _middle(values: Floats) -> float:
+    """About the median."""
+    some = np.sort(values[:: 1 + len(values) // 128])
+    return float(some[len(some) // 2])
 
 
 def make_gram(features: Matrix, kernel: Kernel, memory: float, dtype: Any = np.float32) -> Gram:
@@ -232,5 +265,4 @@ def made_whole(gram: Gram, memory: float) -> Gram:
     """The same matrix held in full, if `memory` bytes allow."""
     if gram.whole() is not None or len(gram) ** 2 * 8 > memory:
         return gram
-    rows = np.arange(len(gram))
-    return WholeGram(TiledGram.block(gram, rows) if isinstance(gram, TiledGram) else gram.block(rows), gram)
+    return WholeGram(gram.block(np.arange(len(gram))), gram)

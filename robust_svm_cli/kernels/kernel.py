@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from robust_svm_cli.arrays import Floats, Matrix, is_sparse
+from robust_svm_cli.threads import spans
 
 
 @dataclass(frozen=True)
@@ -36,5 +37,10 @@ class Kernel:
 
 def squared_norms(rows: Matrix) -> Floats:
     if is_sparse(rows):
-        return type(rows)((rows.data**2, rows.indices, rows.indptr), rows.shape) @ np.ones(rows.shape[1])
+        out = np.empty(rows.shape[0])
+        for span in spans(len(out), 2**20 * len(out) // (rows.nnz + 1)):  # in pieces, to spare memory
+            ends = rows.indptr[span.start : span.stop + 1]
+            owners = np.repeat(np.arange(len(ends) - 1), np.diff(ends))
+            out[span] = np.bincount(owners, rows.data[ends[0] : ends[-1]] ** 2, len(ends) - 1)
+        return out
     return np.einsum("ij,ij->i", rows, rows).astype(np.float64, copy=False)

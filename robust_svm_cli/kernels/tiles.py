@@ -28,7 +28,7 @@ def product(rows: Points, columns: Points, coef: Floats, *, jitted: bool = True)
         def add(tile: Floats, across: slice, down: slice) -> None:
             out[down] += _apply(rows.kernel, tile) @ weights[across]
 
-    _for_each_tile(rows, columns, add)
+    _for_each_tile(rows, columns, add, independent=False)
     if rows.far is not None and columns.far is not None:
         if isinstance(rows.finer, Points) and isinstance(columns.finer, Points):
             out[rows.far] += product(rows.finer, columns.finer, coef[columns.far])
@@ -51,7 +51,7 @@ def matrix(rows: Points, columns: Points, out: Floats | None = None) -> Floats:
         def store(tile: Floats, across: slice, down: slice) -> None:
             values[down, across] = _apply(rows.kernel, tile)
 
-    _for_each_tile(rows, columns, store)
+    _for_each_tile(rows, columns, store, independent=True)
     if rows.far is not None and columns.far is not None:
         if isinstance(rows.finer, Points) and isinstance(columns.finer, Points):
             values[np.ix_(rows.far, columns.far)] = matrix(rows.finer, columns.finer)
@@ -61,25 +61,35 @@ def matrix(rows: Points, columns: Points, out: Floats | None = None) -> Floats:
     return values
 
 
-def _for_each_tile(rows: Points, columns: Points, use: Callable[[Floats, slice, slice], None]) -> None:
-    right = columns.as_columns()
-    entries = _TILE_ENTRIES * (4 if right.shape[1] > _WIDE else 1)
-    strips = spans(len(columns), entries // min(512 if right.shape[1] > _WIDE else 256, max(1, len(rows))))
-    height = entries // max((strip.stop - strip.start for strip in strips), default=1)
+def _for_each_tile(
+    rows: Points, columns: Points, use: Callable[[Floats, slice, slice], None], independent: bool
+) -> None:
+    """Tiles that add into the same rows must stay on one thread; `independent` ones need not."""
+    # The kernel is symmetric, so whichever side is smaller can be the one that is rearranged.
+    left, right = (
+        (rows.as_columns(), columns.dense) if len(rows) < len(columns) else (rows.dense, columns.as_columns())
+    )
+    entries, tallest = (
+        (4 * _TILE_ENTRIES, 512) if right.shape[1] > _WIDE or independent else (_TILE_ENTRIES, 256)
+    )
+    strips = spans(len(columns), entries // min(tallest, max(1, len(rows))))
+    bands = spans(len(rows), entries // max((strip.stop - strip.start for strip in strips), default=1))
     rare = [None if columns.sparse is None else columns.sparse[strip].T.tocsr() for strip in strips]
 
-    def band(down: slice) -> None:
-        left = rows.dense[down]
-        left_rare = None if rows.sparse is None else rows.sparse[down]
-        space = np.empty(entries + len(left), right.dtype)
-        for across, right_rare in zip(strips, rare, strict=True):
-            width = across.stop - across.start
-            tile = np.matmul(left, right[across].T, out=space[: len(left) * width].reshape(-1, width))
+    def compute(piece: tuple[slice, range]) -> None:
+        down, numbers = piece
+        height, left_rare = down.stop - down.start, None if rows.sparse is None else rows.sparse[down]
+        space = np.empty(entries, right.dtype)
+        for number in numbers:
+            across = strips[number]
+            tile = space[: height * (across.stop - across.start)].reshape(height, -1)
+            np.matmul(left[down], right[across].T, out=tile)
             if left_rare is not None:
-                tile += (left_rare @ right_rare).toarray()
+                tile += (left_rare @ rare[number]).toarray()
             use(tile, across, down)
 
-    share(band, spans(len(rows), height))
+    groups = spans(len(strips), 1 if independent and len(bands) < 4 else len(strips))
+    share(compute, [(down, range(len(strips))[group]) for down in bands for group in groups])
 
 
 def _apply(kernel: Kernel, tile: Floats) -> Floats:

@@ -6,38 +6,39 @@ import numpy as np
 
 from robust_svm_cli.kernels.gram import WHOLE_ROWS, Gram, made_whole
 from robust_svm_cli.method.descent import Descent, Plan, descend
-from robust_svm_cli.method.focus import LOOSE, converge
+from robust_svm_cli.method.focus import converge
 from robust_svm_cli.method.problem import Problem, Start
 from robust_svm_cli.qp.iterate import Iterate
-from robust_svm_cli.qp.working_set import P
 
+# The tolerance while eta still moves: exact solves would be wasted on it.
+_LOOSE = 0.05
+# Enough for a fit that only ranks the rows.
+_GLANCE = 0.3
+# A quarter of this many rows can still tell a good start from a bad one.
+_COARSEN_FROM = 1000
 # Each coarser level has a quarter of the rows, so that all of them together add a fifteenth to the cost.
 _COARSENING = 4
 # A class is not thinned below this.
 _FEWEST_ROWS = 100
 # A rough descent ends once less than this share of the dropped weight would change.
-_ROUGHLY_SETTLED = P("SET", 0.02)
-# If this many rows give f = 0, more of the same rows overlap no less.
+_ROUGHLY_SETTLED = 0.02
+# If this many rows give f = 0, more of the same rows overlap no less, and other starts are not tried.
 _SURELY_COLLAPSED = 5000
-_LEAST_WORK = 10_000
+# In SMO steps: enough for any start on a small problem.
+_LEAST_WORK = 3000
 
 
 def fit(problem: Problem, gram: Gram, plan: Plan) -> Descent:
     settled = max(_ROUGHLY_SETTLED, plan.settled)
-    rough = replace(plan, tolerance=max(LOOSE, plan.tolerance), settled=settled, finish=False)
-    runs = []
+    rough = replace(plan, tolerance=max(_LOOSE, plan.tolerance), settled=settled, finish=False)
     if len(gram) <= WHOLE_ROWS:
         gram = made_whole(gram, plan.memory)
-    else:
-        coarse_problem, rows = problem.coarsened(_COARSENING, _FEWEST_ROWS)
-        coarse = fit(coarse_problem, gram.take(rows), rough)
-        if coarse.collapsed and len(rows) >= _SURELY_COLLAPSED:
-            return coarse
-        if not coarse.collapsed:
-            coef = coarse.coef_by_row()
-            start = problem.start_from(gram.product(rows[coef != 0], coef[coef != 0]), coarse.shuns_far)
-            runs.append(_run(problem, gram, start, rough, guided=True))
-    if not runs or runs[0].collapsed or runs[0].result.objective > problem.ceiling:
+    runs = []
+    if plan.solver.sweeps(gram):
+        runs += _from_smoother(problem, gram, rough)
+    elif len(gram) > _COARSEN_FROM:
+        runs += _from_coarser(problem, gram, rough)
+    if _is_unusable(runs, problem):
         runs += _run_starts(problem, gram, rough)
     best = min(runs, key=lambda run: (run.collapsed, run.result.objective))
     if best.collapsed or plan == rough:
@@ -48,6 +49,35 @@ def fit(problem: Problem, gram: Gram, plan: Plan) -> Descent:
     return replace(final, history=earlier + final.history, steps=best.steps + final.steps - 1)
 
 
+def _is_unusable(runs: list[Descent], problem: Problem) -> bool:
+    if runs and runs[0].collapsed:
+        return len(runs[0].kept) < _SURELY_COLLAPSED
+    return not runs or runs[0].result.objective > problem.ceiling
+
+
+def _from_coarser(problem: Problem, gram: Gram, plan: Plan) -> list[Descent]:
+    coarse_problem, rows = problem.coarsened(_COARSENING, _FEWEST_ROWS)
+    coarse = fit(coarse_problem, gram.take(rows), plan)
+    if coarse.collapsed:
+        return [coarse]
+    coef, shuns_far = coarse.coef_by_row(), coarse.shuns_far
+    del coarse  # and with it a quarter of the data
+    start = problem.start_from(gram.product(rows[coef != 0], coef[coef != 0]), shuns_far)
+    return [_run(problem, gram, start, plan, guided=True)]
+
+
+def _from_smoother(problem: Problem, gram: Gram, plan: Plan) -> list[Descent]:
+    """With about as many columns as rows, a subsample says little. Ask a smoother fit of all the rows."""
+    if not problem.budget:
+        return []
+    smoother = problem.smoothed()
+    run = _run(smoother, gram, smoother.starts(gram)[0], replace(plan, tolerance=_GLANCE, max_steps=1))
+    if run.collapsed:
+        return []
+    start = problem.start_from(run.result.values, shuns_far=True)
+    return [converge(problem, run.point, start.kept, plan)]
+
+
 def _run_starts(problem: Problem, gram: Gram, plan: Plan) -> list[Descent]:
     """A start that needs far more work than a successful one is stuck near f = 0, and is cut short."""
     runs, allowance = [], plan.solver.work / 2
@@ -55,7 +85,7 @@ def _run_starts(problem: Problem, gram: Gram, plan: Plan) -> list[Descent]:
         solver = replace(plan.solver, work=allowance)
         runs.append(_run(problem, gram, start, replace(plan, solver=solver)))
         if not runs[-1].collapsed and problem.ceiling == np.inf:
-            allowance = min(allowance, 3 * (allowance - solver.work) + _LEAST_WORK)
+            allowance = min(allowance, 2 * (allowance - solver.work) + _LEAST_WORK)
     return runs
 
 

@@ -48,7 +48,7 @@ class Descent:
         return self.settled and self.status is Status.SOLVED
 
     def coef_by_row(self) -> Floats:
-        return np.bincount(self.point.rows, self.point.coef, len(self.kept))
+        return np.bincount(self.point.rows, self.point.coef, len(self.kept)).astype(float, copy=False)
 
 
 def has_settled(

@@ -1,11 +1,13 @@
 """Bring a large problem close to its solution by descending on the rows that are still in doubt.
 
 Those are the rows near the margin, and near the score at which rows are dropped. The others keep their
-coefficients, and their gradient is updated once for a whole descent. This only saves time: the caller ends
-with `descend` on all the rows.
+coefficients, and their gradient is updated once for a whole descent. A focus that is still too large for its
+matrix is focused in turn. All this only saves time: it ends with `descend` on all the rows.
+
+The constants were tuned on five public sets. Halving or doubling any one changes the time by about a tenth.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,24 +17,22 @@ from robust_svm_cli.method.descent import Descent, Plan, descend, has_settled
 from robust_svm_cli.method.problem import Problem
 from robust_svm_cli.qp import kkt
 from robust_svm_cli.qp.iterate import Iterate
-from robust_svm_cli.qp.program import Program
-from robust_svm_cli.qp.working_set import HEADROOM, Status, P
+from robust_svm_cli.qp.program import Box
+from robust_svm_cli.qp.working_set import HEADROOM, Status, Survey
 
-# The tolerance while eta still moves: exact solves would be wasted on it.
-LOOSE = P("LOOSE", 0.05)
 _MOST_ROUNDS = 500
-GS, GD, GF, AG, AD, OT, WH, G0, CAP, PT = (
-    P("GS", 0.3),
-    P("GD", 0.3),
-    P("GF", 1.5),
-    P("AG", 2),
-    P("AD", 256),
-    P("OT", 0.01),
-    P("WH", 1600),
-    P("G0", 0.05),
-    P("CAP", 3),
-    P("PT", 0.1),
-)
+# A focus holds at most this share of the rows, unless its whole matrix can be formed.
+_LARGEST_SHARE = 0.25
+# Rows beyond the violators, or the free variables, that give the others room to move.
+_SPARE_SHARE, _SPARE_ROWS = 0.4, 256
+# A row that changes places disturbs the margin enough to move about this many others.
+_ROWS_PER_SWAP = 16
+# A guide is trusted to within this many units of score, and for all but this share of the support vectors.
+_GUIDE_ERROR, _GUIDE_MISSES = 0.4, 0.3
+# A focus is solved to this share of the gap outside it; after a guide, to the second figure outright.
+_REDUCTION, _GUIDED_TOLERANCE = 0.05, 0.1
+# Scores further than this from a solution would drop the wrong rows.
+_TRUSTED_GAP = 0.4
 
 
 def converge(
@@ -44,58 +44,70 @@ def converge(
     at rows that need not move.
     """
     steps, tolerance = 0, plan.tolerance * (HEADROOM if plan.finish else 1)
-    for _ in range(_MOST_ROUNDS if point.gram.whole() is None and not plan.solver.sweeps(point.gram) else 0):
+    is_large = point.gram.whole() is None and not plan.solver.sweeps(point.gram)
+    for _ in range(_MOST_ROUNDS if is_large else 0):
         program = problem.program(kept)
         point.coef = program.box.repair(point.coef, point.gradient, program.totals)
         if guide is None:
-            (status, levels, unit, gap), gradient = (
-                plan.solver.survey(program, point, tolerance),
-                point.gradient,
-            )
+            survey = plan.solver.survey(program, point, tolerance)
         else:
-            status, levels, gradient, gap = None, program.levels(guide), guide, 0.0
+            levels = program.levels(guide)
             unit = program.unit * (abs(program.margin(levels)) if program.can_collapse else 1)
-        if status in (Status.COLLAPSED, Status.OUT_OF_WORK) or unit <= 0:
+            survey = Survey(None, levels, unit, unit * _GUIDED_TOLERANCE / _REDUCTION)
+        if survey.status in (Status.COLLAPSED, Status.OUT_OF_WORK) or survey.unit <= 0:
             break
-        # Scores far from a solution would drop the wrong rows.
-        may_drop = guide is None and gap <= P("DG", 0.2) * unit and steps + 1 < plan.max_steps
-        scores = problem.assess(program, gradient, point.coef, levels).scores
-        following = problem.next_kept(scores, kept) if may_drop else kept
-        if status is Status.SOLVED and has_settled(problem, kept, following, scores, unit, plan):
+        following, dropping = kept, None
+        if survey.gap <= _TRUSTED_GAP * survey.unit and steps + 1 < plan.max_steps:
+            scores = problem.assess(program, point.gradient, point.coef, survey.levels).scores
+            following = problem.next_kept(scores, kept)
+            if survey.status is Status.SOLVED and has_settled(
+                problem, kept, following, scores, survey.unit, plan
+            ):
+                break
+            dropping = np.where(following != kept, np.inf, problem.nearness_to_dropping(scores, following))
+        elif survey.status is Status.SOLVED:
             break
 
-        box = program.box
-        urgency = kkt.violations(box, point.coef, gradient, levels)
-        free = np.count_nonzero((point.coef > box.lower) & (point.coef < box.upper))
-        whole_rows = max(point.gram.whole_rows, GF * free + AD)
-        violators, most = np.count_nonzero(urgency >= 0), max(len(kept) / CAP, whole_rows)
-        size, inner_tolerance = AG * violators + AD, (OT if violators <= most else PT) * gap / unit
-        if guide is not None:
-            size, inner_tolerance = (
-                max(GS * np.count_nonzero(point.coef), np.count_nonzero(urgency > -GD * unit), AD),
-                G0,
-            )
-        size = int(min(size + P("MV", 12) * np.count_nonzero(following != kept), most))
-        kkt.favour_ends(urgency, box, point.coef, gradient, size if violators > size else 0)
-        doubt = urgency.reshape(-1, len(kept)).max(axis=0)
-        if may_drop:
-            doubt = np.maximum(doubt, problem.nearness_to_dropping(scores, following))
-            doubt[following != kept] = np.inf
-        rows = kkt.highest(doubt, max(size, np.count_nonzero(doubt == np.inf)))
-
+        rows, fits_whole = _rows_in_doubt(program.box, point, guide, survey, dropping)
         part = point.restricted(rows)
-        if len(rows) <= whole_rows * 1.1:
+        if fits_whole:
             part.gram = made_whole(part.gram, plan.memory / 2)
         inner_plan = replace(
             plan,
-            tolerance=max(HEADROOM * tolerance, inner_tolerance),
-            max_steps=min(P("MS", 100), plan.max_steps - steps) if may_drop else 1,
+            tolerance=max(HEADROOM * tolerance, _REDUCTION * survey.gap / survey.unit),
+            max_steps=1 if dropping is None else plan.max_steps - steps,
             finish=False,
         )
-        own = problem.restricted(rows, kept[rows], part.coef, unit)
+        own = problem.restricted(rows, kept[rows], part.coef, survey.unit)
         run = (converge if len(rows) < 0.8 * len(kept) else descend)(own, part, kept[rows], inner_plan)
-        point.absorb(rows, part)
+        point.absorb(rows, run.point)
         kept, steps, guide = kept.copy(), steps + run.steps - 1, None
         kept[rows] = run.kept
     run = descend(problem, point, kept, replace(plan, max_steps=plan.max_steps - steps))
     return replace(run, steps=steps + run.steps)
+
+
+def _rows_in_doubt(
+    box: Box, point: Iterate, guide: Floats | None, survey: Survey, dropping: Floats | None
+) -> tuple[Indices, bool]:
+    """The next focus, and whether to form its matrix. `dropping` is infinite for rows that change places."""
+    size, gradient = len(point.gram), point.gradient if guide is None else guide
+    urgency = kkt.violations(box, point.coef, gradient, survey.levels)
+    violators = int(np.count_nonzero(urgency >= 0))
+    wanted = (1 + _SPARE_SHARE) * violators + _SPARE_ROWS
+    if guide is not None:
+        near = int(np.count_nonzero(urgency > -_GUIDE_ERROR * survey.unit))
+        wanted = max(wanted, near, _GUIDE_MISSES * int(np.count_nonzero(point.coef)))
+    if dropping is not None:
+        wanted += _ROWS_PER_SWAP * int(np.count_nonzero(dropping == np.inf))
+    # Free variables are solved for again and again, so their matrix repays itself at any size.
+    free = np.count_nonzero((point.coef > box.lower) & (point.coef < box.upper))
+    whole = max(point.gram.whole_rows, (1 + _SPARE_SHARE) * free + _SPARE_ROWS)
+    count = int(min(wanted, max(_LARGEST_SHARE * size, whole)))
+
+    kkt.favour_ends(urgency, box, point.coef, gradient, count if violators > count else 0)
+    doubt = urgency.reshape(-1, size).max(axis=0)
+    if dropping is not None:
+        doubt = np.maximum(doubt, dropping)
+    rows = kkt.highest(doubt, max(count, int(np.count_nonzero(doubt == np.inf))))
+    return rows, len(rows) <= 1.1 * whole

@@ -89,31 +89,19 @@ class Problem(ABC):
         """The best offsets for this f, and the scores and J that they give."""
         size = len(self.weights)
         values = gradient if program.linear is None else gradient - program.linear
-        objective, scores = float(coef @ values) / 2, np.full(size, -np.inf)
-        width = program.box.upper - program.box.lower
-        for group, level, total, sign in zip(
-            program.box.groups, levels, program.totals, program.signs, strict=True
-        ):
-            shortfall = sign * (level - gradient[group])
-            objective += float(width[group] @ np.maximum(shortfall, 0)) - total * level
-            own = scores[group.start % size :][: len(shortfall)]
-            np.maximum(own, shortfall, out=own)
+        objective, scores = float(coef @ values) / 2, np.full(size, -1e300)
+        box = program.box
+        for group, level, total, sign in zip(box.groups, levels, program.totals, program.signs, strict=True):
+            own = scores[group.start % size :]
+            loss = compiled.group_loss(gradient[group], box.lower[group], box.upper[group], level, sign, own)
+            objective += loss - total * level
         return Assessment(
             values[:size].copy(), -sum(levels) / len(levels), program.margin(levels), scores, objective
         )
 
     def next_kept(self, scores: Floats, kept: Floats) -> Floats:
         """The exact eta step: drop the highest scores, ties going to rows that are already dropped."""
-        if not self.budget:
-            return self.weights
-        dropped = np.empty(len(scores))
-        compiled.pour(
-            -scores - (1e-12 * np.abs(scores) + 1e-300) * (kept < self.weights),
-            self.weights,
-            self.budget,
-            dropped,
-        )
-        return self.weights - dropped
+        return compiled.trim(scores, kept, self.weights, float(self.budget)) if self.budget else self.weights
 
     def nearness_to_dropping(self, scores: Floats, kept: Floats) -> Floats:
         """Minus each row's distance from the score at which rows are dropped."""
@@ -142,6 +130,15 @@ class Problem(ABC):
             )
         chosen = np.concatenate(rows)
         return self._on(chosen, np.concatenate(weights)), chosen
+
+    def smoothed(self) -> Self:
+        """Without the far rows, and with the rest of the budget spent on a larger nu instead of on dropping."""
+        far = self.radius > FAR
+        weights = np.where(far, self.next_kept(self.radius, self.weights), self.weights)
+        left, mass = self.budget - (self.mass - weights.sum()), weights.sum()
+        return replace(
+            self, weights=weights, budget=0.0, nu=(self.nu * self.mass + len(self.strata) * left) / mass
+        )
 
     def restricted(self, rows: Indices, kept: Floats, coef: Floats, unit: float) -> Self:
         """The problem over some rows while the others stay as they are. `kept` and `coef` are those rows'."""

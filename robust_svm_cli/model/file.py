@@ -31,7 +31,7 @@ def load(path: str | Path) -> Model:
     payload = read_payload(path)
     try:
         expansion = payload["expansion"]
-        parts = {
+        parts: dict[str, Any] = {
             "settings": Settings(**payload["settings"]),
             "schema": Schema.from_payload(payload["schema"]),
             "scaling": Scaling(**payload["scaling"]),

@@ -22,7 +22,7 @@ class Scaling:
     def apply(self, features: Matrix, rows: Indices | None = None) -> Matrix:
         """A scaled copy of `features`, or of those rows."""
         if is_sparse(features):
-            return self._apply_sparse(features if rows is None else features[rows])
+            return self._apply_sparse(features.copy() if rows is None else features[rows])
         out = np.empty((len(features if rows is None else rows), features.shape[1]))
 
         def fill(span: slice) -> None:
@@ -36,15 +36,17 @@ class Scaling:
         return out
 
     def _apply_sparse(self, features: Matrix) -> Matrix:
+        """May change `features`."""
         csr, size = type(features), features.shape[0]
         with np.errstate(over="ignore", invalid="ignore"):
             if (centred := np.flatnonzero(self.center)).size:
                 starts = np.arange(size + 1) * len(centred)
                 shift = (np.tile(self.center[centred], size), np.tile(centred, size), starts)
                 features = features - csr(shift, features.shape)
-            values = features.data * self.factor[features.indices]
-        self._clip(values)
-        return csr((values, features.indices, features.indptr), features.shape)
+            for span in spans(features.nnz, 2**18):
+                features.data[span] *= self.factor[features.indices[span]]
+        self._clip(features.data)
+        return features
 
     def _clip(self, values: Floats) -> None:
         if values.size and not (values.max() <= self.largest and values.min() >= -self.largest):

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from robust_svm_cli import compiled
 from robust_svm_cli.arrays import Floats, Indices
 from robust_svm_cli.kernels.gram import Gram
 
@@ -29,17 +30,17 @@ class Iterate:
         return bool((self.coef != self.synced).any())
 
     def sync(self) -> None:
-        columns, change = self._changes()
+        columns, change, rounding = self._changes(self.synced)
         if columns.size:
             self.gradient += self._by_variable(self.gram.product(columns, change))
-            self._mark_synced(columns, change)
+            self._mark_synced(rounding)
 
     def sharpen(self, linear: Floats | None, tolerance: float) -> bool:
         """Recompute the gradient, at a higher precision if need be, if its rounding nears `tolerance`."""
         allowed = max(tolerance, 0.0) / 2 / (self.gram.typical_reach or 1.0)
         if self.drift <= allowed:
             return False
-        unavoidable = self._rounding_of(self.rows, self.coef)
+        unavoidable = self._changes(np.zeros_like(self.coef))[2]
         if unavoidable > allowed / 2 and (finer := self.gram.finer()) is not None:
             self.gram = finer
         elif self.drift <= 2 * unavoidable:
@@ -56,33 +57,29 @@ class Iterate:
         """The same point, seen from some rows only. `absorb` brings its progress back."""
         variables = self.variables_of(rows)
         coef, gradient, copies = self.coef[variables], self.gradient[variables], len(variables) // len(rows)
-        columns, change = self._changes()
+        columns, change, _ = self._changes(self.synced)
         if columns.size:
             gradient += np.tile(self.gram.product(columns, change, rows), copies)
         own_rows = np.tile(np.arange(len(rows)), copies)
-        return Iterate(self.gram.take(rows), own_rows, coef, gradient, coef.copy(), self.drift)
+        return Iterate(self.gram.view(rows), own_rows, coef, gradient, coef.copy(), self.drift)
 
     def absorb(self, rows: Indices, part: "Iterate") -> None:
         """Take over a synced restriction, and update the other rows once with the net change."""
         variables, others = self.variables_of(rows), np.delete(np.arange(len(self.gram)), rows)
         self.coef[variables], self.gradient[variables], self.drift = part.coef, part.gradient, part.drift
-        columns, change = self._changes()
+        columns, change, rounding = self._changes(self.synced)
         if columns.size and others.size:
             values = self.gram.product(columns, change, others)
             self.gradient[self.variables_of(others)] += np.tile(values, len(variables) // len(rows))
-        self._mark_synced(columns, change)
+        self._mark_synced(rounding)
 
     def _by_variable(self, by_row: Floats) -> Floats:
         return by_row if len(self.rows) == len(by_row) else by_row[self.rows]
 
-    def _changes(self) -> tuple[Indices, Floats]:
-        changed = (self.coef != self.synced).nonzero()[0]
-        return self.rows[changed], self.coef[changed] - self.synced[changed]
+    def _changes(self, before: Floats) -> tuple[Indices, Floats, float]:
+        """The rows and amounts that have changed, and the rounding in a product with them."""
+        columns, change, size = compiled.differences(self.coef, before, self.rows, self.gram.reach)
+        return columns, change, self.gram.rounding * size
 
-    def _mark_synced(self, columns: Indices, change: Floats) -> None:
-        self.drift = (self.drift**2 + self._rounding_of(columns, change) ** 2) ** 0.5
-        self.synced = self.coef.copy()
-
-    def _rounding_of(self, rows: Indices, coef: Floats) -> float:
-        scaled = coef * self.gram.reach[rows]
-        return self.gram.rounding * float(scaled @ scaled) ** 0.5
+    def _mark_synced(self, rounding: float) -> None:
+        self.drift, self.synced = (self.drift**2 + rounding**2) ** 0.5, self.coef.copy()

@@ -27,7 +27,7 @@ def cross_valley(matrix: Floats, gradient: Floats, coef: Floats, box: Box) -> Fl
     coef, slope = coef.copy(), gradient[free]
     hessian = matrix[np.ix_(free, free)].astype(np.float64)
     for _ in range(min(_MOST_STEPS, 2 + int(_OPERATIONS / len(free) ** 3))):
-        direction = _direction(hessian, slope, free >= box.split, 100 * np.finfo(matrix.dtype).eps)
+        direction = _direction(hessian, slope, free >= box.split, 100 * float(np.finfo(matrix.dtype).eps))
         descent, curvature = -slope @ direction, direction @ hessian @ direction
         if not descent > 0:
             break

@@ -26,7 +26,7 @@ _MOST_ITERATIONS = 1000
 
 
 def solve_block(
-    matrix: Floats, gradient: Floats, coef: Floats, box: Box, tolerance: float
+    matrix: Floats, gradient: Floats, coef: Floats, box: Box, tolerance: float, _work: float
 ) -> tuple[Floats, int]:
     kernel = matrix.astype(np.float64)
     diagonal = kernel.diagonal()
@@ -40,7 +40,7 @@ def solve_block(
     step, pressure, iterations = _call_osqp(hessian, slope, low, high, stride * (typical / tolerance), box)
 
     at_lower, at_upper = step - low < -pressure, high - step < pressure
-    solved = np.clip(coef + step * stride, box.lower, box.upper)
+    solved: Floats = np.clip(coef + step * stride, box.lower, box.upper)
     solved[at_lower], solved[at_upper] = box.lower[at_lower], box.upper[at_upper]
     for group in box.groups:
         share = (stride[group] / stride.max()) ** 2 * ~(at_lower | at_upper)[group]
@@ -92,9 +92,9 @@ def _call_osqp(
     )
     with _one_at_a_time:
         result = solver.solve(raise_error=False)
-    status = result.info.status_val
-    if status == osqp.SolverStatus.OSQP_SIGINT:  # OSQP swallowed the signal: hand it on
-        signal.raise_signal(signal.SIGINT)
+        status = result.info.status_val
+        if status == osqp.SolverStatus.OSQP_SIGINT:  # OSQP swallowed the signal: hand it on
+            signal.raise_signal(signal.SIGINT)
     usable = ("OSQP_SOLVED", "OSQP_SOLVED_INACCURATE", "OSQP_MAX_ITER_REACHED")
     if osqp.SolverStatus(status).name not in usable:
         return np.zeros(size), np.zeros(size), _MOST_ITERATIONS

@@ -9,8 +9,6 @@ f = sum b_j K(x_rows[j], .). A row of average weight has a box of width 1, so f 
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-
 from robust_svm_cli import compiled
 from robust_svm_cli.arrays import Floats, Indices
 
@@ -37,22 +35,14 @@ class Box:
 
     def repair(self, coef: Floats, gradient: Floats, totals: list[float]) -> Floats:
         """A feasible point near `coef`: clip it, then restore each sum where the gradient says it is cheapest."""
-        coef = np.minimum(np.maximum(coef, self.lower), self.upper)
+        coef = coef.copy()
         for group, total in zip(self.groups, totals, strict=True):
-            part = coef[group]
-            missing = total - part.sum()
-            if abs(missing) > 1e-13 * (1 + abs(total)):
-                sign, bound = (1.0, self.upper[group]) if missing > 0 else (-1.0, self.lower[group])
-                room, moved = sign * (bound - part), np.empty(len(part))
-                compiled.pour(sign * gradient[group], room, abs(missing), moved)
-                coef[group] = np.where((moved == room) & (moved > 0), bound, part + sign * moved)
+            compiled.restore_total(coef[group], gradient[group], self.lower[group], self.upper[group], total)
         return coef
 
     def level(self, gradient: Floats, group: slice, total: float, sign: float) -> float:
-        """The group's multiplier: the gradient at which its total is reached, filling from the `sign` end."""
-        lower, upper = self.lower[group], self.upper[group]
-        mass = total - lower.sum() if sign > 0 else upper.sum() - total
-        return sign * compiled.pour(sign * gradient[group], upper - lower, mass, np.empty(len(lower)))
+        """The group's multiplier."""
+        return compiled.group_level(gradient[group], self.lower[group], self.upper[group], total, sign)
 
 
 @dataclass(frozen=True)

@@ -14,14 +14,16 @@ _STEEPEST = 1e12
 
 
 def solve_block(
-    matrix: Floats, gradient: Floats, coef: Floats, box: Box, tolerance: float
+    matrix: Floats, gradient: Floats, coef: Floats, box: Box, tolerance: float, work: float
 ) -> tuple[Floats, int]:
     if matrix.dtype == np.float32:
         gradient = np.minimum(np.maximum(gradient, -_STEEPEST), _STEEPEST)
     coef = coef.copy()
     limit = 1000 + _STEPS_PER_VARIABLE * len(coef)
     working = gradient.astype(matrix.dtype)
-    steps = compiled.smo(matrix, working, coef, box.lower, box.upper, box.split, tolerance, limit)
+    steps = compiled.smo(
+        matrix, working, coef, box.lower, box.upper, box.split, tolerance, int(min(limit, max(work, 1)))
+    )
     if steps == limit:
         coef = cross_valley(matrix, working.astype(np.float64), coef, box)
         steps *= 2  # the Newton steps take about as long

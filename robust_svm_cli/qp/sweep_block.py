@@ -6,22 +6,24 @@ Such a problem can have as many free variables as columns, far more than a kerne
 import numpy as np
 
 from robust_svm_cli import compiled
-from robust_svm_cli.arrays import Floats, Matrix
-from robust_svm_cli.kernels.kernel import squared_norms
+from robust_svm_cli.arrays import Floats, Indices
+from robust_svm_cli.kernels.gram import Gram
 from robust_svm_cli.qp.program import Box
 
 # A call touches at most about this many nonzeros, so that Ctrl-C is seen.
-_MOST_ENTRIES = 1.5e8
+_MOST_ENTRIES = 2e8
 
 
 def solve_block(
-    rows: Matrix, gradient: Floats, coef: Floats, box: Box, tolerance: float
+    source: tuple[Gram, Indices], gradient: Floats, coef: Floats, box: Box, tolerance: float, _work: float
 ) -> tuple[Floats, int]:
-    solved, visits = (
-        coef.copy(),
-        int(min(300 * len(coef), _MOST_ENTRIES * len(coef) / (rows.nnz + len(coef)))),
-    )
-    data = (rows.indptr, rows.indices, rows.data, rows.shape[1], squared_norms(rows))
+    """In place of a matrix, `source` names the block's rows."""
+    (gram, rows), solved = source, coef.copy()
+    features = gram.sparse_rows()
+    assert features is not None
+    visits = int(min(300 * len(coef), _MOST_ENTRIES / (features.nnz / len(gram) + 10)))
+    extents = features.indptr[rows], features.indptr[rows + 1]
+    data = (*extents, features.indices, features.data, features.shape[1], gram.reach[rows] ** 2)
     visits = compiled.sweep(*data, gradient, solved, box.lower, box.upper, box.split, tolerance, visits)
     # What the penalty left of each sum is spread over the free variables, where it disturbs least.
     free = (solved > box.lower) & (solved < box.upper)

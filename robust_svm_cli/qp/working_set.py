@@ -3,29 +3,24 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
-from typing import NamedTuple
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from robust_svm_cli.arrays import Floats, Indices, Matrix
 from robust_svm_cli.kernels.gram import Gram
 from robust_svm_cli.qp import kkt, osqp_block, smo_block, sweep_block
 from robust_svm_cli.qp.iterate import Iterate
 from robust_svm_cli.qp.program import Box, Program
-import os
-
-P = lambda k, v: float(os.environ.get(k, v))
 
 
 class BlockSolver(NamedTuple):
-    """`solve(matrix, gradient, coef, box, tolerance)` returns the new coefficients and the work done."""
+    """`solve(matrix, gradient, coef, box, tolerance, work_left)` returns the new coefficients and the work done."""
 
-    solve: Callable[[Floats, Floats, Floats, Box, float], tuple[Floats, int]]
+    solve: Callable[[Any, Floats, Floats, Box, float, float], tuple[Floats, int]]
     size: int  # variables in a block
     largest: int  # a problem up to this size, whose matrix is at hand, is one block
 
 
-SMO = BlockSolver(smo_block.solve_block, int(P("B", 1024)), int(P("L", 16000)))
+SMO = BlockSolver(smo_block.solve_block, 1024, 30_000)
 OSQP = BlockSolver(osqp_block.solve_block, 128, 128)
 _SWEEPS = BlockSolver(sweep_block.solve_block, 0, 0)
 # OSQP's finishing block takes only the worst violators, since its cost is cubic in their number.
@@ -35,7 +30,7 @@ HEADROOM = 0.7
 # f counts as 0 once the classes' reduced hulls are closer than this share of the data's spread.
 _TOUCHING = 1e-6
 # A round's own cost in SMO steps, so that rounds of few steps also use up the work.
-_ROUND_WORK = 1000
+_ROUND_WORK = 300
 
 
 class Status(Enum):
@@ -103,9 +98,11 @@ class Solver:
 
     def _round(self, box: Box, point: Iterate, survey: Survey, target: float) -> None:
         gram, blocks = point.gram, self.blocks
+        matrix: Any
+        block: Indices | None
         if self.sweeps(gram):
             block, _ = kkt.worst(box, point, survey.levels, len(point.coef))
-            blocks, matrix, reduction = _SWEEPS, gram.sparse_rows()[point.rows[block]], P("SR", 0.02)
+            blocks, matrix, reduction = _SWEEPS, (gram, point.rows[block]), 0.02
         elif len(point.coef) == len(gram) <= blocks.largest and gram.whole() is not None:
             block, matrix, reduction = None, gram.whole(), 1e-3
         else:
@@ -130,10 +127,10 @@ class Solver:
         # A constant within a group changes nothing, and without it float32 keeps more digits.
         gradient = kkt.centred(box, point.gradient, levels)
         if block is None:
-            point.coef, work = blocks.solve(matrix, gradient, point.coef, box, tolerance)
+            point.coef, work = blocks.solve(matrix, gradient, point.coef, box, tolerance, self.work)
         else:
             point.coef[block], work = blocks.solve(
-                matrix, gradient[block], point.coef[block], box.take(block), tolerance
+                matrix, gradient[block], point.coef[block], box.take(block), tolerance, self.work
             )
         self.work -= work + _ROUND_WORK
 

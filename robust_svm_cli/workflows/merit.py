@@ -61,7 +61,7 @@ def mark(sample: Sample, held: HeldOut, metric: str, places: Indices) -> Marks:
         )
     else:
         belief = np.eye(len(solved))[score[solved].argmax()]
-    consensus = sum(share * np.clip(each, -3, 3) for share, each in zip(belief, values, strict=True))
+    consensus = np.tensordot(belief, np.clip(values, -3, 3), 1)
     return Marks(score, merit, baseline, consensus)
 
 

@@ -1,6 +1,7 @@
 """From the user's settings to the problem that the DC loop solves, and back to a decision function."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -18,6 +19,11 @@ from robust_svm_cli.region import Region
 from robust_svm_cli.settings import Settings
 from robust_svm_cli.workflows.sample import Part, Sample
 
+_PROBLEMS: dict[str, Callable[..., Problem]] = {
+    "classify": Binary,
+    "one-class": OneClass,
+    "regress": Regression,
+}
 # A fit gives up after this many SMO steps, plus so many for each row. Ordinary ones take under 10 a row.
 _WORK, _WORK_PER_ROW = 3e6, 300
 
@@ -64,7 +70,7 @@ def pose(sample: Sample, part: Part, weights: Floats, candidate: Candidate, sett
     if not region.solvable(nu, mu):  # only in a fold, whose class ratio is a little off the data's
         mu = min(mu, region.ratio / 2)
         nu = region.nu_limit(mu)
-    kind = {"classify": Binary, "one-class": OneClass, "regress": Regression}[settings.task]
+    kind = _PROBLEMS[settings.task]
     return Posed(kind(*rows, nu, region.budget(mu) / unit, cost, part.guess), unit, nu, mu, region)
 
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from robust_svm_cli import compiled
-from robust_svm_cli.arrays import Floats, Indices, Matrix, is_sparse, to_dense
+from robust_svm_cli.arrays import Floats, Indices, Matrix, Numbers, is_sparse, to_dense
 from robust_svm_cli.data.dataset import Dataset
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.kernels.kernel import Kernel, squared_norms
@@ -36,7 +36,7 @@ class Part(NamedTuple):
 @dataclass(frozen=True)
 class Sample:
     features: Matrix
-    targets: Indices | Floats  # class codes; the scaled target; zeros for one-class
+    targets: Numbers  # class codes; the scaled target; zeros for one-class
     weights: Floats  # in the user's rows
     radius: Floats  # distance from the centre, as a multiple of the median one
     twin: Indices  # equal for rows with equal features
@@ -97,7 +97,7 @@ def prepare(data: Dataset, given: Floats, settings: Settings) -> Sample:
     opens = np.append(True, (np.diff(hashes[order]) != 0) | (labels[order][1:] != labels[order][:-1]))
     origin = np.full(len(given), -1)
     origin[order] = opens.cumsum() - 1
-    firsts, weights = order[opens], np.bincount(origin[order], given[order])
+    firsts, weights = order[opens], np.bincount(origin[order], given[order]).astype(float)
 
     whole = are_whole(given)
     chosen = scale_estimate.representatives(weights, whole, data.features.shape[1])

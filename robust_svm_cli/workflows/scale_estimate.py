@@ -4,6 +4,7 @@ import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices, Matrix, is_sparse, to_dense
 from robust_svm_cli.kernels.kernel import squared_norms
+from robust_svm_cli.threads import spans
 
 # Deviations are clipped at 3 times their 80% quantile, so a fifth of the rows must be bad to move a spread far.
 BREAKDOWN_SHARE = 0.2
@@ -14,6 +15,8 @@ _FLOOR = 0.5
 _FEWEST_DEVIATIONS = 5
 # Sort keys hold the column above the leading bits of a deviation.
 _VALUE_BITS = 36
+# That second pass takes the columns in pieces, one for this many values of the data.
+_PIECE_VALUES = 2**21
 # The median distance among this many rows is within a few percent of that among all.
 DISTANCE_ROWS = 400
 
@@ -40,7 +43,8 @@ def spreads(features: Matrix, chosen: Indices, everyone: Indices, center: Floats
     """A robust standard deviation for each column; 0 for a constant one."""
     spread, varying = _clipped_spreads(features[chosen], center)
     if len(chosen) < len(everyone) and (rare := np.flatnonzero(varying < _FEWEST_DEVIATIONS)).size:
-        spread[rare] = _clipped_spreads(features[:, rare][everyone], center[rare])[0]
+        for span in spans(len(rare), len(rare) // (1 + features.size // _PIECE_VALUES) + 1):
+            spread[rare[span]] = _clipped_spreads(features[:, rare[span]][everyone], center[rare[span]])[0]
     return spread
 
 

@@ -28,10 +28,12 @@ class Round(NamedTuple):
 
 _ROUNDS = [Round(1000, 4, 0), Round(4000, 7, 3), Round(16_000, 7, 2)]
 _WIDE_ROUNDS = [Round(1600, 4, 0), Round(6400, 10, 6), Round(25_000, 30, 3)]
+# A linear model keeps gaining from rows until it has about this many for each column, and fits them quickly.
+_ROWS_PER_COLUMN, _LINEAR_ROUND = 10, Round(250_000, 7, 1)
 # More held-out rows than this rarely change the winner, so a large round uses fewer of its folds.
 _ENOUGH_HELD_OUT = 3500
 # Moves on the lattice (gamma, mu, nu, C): those that more rows call for, and every single step.
-_GROWTH = [(0, 0, 0, 0), (0, 0, 1, 1), (1, 0, 0, 0), (1, 0, 1, 0)]
+_GROWTH = [(0, 0, 0, 0), (0, 0, 1, 1), (1, 0, 0, 0), (1, 0, 1, 0), (0, 2, 0, 0)]
 _STEPS = [tuple(step * (axis == moved) for axis in range(4)) for moved in range(4) for step in (1, -1)]
 _MOST_WALKS = 3
 # How many of the best candidates are fitted in turn, should one collapse on all the rows.
@@ -51,6 +53,7 @@ class Selection:
     metric: str | None = None
     baseline: float | None = None  # the metric of always predicting the largest class, or the median
     folds: int = 0
+    classes: int = 0  # that the scores and the baseline are for; fewer than the data's, if it has many
     guess: Floats | None = None  # held-out decision values for every row and machine, if there are any
 
 
@@ -141,6 +144,8 @@ def select(sample: Sample, settings: Settings, search: Search, progress: Progres
         return Selection(_distinct([lattice.candidate(lattice.default()), *lattice.last_resorts()]))
 
     first, *later = _WIDE_ROUNDS if search.wide else _ROUNDS
+    if settings.kernel == "linear" and _ROWS_PER_COLUMN * sample.features.shape[1] > later[-1].rows:
+        later.append(_LINEAR_ROUND)
     contest = _Contest(subsample(sample, first.rows, first.classes), lattice, settings, search, progress)
     contest.enter(lattice.first_field(), prune=not search.wide)
     if not contest.beats_guessing and (wider := lattice.beyond_region()):
@@ -173,6 +178,7 @@ def select(sample: Sample, settings: Settings, search: Search, progress: Progres
         contest.metric,
         contest.marks.baseline,
         contest.folds,
+        contest.sample.classes,
         contest.guess(sample),
     )
 

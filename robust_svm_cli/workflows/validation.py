@@ -170,7 +170,7 @@ def _validate(
             results.append(decisions := None if ended else decide(candidate))
             ended = decisions is None  # once one collapses, so do the more flexible ones
             if prune and decisions is not None and sample.classes:
-                errors = np.count_nonzero(voting.winners(decisions, sample.classes) != labels)
+                errors = int(np.count_nonzero(voting.winners(decisions, sample.classes) != labels))
                 fewest = min(fewest, errors)
                 ended = errors > fewest + _HOPELESS * np.sqrt(fewest) + 2 or any(
                     map(_nearly_collapsed, every_trail)

@@ -20,8 +20,17 @@ def validation_facts(training: Training) -> dict[str, str]:
         return {}
     return {
         "Validation": f"{selection.metric} {number(chosen.score)} over {selection.folds} folds, bad rows "
-        f"included; guessing gives {number(selection.baseline)}"
+        f"included{_on_which_classes(training)}; guessing gives {number(selection.baseline)}"
     }
+
+
+def _on_which_classes(training: Training) -> str:
+    used = training.selection.classes
+    return (
+        f", on the {used} classes that are hardest to tell apart"
+        if used < len(training.model.classes)
+        else ""
+    )
 
 
 def candidate_records(training: Training, regions: list[Region]) -> list[dict[str, Any]]:
@@ -73,7 +82,7 @@ def show_candidates(training: Training, candidates: list[dict[str, Any]]) -> Non
     render.table(["rank", *names, str(selection.metric), "rows", ""], rows, ">" * (len(names) + 3) + "<")
     collapsed = sum(candidate["score"] is None for candidate in candidates)
     render.paragraph(
-        f"Candidates tried: {len(candidates):,}, with {selection.folds} folds; {collapsed:,} collapsed."
-        + (" --json lists them all." if len(candidates) > _SHOWN else "")
+        f"Candidates tried: {len(candidates):,}, with {selection.folds} folds{_on_which_classes(training)}; "
+        f"{collapsed:,} collapsed." + (" --json lists them all." if len(candidates) > _SHOWN else "")
     )
     render.paragraph()

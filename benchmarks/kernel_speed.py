@@ -1,0 +1,114 @@
+"""Two-class RBF fits and prediction, in process, beside oneDAL and LIBSVM. Cases: robust, plain, small, predict."""
+
+import numpy as np
+from datasets import for_timing
+from reporting import arguments, chosen, fastest, header, row
+from scipy.stats import gmean
+from sklearn.svm import NuSVC
+from sklearnex.svm import NuSVC as OneDalNuSVC
+
+from robust_svm_cli import RobustSVC
+
+# The rows used and nu. The solver's constants were tuned on the first five only.
+SETS = {
+    "spam": (None, 0.2),
+    "letter": (None, 0.3),
+    "cod-rna": (None, 0.15),
+    "a1a": (None, 0.3),
+    "fashion": (8000, 0.15),
+    "satellite": (None, 0.15),
+    "svmguide1": (None, 0.12),
+    "clusters": (20_000, 0.2),
+}
+MU = 0.05
+
+
+def agreement(model, peer, features):
+    return f"{(model.predict(features[:5000]) == peer.predict(features[:5000].astype(peer.support_vectors_.dtype))).mean():.2%}"
+
+
+def fits(given, mu):
+    """With mu = 0, nu rises by twice MU, since the flipped rows and as many others then carry dual mass."""
+    header(f"mu {mu}", "rows x columns", "seconds", "x oneDAL", "x LIBSVM", "agreement", "times the floor")
+    ratios = []
+    for name in chosen(SETS, given.sets.split()):
+        rows, nu = SETS[name][0], SETS[name][1] + 2 * (MU - mu)
+        features, labels, gamma = for_timing(given.folder, name, rows)
+        ours, model = fastest(RobustSVC(nu=nu, mu=mu, gamma=gamma, scale=False).fit, features, labels)
+        kept = ~model.outlier_mask_
+        options = {"nu": nu / kept.mean(), "gamma": gamma, "cache_size": 2000}
+        onedal, peer = fastest(OneDalNuSVC(**options).fit, features[kept].astype(np.float32), labels[kept])
+        libsvm = np.nan
+        if given.libsvm:
+            libsvm, peer = fastest(NuSVC(**options).fit, features[kept], labels[kept])
+        floor = fastest(model.decision_function, features)[0]
+        ratios.append((onedal / ours, libsvm / ours))
+        row(
+            name,
+            "{:,} x {}".format(*features.shape),
+            ours,
+            *ratios[-1],
+            agreement(model, peer, features),
+            ours / floor,
+        )
+    row("geometric mean", "", "", *gmean(ratios), "", "")
+
+
+def dc_over_nusvc(features, labels, nu, gamma):
+    """The alternating algorithm from one start, each step a fresh NuSVC."""
+    kept = np.ones(len(labels), bool)
+    for _ in range(50):
+        model = NuSVC(nu=nu / kept.mean(), gamma=gamma).fit(features[kept], labels[kept])
+        margins = model.decision_function(features) * (2 * labels - 1)
+        kept, before = margins > np.sort(margins)[int(MU * len(labels)) - 1], kept
+        if (kept == before).all():
+            break
+    return model
+
+
+def small(given):
+    header(
+        "small fits", "rows", "milliseconds", "x DC loop over NuSVC", "agreement on the kept rows' problem"
+    )
+    for name, rows in [("svmguide1", 300), ("spam", 300), ("pima", 768), ("letter", 1000), ("splice", 2000)]:
+        features, labels, gamma = for_timing(given.folder, name, rows)
+        nu = 0.5 if name == "pima" else 0.3
+        ours, model = fastest(RobustSVC(nu=nu, mu=MU, gamma=gamma, scale=False).fit, features, labels)
+        theirs, kept = fastest(dc_over_nusvc, features, labels, nu, gamma)[0], ~model.outlier_mask_
+        peer = NuSVC(nu=nu / kept.mean(), gamma=gamma).fit(features[kept], labels[kept])
+        row(name, rows, 1000 * ours, theirs / ours, agreement(model, peer, features))
+
+
+def predict(given):
+    """LIBSVM's time is that of 2,500 rows, times 20."""
+    header("predicting 50,000 rows", "seconds", "x oneDAL", "x LIBSVM", "agreement")
+    for name in chosen(["spam", "letter", "cod-rna", "a1a", "fashion"], given.sets.split()):
+        features, labels, gamma = for_timing(given.folder, name, 4000 if name == "fashion" else 10_000)
+        options, rows = (
+            {"nu": SETS[name][1] + 2 * MU, "gamma": gamma},
+            np.resize(features, (50_000, features.shape[1])),
+        )
+        model, libsvm = (
+            RobustSVC(mu=0, scale=False, **options).fit(features, labels),
+            NuSVC(**options).fit(features, labels),
+        )
+        onedal = OneDalNuSVC(**options).fit(features.astype(np.float32), labels)
+        ours = fastest(model.predict, rows)[0]
+        theirs = (
+            fastest(onedal.predict, rows.astype(np.float32))[0],
+            20 * fastest(libsvm.predict, rows[:2500], most=1)[0],
+        )
+        row(name, ours, theirs[0] / ours, theirs[1] / ours, agreement(model, libsvm, rows))
+
+
+if __name__ == "__main__":
+    given = arguments(__doc__, sets="", libsvm=1)
+    cases = {
+        "robust": lambda given: fits(given, MU),
+        "plain": lambda given: fits(given, 0),
+        "small": small,
+        "predict": predict,
+    }
+    RobustSVC(nu=0.3, mu=MU, gamma=0.1).fit(*for_timing(given.folder, "spam")[:2])  # load the compiled code
+    for case in chosen(cases, given.only):
+        cases[case](given)
