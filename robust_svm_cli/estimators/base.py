@@ -1,6 +1,7 @@
 """What the four estimators share."""
 
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -11,6 +12,7 @@ from sklearn.utils import Tags
 
 from robust_svm_cli.arrays import Floats, Indices, Mask
 from robust_svm_cli.data.dataset import Dataset
+from robust_svm_cli.data.schema import Schema
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.estimators.inputs import checked_weights, prediction_features, training_features
 from robust_svm_cli.estimators.parameters import in_python_terms, python_messages, settings_from
@@ -38,7 +40,12 @@ class RobustEstimator(BaseEstimator):
 
     def save(self, path: str | Path) -> None:
         """Write a model file, for `load_model` and the command line."""
-        file.save(self._model, path)
+        model = self._model
+        schema, medians = model.schema, model.scaling.center
+        # The command line fills empty cells, so a model of a centred array gives it the columns' medians.
+        if not schema.columns and schema.index_base is None and medians.any():
+            model = replace(model, schema=Schema.for_array(schema.width, fills=medians))
+        file.save(model, path)
 
     def _fit(
         self,

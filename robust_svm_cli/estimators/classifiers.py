@@ -56,7 +56,7 @@ class Classifier(ClassifierMixin, RobustEstimator):
 
 
 def _labels(y: Any) -> np.ndarray:
-    # scikit-learn's checks cost a third of a small fit, and a vector of integers passes them all.
+    # scikit-learn's checks cost a tenth of a small fit, and a vector of integers passes them all.
     if type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biu":
         return y
     labels = column_or_1d(y, warn=True)

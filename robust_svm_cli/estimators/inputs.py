@@ -47,7 +47,7 @@ def checked_weights(sample_weight: Any, rows: int) -> Floats | None:
 
 
 def _matrix(X: Any) -> Matrix:
-    # check_array costs a fifth of a small fit, so an array that is ready passes it by.
+    # check_array is slow beside a small fit, so an array that is ready passes it by.
     ready = type(X) is np.ndarray and X.ndim == 2 and X.dtype == np.float64 and X.size
     if ready and np.isfinite(X).all():
         return np.ascontiguousarray(X)

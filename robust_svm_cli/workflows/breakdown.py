@@ -76,7 +76,7 @@ class Breakdown:
         }
 
     def _counted(self, rows: int) -> str:
-        return f"{rows:,} bad row{'s' * (rows != 1)} ({rows / self.model.rows:.1%})"
+        return f"{rows:,} bad row{'s' * (rows != 1)} ({_percent(rows / self.model.rows)})"
 
     def _what_is_proven(self) -> str:
         model, certified, guaranteed = self.model, self.model.certified_rows, self.guaranteed_rows
@@ -118,7 +118,9 @@ class Breakdown:
         text = f"With fixed parameters, even {tried:.0%} bad rows did not halve its lead over guessing"
         if losses:
             share, attack = min(losses)
-            text = f"With fixed parameters, {share:.1%} bad rows ({attack}) halved its lead over guessing"
+            text = (
+                f"With fixed parameters, {_percent(share)} bad rows ({attack}) halved its lead over guessing"
+            )
         if settings.loss == "hinge" or self.model.mu == 0:
             remedy = "--loss ramp" if settings.loss == "hinge" else "a --mu above 0"
             return f"{text}; this is the plain model, so compare {remedy}."
@@ -128,7 +130,12 @@ class Breakdown:
         share, attack = min(plain)
         if not share:
             return f"{text}; {rival} had no lead even before any were added."
-        return f"{text}; with {rival} it took {share:.1%} ({attack})."
+        return f"{text}; with {rival} it took {_percent(share)} ({attack})."
+
+
+def _percent(share: float) -> str:
+    """A few rows among many must not read as 0.0%."""
+    return f"{share:.1%}" if share >= 0.001 else f"{100 * share:.1g}%"
 
 
 def measure_breakdown(data: Dataset, settings: Settings, progress: Progress = SILENT) -> Breakdown:

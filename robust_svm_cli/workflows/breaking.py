@@ -7,11 +7,13 @@ The certificate only says where each search begins.
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices
 from robust_svm_cli.data.dataset import Dataset
+from robust_svm_cli.errors import InputError
 from robust_svm_cli.kernels.kernel import squared_norms
 from robust_svm_cli.method import dc
 from robust_svm_cli.method.focus import converge
@@ -24,7 +26,7 @@ from robust_svm_cli.threads import run_tasks
 from robust_svm_cli.workflows import attacks
 from robust_svm_cli.workflows.attacks import moved, relabelled, targets_of
 from robust_svm_cli.workflows.guarantee import regions_of
-from robust_svm_cli.workflows.posing import Candidate, plan_for, pose
+from robust_svm_cli.workflows.posing import Candidate, loose_plan, pose
 from robust_svm_cli.workflows.sample import kernel_of, prepare
 from robust_svm_cli.workflows.scale_estimate import typical_square_distance
 from robust_svm_cli.workflows.space import space_for
@@ -32,10 +34,12 @@ from robust_svm_cli.workflows.training import Training
 
 SCALING = "scaling"
 
-# Bad rows go this many times further out than anything in the data. A broken fit follows at least linearly.
-_NEAR, _DISTANT, _GROWTH = 1e2, 1e4, 10.0
-# Boundedness shows in a loose solution, and in one that ran out of work.
-_TOLERANCE, _MOST_STEPS, _WORK, _WORK_PER_ROW = 0.05, 6, 20_000, 10
+# Bad rows go this many times further out than anything in the data.
+_DISTANCES = (1e4, 1e3, 1e2)
+# A broken fit grows tenfold from each of these to the next, and rounding noise does not keep even this up.
+_GROWTH = 3.0
+# The scaling is attacked further out, since no solver has to cope with the rows.
+_SCALING_DISTANCES, _SHRINKAGE = (1e4, 1e6), 10.0
 # Away from the certificate a search stops at this share of the rows, so that its fits do not grow with them.
 _RESOLUTION = 0.002
 # Enough rows to measure a typical distance on.
@@ -69,13 +73,15 @@ def run_attacks(
     model, victim = training.model, _weakest(data, weights, training, settings)
     names = _attack_names(training.model)
     hint = victim.exposed - 1 if model.certified_rows is None else model.certified_rows
-    searches = [(name, partial(_breaks, victim, name), hint, victim.exposed) for name in names]
-    if model.estimation_rows is not None:
+    # Once the bad rows also outnumber the budget, no start can drop them all.
+    budget = int((victim.candidate.mu or 0.0) * len(victim.data.row_numbers))
+    guesses = [hint, hint + 1, hint + 1 + budget, victim.exposed]
+    searches = [(name, partial(_breaks, victim, name), guesses, victim.exposed) for name in names]
+    if (designed := model.estimation_rows) is not None:
         rows = _heaviest_first(weights, settings.seed)
         everyone = attacks.scaled_rows(data, weights, training.sample, rows, settings.task)
-        searches.append(
-            (SCALING, partial(_scaling_breaks, everyone, settings), model.estimation_rows, len(rows))
-        )
+        breaks = partial(_scaling_breaks, everyone, settings)
+        searches.append((SCALING, breaks, [designed, designed + 1, len(rows) // 2, len(rows)], len(rows)))
     trials: list[Trial] = []
     progress.step("Attacking the fit", 0, len(searches))
     for trial in run_tasks(_search, searches):
@@ -97,10 +103,9 @@ def _attack_names(model: Model) -> list[str]:
     return [name for name, useful in applies.items() if useful]
 
 
-def _search(attack: str, breaks: Callable[[int], bool], hint: int, most: int) -> Trial:
-    """Try `hint` rows, one more, and `most`; then bisect what is left."""
-    survived, broken = 0, most + 1
-    firsts = [hint, hint + 1, most]
+def _search(attack: str, breaks: Callable[[int], bool], guesses: list[int], most: int) -> Trial:
+    """Try the guesses, and then bisect what they leave open."""
+    survived, broken, firsts = 0, most + 1, list(guesses)
     while firsts or broken - survived > max(1, _RESOLUTION * most):
         count = firsts.pop(0) if firsts else (survived + broken) // 2
         if survived < count < broken:
@@ -137,10 +142,13 @@ def _breaks(victim: _Victim, attack: str, count: int) -> bool:
     if attack.startswith("flip"):
         return _labels_break(victim, _flipped(victim.data, count, imported=attack != "flip"))
     worst_start = count if attack == "far, worst start" else None
-    distant = _size(victim, _planted(victim, attack, count, _DISTANT), worst_start)
-    if distant <= _ordinary_size(victim):
+    sizes = (_size(victim, _planted(victim, attack, count, far), worst_start) for far in _DISTANCES)
+    try:
+        if (furthest := next(sizes)) <= _ordinary_size(victim):
+            return False
+        return all(further >= _GROWTH * nearer for further, nearer in pairwise([furthest, *sizes]))
+    except InputError:  # further out than the user's own wild rows, the kernel overflows and shows nothing
         return False
-    return distant >= _GROWTH * _size(victim, _planted(victim, attack, count, _NEAR), worst_start)
 
 
 def _flipped(data: Dataset, count: int, *, imported: bool) -> Dataset:
@@ -169,7 +177,7 @@ def _ordinary_size(victim: _Victim) -> float:
     """Up to this, |f| + |b| is not broken: Theorem A's bound where it applies, with room to re-centre."""
     data, nu, reach = victim.data, victim.candidate.nu, _reach(victim)
     if nu is None or victim.settings.task == "regress":
-        return _GROWTH * (1 + float(np.abs(targets_of(data)).max()))
+        return 10 * (1 + float(np.abs(targets_of(data)).max()))
     return 2 * nu * reach * (1 + 2 * reach)
 
 
@@ -205,8 +213,7 @@ def _size(victim: _Victim, data: Dataset, bad_rows: int | None = None) -> float:
         sample.targets[sample.origin] = targets_of(data)
     (part,) = sample.parts()
     problem = pose(sample, part, sample.weights[part.rows], candidate, settings).problem
-    plan = replace(plan_for(settings, len(sample), final=False), tolerance=_TOLERANCE, max_steps=_MOST_STEPS)
-    plan.solver.work = _WORK + _WORK_PER_ROW * len(sample)
+    plan = loose_plan(settings, len(sample))  # boundedness shows in a rough solution
     gram = space_for(sample, candidate.gamma, settings).gram
     if bad_rows is None:
         run = dc.fit(problem, gram, plan)
@@ -232,13 +239,16 @@ def _scaling_breaks(data: Dataset, settings: Settings, count: int) -> bool:
     filled = (1 + (data.features != 0).sum(axis=0)) / len(data.weights)
     spots = attacks.typical_norm(data) * filled * rng.choice([-1.0, 1.0], (_SPOTS, len(filled)))
     extents = []
-    for magnitude in (_DISTANT, _DISTANT * _NEAR):
+    for magnitude in _SCALING_DISTANCES:
         spoiled = moved(data, count, magnitude, magnitude * spots, np.arange(count) % len(spots))
         if settings.task == "regress":
             spoiled = relabelled(spoiled, magnitude * (1 + np.arange(count) / count))
-        sample = prepare(spoiled, data.weights, settings)
+        try:
+            sample = prepare(spoiled, data.weights, settings)
+        except InputError:  # the bad rows have become the typical ones
+            return True
         square = typical_square_distance(sample.scaling.apply(data.features[-_PROBES:]))
         follows_gamma = settings.kernel != "linear" and settings.gamma is None
         width = np.sqrt(square * (sample.gamma if follows_gamma else 1.0))
         extents.append(np.array([width, 1 / sample.target_spread]))
-    return bool((extents[0] >= _GROWTH * extents[1]).any())
+    return bool((extents[0] >= _SHRINKAGE * extents[1]).any())

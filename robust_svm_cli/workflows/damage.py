@@ -1,5 +1,6 @@
 """What contamination costs: held-out accuracy against the share of bad rows, robust beside plain."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices
 from robust_svm_cli.data.dataset import Dataset
+from robust_svm_cli.errors import InputError
 from robust_svm_cli.model.model import Model
 from robust_svm_cli.progress import SILENT, Progress
 from robust_svm_cli.settings import Settings
@@ -31,8 +33,8 @@ _HELD_OUT_EVERY = 3
 _SPLITS = 5
 # Dropping rows keeps the classes apart about as well as adding 2 mu to nu does; this allows twice that.
 _MOST_NU_STEPS = 4
-# Accuracy depends on signs, which a loose solution already has right.
-_TOLERANCE, _MOST_STEPS = 0.05, 10
+# Accuracy depends only on signs, which are right long before the default tolerance is reached.
+_PATIENT_TOLERANCE = 0.05
 # In spreads of the target. The user's own held-out rows may be wild, and one must not decide R^2.
 _LARGEST_ERROR = 3.0
 
@@ -124,8 +126,6 @@ def _rivals(training: Training, settings: Settings) -> list[tuple[Candidate, Set
     model, candidate = training.model, training.candidate
     if len(model.machines) == 1:
         candidate = replace(candidate, nu=model.nu, mu=model.mu)
-    solver = "smo" if settings.solver == "auto" else settings.solver
-    settings = replace(settings, solver=solver, tol=max(settings.tol, _TOLERANCE), max_iter=_MOST_STEPS)
     if settings.loss == "ramp":
         return [(candidate, settings), (candidate, replace(settings, loss="hinge"))]
     return [(candidate, settings)] + [(replace(candidate, mu=0.0), settings)] * bool(model.mu)
@@ -174,13 +174,18 @@ def _refit(data: Dataset, candidate: Candidate, settings: Settings, *, checked: 
         regions = regions_of(data, weights, settings)
         if not all(is_solvable(region, candidate.nu, candidate.mu) for region in regions):
             return None
-    sample = prepare(data, weights, settings)
-    space = space_for(sample, candidate.gamma, settings)
     try:
-        fits = fit_machines(sample, space, candidate, settings, SILENT)
-    except CollapseError:
+        sample = prepare(data, weights, settings)
+        space = space_for(sample, candidate.gamma, settings)
+    except InputError:  # the bad rows overflow the kernel
         return None
-    return package(data, weights, sample, space, candidate, fits, settings)
+    # A loose fit also gives up on some that are only near collapse, so a patient one has the last word.
+    patient = replace(settings, tol=max(settings.tol, _PATIENT_TOLERANCE))
+    for options, loose in ((settings, True), (patient, False)):
+        with suppress(CollapseError):
+            fits = fit_machines(sample, space, candidate, options, SILENT, loose)
+            return package(data, weights, sample, space, candidate, fits, settings)
+    return None
 
 
 def _clipped_error(held: Dataset, predicted: Indices | Floats | float) -> float:

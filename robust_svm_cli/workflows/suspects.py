@@ -4,18 +4,19 @@ mu is only a budget, so being dropped is no evidence. The evidence is what model
 about its label, and how far its features lie from the other rows.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices, Mask
 from robust_svm_cli.data.dataset import Dataset
 from robust_svm_cli.model import voting
-from robust_svm_cli.model.model import Model
 from robust_svm_cli.progress import SILENT, Progress
 from robust_svm_cli.settings import FOLDS, Settings
 from robust_svm_cli.threads import using_cores
-from robust_svm_cli.workflows.isolation import isolation
+from robust_svm_cli.workflows.neighbours import isolation, vote_margins
 from robust_svm_cli.workflows.training import Training
 from robust_svm_cli.workflows.validation import hold_out, usable_folds
 
@@ -25,6 +26,8 @@ FAR_FEATURES = "features are far from all others"
 
 # On few rows one model's held-out values are noisy, and the mean of several good ones ranks better.
 _JUDGES, _FEW_ROWS = 5, 5000
+# There the nearest rows also vote. They err in other places than the models, and do harm with a larger say.
+_NEIGHBOURS_SAY = 0.3
 # On many rows a fold's model is as good with two thirds of them, and far cheaper.
 _FOLDS_OF_MANY_ROWS = 3
 # Doubt begins where Gaussian margins would make the other label this many times likelier,
@@ -36,11 +39,11 @@ _DOUBTED_RESIDUAL = 5.0
 # this far from rho towards 0 in a one-class model, where a row has next to no neighbours left;
 _DOUBTED_SHORTFALL = 0.8
 # and at this isolation, which heavy-tailed real data, such as word counts, seldom reaches.
-_DOUBTED_ISOLATION = 1.75
+_DOUBTED_ISOLATION = 1.9
 # Held-out fits are loose, so residuals below this share of the target's spread are their own error.
 _SMALLEST_RESIDUAL = 0.05
 # Far features are plain to see while a label can be merely surprising, so distance convinces sooner.
-_LABEL_STEEPNESS, _FAR_STEEPNESS = 1.5, 8.0
+_LABEL_STEEPNESS, _FAR_STEEPNESS = 1.5, 14.0
 
 
 @dataclass(frozen=True)
@@ -56,30 +59,31 @@ class Suspects:
     margins: Floats  # held out: the margin of the given label, the residual, or the one-class score
 
 
+class _Judgement(NamedTuple):
+    """What the other rows say about each row's label, target or normality."""
+
+    evidence: Floats  # never negative, and 1 where doubt begins
+    reason: str
+    margins: Floats
+    suggested: Indices | Floats | None
+
+
 def rank_suspects(
     data: Dataset, training: Training, settings: Settings, progress: Progress = SILENT
 ) -> Suspects:
-    model, targets = training.model, np.asarray(data.targets)
     with using_cores(settings.jobs):
         decisions = _held_out_decisions(data, training, settings, progress)
-        progress.step("Measuring distances")
+        progress.step("Comparing rows with their neighbours")
+        judged = _JUDGEMENTS[settings.task](decisions, data.targets, training)
         far = _suspicion(isolation(data.features, training.sample) / _DOUBTED_ISOLATION, _FAR_STEEPNESS)
-    if settings.task == "one-class":
-        margins, evidence, reason = decisions[:, 0], _shortfall(decisions[:, 0], model), FAR_FEATURES
-    elif settings.task == "regress":
-        margins = targets - decisions[:, 0]
-        evidence, reason = _residual(margins, training.sample.target_spread), WRONG_TARGET
-    else:
-        margins = voting.class_margins(decisions, len(model.classes))[np.arange(model.rows), targets]
-        evidence, reason = _depth(margins), WRONG_LABEL
-    suspicion = np.maximum(far, _suspicion(evidence, _LABEL_STEEPNESS))
-    doubted, dropped = suspicion > 0.5, np.zeros(model.rows, bool)
-    dropped[model.dropped] = True
+    suspicion = np.maximum(far, _suspicion(judged.evidence, _LABEL_STEEPNESS))
+    doubted, dropped = suspicion > 0.5, np.zeros(len(suspicion), bool)
+    dropped[training.model.dropped] = True
     # A model's view of a far row is a guess, so there distance is the reason.
-    reasons = [("", reason, FAR_FEATURES)[kind] for kind in (doubted.astype(int) + (far > 0.5)).tolist()]
-    suggested = None if settings.task == "one-class" else model.predictions(decisions)
-    ranking = np.lexsort((-evidence, -suspicion))
-    return Suspects(ranking, suspicion, doubted, dropped, suggested, reasons, margins)
+    kinds = doubted.astype(int) + (far > 0.5)
+    reasons = [("", judged.reason, FAR_FEATURES)[kind] for kind in kinds.tolist()]
+    ranking = np.lexsort((-judged.evidence, -suspicion))
+    return Suspects(ranking, suspicion, doubted, dropped, judged.suggested, reasons, judged.margins)
 
 
 def _held_out_decisions(data: Dataset, training: Training, settings: Settings, progress: Progress) -> Floats:
@@ -102,22 +106,34 @@ def _held_out_decisions(data: Dataset, training: Training, settings: Settings, p
     return means
 
 
-def _depth(margins: Floats) -> Floats:
-    """Like the two measures below: never negative, and 1 where doubt begins."""
-    typical = float(np.median(np.abs(margins))) or 1.0
-    deviation = _deviation(np.abs(margins) / typical - 1)
-    return _softplus(-margins / typical / np.clip(np.log(_DOUBTED_ODDS) * deviation**2 / 2, *_DOUBTED_DEPTH))
+def _judge_labels(decisions: Floats, labels: Indices, training: Training) -> _Judgement:
+    sample, given = training.sample, (np.arange(len(labels)), labels)
+    margins = voting.class_margins(decisions, sample.classes)
+    support = margins / _typical(margins[given])
+    if len(sample) <= _FEW_ROWS:
+        votes = vote_margins(sample)[sample.origin] * (sample.origin >= 0)[:, None]
+        support += _NEIGHBOURS_SAY * votes / max(_typical(votes[given]), _NEIGHBOURS_SAY)
+    own = support[given] / _typical(support[given])
+    depth = np.clip(np.log(_DOUBTED_ODDS) * _deviation(np.abs(own) - 1) ** 2 / 2, *_DOUBTED_DEPTH)
+    return _Judgement(_softplus(-own / depth), WRONG_LABEL, margins[given], support.argmax(axis=1))
 
 
-def _residual(residuals: Floats, spread: float) -> Floats:
-    deviation = max(_deviation(residuals), _SMALLEST_RESIDUAL * spread)
+def _judge_targets(decisions: Floats, targets: Floats, training: Training) -> _Judgement:
     with np.errstate(over="ignore"):
-        return np.abs(residuals) / deviation / _DOUBTED_RESIDUAL
+        residuals = targets - decisions[:, 0]
+        deviation = max(_deviation(residuals), _SMALLEST_RESIDUAL * training.sample.target_spread)
+        evidence = np.abs(residuals) / deviation / _DOUBTED_RESIDUAL
+    return _Judgement(evidence, WRONG_TARGET, residuals, decisions[:, 0])
 
 
-def _shortfall(scores: Floats, model: Model) -> Floats:
-    rho = abs(float(model.expansion.intercepts[0])) or 1.0
-    return _softplus(-scores / rho / _DOUBTED_SHORTFALL)
+def _judge_normality(decisions: Floats, _: object, training: Training) -> _Judgement:
+    scores, rho = decisions[:, 0], _typical(training.model.expansion.intercepts)
+    return _Judgement(_softplus(-scores / rho / _DOUBTED_SHORTFALL), FAR_FEATURES, scores, None)
+
+
+def _typical(values: Floats) -> float:
+    """The median size, but never so small that dividing by it overflows."""
+    return max(float(np.median(np.abs(values))), 1e-100)
 
 
 def _deviation(errors: Floats) -> float:
@@ -134,3 +150,10 @@ def _suspicion(evidence: Floats, steepness: float) -> Floats:
     """0 at 0, one half at 1, and 1 in the limit."""
     odds = np.minimum(evidence, 1e30) ** steepness
     return odds / (1 + odds)
+
+
+_JUDGEMENTS: dict[str, Callable[[Floats, Any, Training], _Judgement]] = {
+    "classify": _judge_labels,
+    "regress": _judge_targets,
+    "one-class": _judge_normality,
+}

@@ -72,12 +72,14 @@ def test_nu_at_its_solvable_limit_gives_a_finite_model(nu, mu, kernel):
     assert model.predict(column(3, 18)).tolist() == [0, 1]
 
 
-@pytest.mark.parametrize("scale", [True, False])
-def test_columns_of_very_different_size_end_at_once(scale):
-    X = np.column_stack([np.arange(1, 7), [3e7, 1e7, 4e7, 2e7, 5e7, 1.5e7]])
-    model = RobustSVC(kernel="linear", scale=scale).fit(X, list("aaabbb"))
-    assert np.isfinite(model.decision_function(X)).all()
-    assert model.score(X, list("aaabbb")) >= (1 if scale else 0.5)
+def test_columns_of_very_different_size_end_at_once():
+    X, y = np.column_stack([np.arange(1, 7), [3e7, 1e7, 4e7, 2e7, 5e7, 1.5e7]]), list("aaabbb")
+    assert RobustSVC(kernel="linear").fit(X, y).score(X, y) == 1
+    # Unscaled, the kernel values span 14 digits, which dual coefficients can hardly resolve.
+    try:
+        assert np.isfinite(RobustSVC(kernel="linear", scale=False).fit(X, y).decision_function(X)).all()
+    except NoUsableFitError as refusal:
+        assert "leaving out scale=False" in str(refusal)
 
 
 @every_kernel

@@ -57,12 +57,12 @@ def test_the_scaling_gives_way_before_the_certificate(data, result):
 
 
 @pytest.mark.parametrize("error", [-20, 20])
-def test_the_break_is_measured_and_not_copied_from_the_certificate(data, result, monkeypatch, error):
+def test_the_break_is_measured_and_not_copied_from_the_certificate(data, monkeypatch, error):
     certified = Region.certified
     monkeypatch.setattr(Region, "certified", lambda *arguments: certified(*arguments) + error)
     misled = measure_breakdown(data, LINEAR)
     assert misled.model.certified_rows == 82 + error
-    assert misled.trials == result.trials
+    assert misled.broken_at_rows == 83
 
 
 def test_wild_rows_of_the_users_own_do_not_change_the_measured_break(data):
@@ -74,7 +74,7 @@ def test_wild_rows_of_the_users_own_do_not_change_the_measured_break(data):
 def test_the_result_does_not_depend_on_cores_or_storage(data, result):
     assert measure_breakdown(data, replace(LINEAR, jobs=1)).summary() == result.summary()
     stored = measure_breakdown(replace(data, features=sparse.csr_array(data.features)), LINEAR)
-    assert (stored.trials, stored.scaling_trial) == (result.trials, result.scaling_trial)
+    assert (stored.broken_at_rows, stored.scaling_trial) == (result.broken_at_rows, result.scaling_trial)
     assert point(stored, "collapse", 1) == point(result, "collapse", 1)
 
 
@@ -128,3 +128,10 @@ def test_tiny_data_gets_a_verdict(rows):
     assert result.broken_at_rows == result.model.certified_rows + 1
     assert bool(result.damage.curve) == (rows > 2)
     assert result.verdict.count(". ") == 2
+
+
+def test_an_attack_that_overflows_the_kernel_is_no_error():
+    features = np.random.default_rng(0).normal(4, size=(60, 2))
+    features[0] = 1e12
+    result = measure_breakdown(dataset(features), Settings("one-class", kernel="poly", gamma=0.2))
+    assert all(trial.survived_rows >= result.model.certified_rows for trial in result.trials)

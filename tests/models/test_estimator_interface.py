@@ -24,7 +24,21 @@ from robust_svm_cli.workflows.training import train
 GIVEN = {"nu": 0.3, "mu": 0.05, "gamma": 0.2}
 
 
-@parametrize_with_checks([RobustSVC(probability=True), RampSVC(), RobustOneClassSVM(), RobustSVR()])
+def expected_failures(estimator):
+    reason = "both classes of a nu-SVM carry the same dual mass, so no class weight can silence one"
+    return {"check_class_weight_classifiers": reason} if isinstance(estimator, RobustSVC) else {}
+
+
+# Most parameters are given, because hundreds of full searches on random labels would take minutes.
+@parametrize_with_checks(
+    [
+        RobustSVC(gamma=1.0, probability=True),
+        RampSVC(C=1.0, gamma=0.5),
+        RobustOneClassSVM(),
+        RobustSVR(nu=0.5, mu=0.02, C=500.0, gamma=0.1),
+    ],
+    expected_failed_checks=expected_failures,
+)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
@@ -171,3 +185,12 @@ def test_a_loaded_model_is_the_same_estimator(model, tmp_path):
     assert (type(loaded), loaded.get_params()) == (type(model), model.get_params())
     for name in ("support_", "dual_coef_", "intercept_", "outlier_mask_", "n_iter_", "n_features_in_"):
         assert np.array_equal(getattr(loaded, name), getattr(model, name))
+
+
+def test_a_saved_model_of_an_array_fills_empty_cells_with_the_training_median(tmp_path):
+    X, y = blobs(121)
+    model = RobustSVC(**GIVEN).fit(X, y)
+    model.save(tmp_path / "model.joblib")
+    with pytest.warns(UserWarning):
+        scores = load_model(tmp_path / "model.joblib").decision_function(pd.DataFrame([[np.nan, 1.0, 2.0]]))
+    assert scores == pytest.approx(model.decision_function([[np.median(X[:, 0]), 1, 2]]))

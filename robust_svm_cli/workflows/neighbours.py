@@ -1,4 +1,4 @@
-"""How far each row lies from the bulk of the data, whatever the kernel."""
+"""What its neighbours say about a row, whatever the kernel: how far away they are, and their labels."""
 
 import numpy as np
 
@@ -22,14 +22,13 @@ _KNEE, _SLOPE = 1.5, 0.02
 _LARGEST = 1e6
 # With one column, or mostly constant ones, the median radius is small beside the ordinary tails.
 _SMALLEST_RADIUS = 1.25
+# Enough voters to outweigh a few wrong labels among them; the nearer ones count for more.
+_VOTERS = 20
 
 
 def isolation(features: Matrix, sample: Sample) -> Floats:
     """How much further than usual each of the user's rows is from its neighbours in the bulk, in radii."""
-    chosen = scale_estimate.representatives(sample.weights, sample.whole, features.shape[1])
-    center = scale_estimate.medians(sample.features[chosen])
-    spread = scale_estimate.spreads(sample.features, chosen, np.arange(len(sample)), center)
-    scaling = Scaling(center, np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0), _LARGEST)
+    scaling, chosen = _column_scaling(sample)
     radii = np.sqrt(squared_norms(_compressed(scaling.apply(sample.features, chosen))))
     reference = _compressed(scaling.apply(sample.features, _bulk(sample, scaling)))
     columns, norms = reference.T.copy(), squared_norms(reference)
@@ -43,6 +42,39 @@ def isolation(features: Matrix, sample: Sample) -> Floats:
 
     share(measure, spans(len(distances), 2**18 // len(norms)))
     return np.maximum(distances - np.median(distances), 0) / max(float(np.median(radii)), _SMALLEST_RADIUS)
+
+
+def vote_margins(sample: Sample) -> Floats:
+    """The sample's rows by classes: a class's share of the neighbours' vote, less its strongest rival's.
+
+    Time grows with the square of the rows.
+    """
+    rows = _compressed(_column_scaling(sample)[0].apply(sample.features))
+    columns, norms, voters = rows.T.copy(), squared_norms(rows), min(_VOTERS, len(sample) - 1)
+    ballots = np.eye(sample.classes)[sample.targets.astype(np.intp)] * sample.weights[:, None]
+    votes = np.empty_like(ballots)
+
+    def count(span: slice) -> None:
+        squares = norms - 2 * to_dense(rows[span] @ columns)
+        np.fill_diagonal(squares[:, span], np.inf)
+        nearest = np.argpartition(squares, voters - 1, axis=1)[:, :voters]
+        ranks = np.take_along_axis(squares, nearest, axis=1).argsort(axis=1).argsort(axis=1)
+        votes[span] = (ballots[nearest] / (2 + ranks[:, :, None])).sum(axis=1)
+
+    share(count, spans(len(sample), 2**18 // len(sample)))
+    votes /= votes.sum(axis=1, keepdims=True)
+    second, first = np.sort(votes, axis=1)[:, -2:].T[:, :, None]
+    return votes - np.where(votes == first, second, first)
+
+
+def _column_scaling(sample: Sample) -> tuple[Scaling, Indices]:
+    """Gives the columns equal say even under --no-scale. Also returns the rows that it was estimated on."""
+    chosen = scale_estimate.representatives(sample.weights, sample.whole, sample.features.shape[1])
+    center = scale_estimate.medians(sample.features[chosen])
+    spread = scale_estimate.spreads(sample.features, chosen, np.arange(len(sample)), center)
+    return Scaling(
+        center, np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0), _LARGEST
+    ), chosen
 
 
 def _compressed(rows: Matrix) -> Matrix:
