@@ -1,4 +1,4 @@
-"""Test accuracy of the default fit on contaminated training rows, beside tuned SVCs, cleanlab and an oracle."""
+"""The default fit on contaminated training rows, beside tuned SVCs, cleanlab and an oracle."""
 
 import warnings
 from itertools import product
@@ -129,13 +129,9 @@ def main():
     for (k, kernel), (c, kind) in product(enumerate(KERNELS), enumerate(CONTAMINATIONS)):
         row(kernel, kind, *(f"{value:.1f}".replace("nan", "") for value in means[k, c]))
     ours, plain, _, _, oracle = means[:, 1:, :5].mean(axis=(0, 1))
-    print(
-        f"\nLoss against the oracle: {oracle - ours:.2f} points, {(oracle - ours) / (oracle - plain):.0%} of the tuned SVC's."
-    )
-    lead = by_set[..., 0] - by_set[..., 1]
-    print(
-        f"Single sets more than 0.5 points behind the tuned SVC: {(lead < -0.5).sum()} of {lead.size}; ahead: {(lead > 0.5).sum()}."
-    )
+    share, lead = (oracle - ours) / (oracle - plain), by_set[..., 0] - by_set[..., 1]
+    print(f"\nLoss against the oracle: {oracle - ours:.2f} points, {share:.0%} of the tuned SVC's.")
+    print(f"Of {lead.size} single-set cells, {(lead > 0.5).sum()} are over 0.5 points ahead of it. Behind:")
     for n, k, c in np.argwhere(lead < -0.5):
         print(f"  {names[n]}, {KERNELS[k]}, {CONTAMINATIONS[c]}: {lead[n, k, c]:.1f}")
 

@@ -1,4 +1,4 @@
-"""Two-class RBF fits and prediction, in process, beside oneDAL and LIBSVM. Cases: robust, plain, small, predict."""
+"""Two-class RBF work in process, beside oneDAL and LIBSVM. Cases: robust, plain, small, predict."""
 
 import numpy as np
 from datasets import for_timing
@@ -24,7 +24,8 @@ MU = 0.05
 
 
 def agreement(model, peer, features):
-    return f"{(model.predict(features[:5000]) == peer.predict(features[:5000].astype(peer.support_vectors_.dtype))).mean():.2%}"
+    some = features[:5000]
+    return f"{(model.predict(some) == peer.predict(some.astype(peer.support_vectors_.dtype))).mean():.2%}"
 
 
 def fits(given, mu):

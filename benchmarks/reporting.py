@@ -1,7 +1,6 @@
 """What the benchmarks share: their arguments, a stopwatch and Markdown rows."""
 
 import argparse
-import os
 import subprocess
 import sys
 import time
@@ -36,11 +35,10 @@ def fastest(job, *given, patience=3.0, most=5):
 
 def run_process(*words):
     """Run a command to its end, and return its peak memory in megabytes."""
-    process = subprocess.Popen(list(map(str, words)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"failed: {words}")
-    return usage.ru_maxrss / 1024
+    # Measured by a small go-between, because on Linux a child's peak starts from its parent's size.
+    timed = ["/usr/bin/time", "--format=%M", *map(str, words)]
+    ended = subprocess.run(timed, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, check=True)
+    return int(ended.stderr.split()[-1]) / 1024
 
 
 def row(*cells):

@@ -17,7 +17,7 @@ HUGE = 1e37
 
 
 def _jit(function: Callable[..., Any], nogil: bool = True) -> Any:
-    options = {"nogil": nogil, "fastmath": True, "error_model": "numpy"}
+    options: dict[str, Any] = {"nogil": nogil, "fastmath": True, "error_model": "numpy"}
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # no writable cache folder: compile in memory
@@ -458,6 +458,5 @@ def sweep(
         active, worst = kept, max(high[0] - low[0], high[1] - low[1])
         if worst <= tolerance or active == 0:
             break
-        for group in range(2):
-            level[group] -= penalty * excess[group]
+        level[0], level[1] = level[0] - penalty * excess[0], level[1] - penalty * excess[1]
     return visits

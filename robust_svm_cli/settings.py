@@ -76,7 +76,7 @@ class Settings:
 
     def unused(self) -> dict[str, str]:
         """The options that this kind of model has no use for, each with the choice that rules it out."""
-        unused = {}
+        unused: dict[str, str] = {}
         if self.kernel != "poly":
             unused |= dict.fromkeys(["degree", "coef0"], f"--kernel {self.kernel}")
         if self.kernel == "linear":

@@ -132,7 +132,7 @@ class Problem(ABC):
         return self._on(chosen, np.concatenate(weights)), chosen
 
     def smoothed(self) -> Self:
-        """Without the far rows, and with the rest of the budget spent on a larger nu instead of on dropping."""
+        """Without the far rows, and with the rest of the budget spent on a larger nu instead."""
         far = self.radius > FAR
         weights = np.where(far, self.next_kept(self.radius, self.weights), self.weights)
         left, mass = self.budget - (self.mass - weights.sum()), weights.sum()

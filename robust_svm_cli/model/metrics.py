@@ -28,7 +28,7 @@ def f1(counts: Floats) -> float:
 
 
 def auc(labels: Indices, scores: Floats, weights: Floats) -> float:
-    """For one score a row, that of the second class; for a score per class, the mean of each against the rest."""
+    """Of the second class; with a score for every class, the mean of each against the rest."""
     if scores.ndim == 2:
         return float(np.mean([auc(labels == code, scores[:, code], weights) for code in np.unique(labels)]))
     rank = np.unique(scores, return_inverse=True)[1]

@@ -34,7 +34,7 @@ class Box:
         return [float(coef[group].sum()) for group in self.groups]
 
     def repair(self, coef: Floats, gradient: Floats, totals: list[float]) -> Floats:
-        """A feasible point near `coef`: clip it, then restore each sum where the gradient says it is cheapest."""
+        """A feasible point near `coef`: clipped, with each sum restored where that is cheapest."""
         coef = coef.copy()
         for group, total in zip(self.groups, totals, strict=True):
             compiled.restore_total(coef[group], gradient[group], self.lower[group], self.upper[group], total)

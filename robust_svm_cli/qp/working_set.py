@@ -13,7 +13,7 @@ from robust_svm_cli.qp.program import Box, Program
 
 
 class BlockSolver(NamedTuple):
-    """`solve(matrix, gradient, coef, box, tolerance, work_left)` returns the new coefficients and the work done."""
+    """`solve(matrix, gradient, coef, box, tolerance, work_left)` returns coefficients and work done."""
 
     solve: Callable[[Any, Floats, Floats, Box, float, float], tuple[Floats, int]]
     size: int  # variables in a block
@@ -57,7 +57,7 @@ class Solver:
     on_round: Callable[[], None] = lambda: None
 
     def survey(self, program: Program, point: Iterate, tolerance: float) -> Survey:
-        """Bring the gradient up to date, and see whether the KKT gap is within `tolerance` of a unit score."""
+        """Update the gradient, and see whether the KKT gap is within `tolerance` of a unit score."""
         point.sync()
         while True:
             levels = program.levels(point.gradient)

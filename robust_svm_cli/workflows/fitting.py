@@ -46,8 +46,8 @@ class CollapseError(Exception):
         remedies += ["a larger --mu"] if settings.mu is not None else []
         remedies += ["a larger --gamma" if settings.bounded else "--kernel rbf"]
         return (
-            f"The fit collapsed to f = 0: classes {first!r} and {second!r} overlap too much for nu {nu:.4g} and "
-            f"mu {mu:.4g}, so a model would predict noise. Try {', or '.join(remedies)}. "
+            f"The fit collapsed to f = 0: classes {first!r} and {second!r} overlap too much for "
+            f"nu {nu:.4g} and mu {mu:.4g}, so a model would predict noise. Try {', or '.join(remedies)}. "
             "If nothing helps, the features do not tell these classes apart."
         )
 
@@ -99,12 +99,14 @@ def _fit(
     loose: bool,
     progress: Progress = SILENT,
 ) -> Fit:
-    posed = pose(sample, part, sample.weights[part.rows], candidate, settings)
-    problem, unit, nu, mu, region = posed
-    plan = loose_plan(settings, len(gram)) if loose else plan_for(settings, len(gram))
-    plan.solver.on_round = lambda: progress.step(f"Fitting {len(part.rows):,} rows")
-    run = dc.fit(problem, gram, plan)
-    if run.collapsed:
+    for attempt in candidate.retreats(sample.classes):
+        posed = pose(sample, part, sample.weights[part.rows], attempt, settings)
+        problem, unit, nu, mu, region = posed
+        plan = loose_plan(settings, len(gram)) if loose else plan_for(settings, len(gram))
+        plan.solver.on_round = lambda: progress.step(f"Fitting {len(part.rows):,} rows")
+        if not (run := dc.fit(problem, gram, plan)).collapsed:
+            break
+    else:
         raise CollapseError(number, region, nu, mu)
 
     # From the QP's units to the paper's.

@@ -46,6 +46,15 @@ class Candidate:
     def pair_in(self, region: Region) -> tuple[float, float]:
         return region.complete(self.nu, self.mu, self.nu_share, self.mu_share)
 
+    def retreats(self, classes: int) -> list["Candidate"]:
+        """This candidate, then what a pair tries if it collapses, so that one hard pair cannot veto it."""
+        if classes <= 2 or self.nu is not None or not 0 < self.nu_share < 1:
+            return [self]
+        shares = [share for share in (0.13, 0.35, 0.6, 0.85, 0.97) if share > 1.1 * self.nu_share]
+        budgets = [self.mu_share / 2, 0.0] if self.mu is None and self.mu_share else []
+        larger_nu = [replace(self, nu_share=share) for share in shares]
+        return [self, *larger_nu, *(replace(self, nu_share=0.97, mu_share=share) for share in budgets)]
+
 
 class Posed(NamedTuple):
     problem: Problem

@@ -6,7 +6,7 @@ from robust_svm_cli.arrays import Floats, Indices, Matrix, is_sparse, to_dense
 from robust_svm_cli.kernels.kernel import squared_norms
 from robust_svm_cli.threads import spans
 
-# Deviations are clipped at 3 times their 80% quantile, so a fifth of the rows must be bad to move a spread far.
+# Deviations are clipped at 3 times their 80% quantile, so it takes a fifth of the rows to move a spread far.
 BREAKDOWN_SHARE = 0.2
 _CLIP = 3.0
 # A column's spread is at least this share of its typical deviation, or rare values would look wild.

@@ -13,6 +13,7 @@ from robust_svm_cli.arrays import Floats, Indices
 from robust_svm_cli.kernels.gram import WHOLE_ROWS, Gram, made_whole
 from robust_svm_cli.method import dc
 from robust_svm_cli.method.descent import Descent, descend
+from robust_svm_cli.method.problem import Problem
 from robust_svm_cli.model import voting
 from robust_svm_cli.progress import Progress
 from robust_svm_cli.settings import Settings
@@ -103,6 +104,9 @@ def hold_out(
     return HeldOut(rows, np.concatenate([fold[fold > 0] for fold in held]), decisions)
 
 
+_Fitted = tuple[Descent, float, float]  # with the factor and intercept that publish it
+
+
 @dataclass
 class _Trail:
     """One machine in one fold, and the solutions that its next candidate may start from."""
@@ -112,24 +116,32 @@ class _Trail:
     weights: Floats
     head: Descent | None = None  # the first of the latest line
     last: Descent | None = None
+    retreated: _Fitted | None = None  # stands for the rest of the line, which would collapse too
 
-    def fit(
-        self, sample: Sample, candidate: Candidate, settings: Settings
-    ) -> tuple[Descent, float, float] | None:
-        """The descent, and the factor and intercept that publish it; None if it collapsed."""
-        posed = pose(sample, self.part, self.weights, candidate, settings)
-        problem, plan, origin = posed.problem, loose_plan(settings, len(self.gram)), self.last or self.head
+    def begin_line(self) -> None:
+        self.last = self.retreated = None
+
+    def fit(self, sample: Sample, candidate: Candidate, settings: Settings) -> _Fitted | None:
+        """None if the candidate collapsed."""
+        if self.retreated:
+            return self.retreated
+        for attempt in candidate.retreats(sample.classes):
+            posed = pose(sample, self.part, self.weights, attempt, settings)
+            if not (run := self._descend(posed.problem, settings)).collapsed:
+                self.head, self.last = self.head if self.last else run, run
+                fitted = run, *decision_of(run, posed, self.part, sample, settings)[:2]
+                self.retreated = None if attempt is candidate else fitted
+                return fitted
+        return None
+
+    def _descend(self, problem: Problem, settings: Settings) -> Descent:
+        plan, origin = loose_plan(settings, len(self.gram)), self.last or self.head
         # A flat regression lets leverage rows back in, and a later fit would pass through them.
         if origin is None or (settings.task == "regress" and not settings.bounded):
-            run = dc.fit(problem, self.gram, plan)
-        else:
-            run = descend(
-                problem, origin.point.copy(), problem.next_kept(origin.result.scores, origin.kept), plan
-            )
-        if run.collapsed:
-            return None
-        self.head, self.last = self.head if self.last else run, run
-        return run, *decision_of(run, posed, self.part, sample, settings)[:2]
+            return dc.fit(problem, self.gram, plan)
+        return descend(
+            problem, origin.point.copy(), problem.next_kept(origin.result.scores, origin.kept), plan
+        )
 
 
 def _validate(
@@ -165,18 +177,20 @@ def _validate(
     for _, members in groupby(chain, lambda candidate: (candidate.mu, candidate.mu_share)):
         fewest, ended = np.inf, False
         for trail in every_trail:
-            trail.last = None
+            trail.begin_line()
         for candidate in members:
             results.append(decisions := None if ended else decide(candidate))
             ended = decisions is None  # once one collapses, so do the more flexible ones
             if prune and decisions is not None and sample.classes:
                 errors = int(np.count_nonzero(voting.winners(decisions, sample.classes) != labels))
                 fewest = min(fewest, errors)
-                ended = errors > fewest + _HOPELESS * np.sqrt(fewest) + 2 or any(
-                    map(_nearly_collapsed, every_trail)
-                )
+                flat = [_nearly_collapsed(machine) for machine in trails]
+                ended = errors > fewest + _HOPELESS * np.sqrt(fewest) + 2 or all(flat)
     return results
 
 
-def _nearly_collapsed(trail: _Trail) -> bool:
-    return trail.last is not None and trail.last.result.margin < _SMALLEST_RHO * trail.gram.spread**2
+def _nearly_collapsed(machine: list[_Trail]) -> bool:
+    return any(
+        trail.retreated or (trail.last and trail.last.result.margin < _SMALLEST_RHO * trail.gram.spread**2)
+        for trail in machine
+    )

@@ -49,7 +49,7 @@ class Regression(Problem):
 
     @property
     def ceiling(self) -> float:
-        """J of f = 0 with the window as its tube. Without a start this low, one leverage row breaks the fit."""
+        """J of f = 0 with the window as its tube. Above it, one leverage row can break the fit."""
         return self.cost * self.nu * self.mass * self._window[1] / 2 if self.budget else np.inf
 
     def starts(self, gram: Gram) -> list[Start]:
