@@ -82,8 +82,10 @@ class Lattice:
     def candidate(self, node: Node) -> Candidate:
         return Candidate(**{axis.field: axis.values[at] for axis, at in zip(self.axes, node, strict=True)})
 
-    def first_field(self) -> list[Node]:
-        return list(product(*(axis.first for axis in self.axes)))
+    def first_field(self, sparse: bool = False) -> list[Node]:
+        """A `sparse` field has every other nu."""
+        gamma, mu, nu, cost = (axis.first for axis in self.axes)
+        return list(product(gamma, mu, nu[::2] if sparse else nu, cost))
 
     def default(self) -> Node:
         return tuple(axis.default for axis in self.axes)

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from robust_svm_cli.arrays import Floats, Indices
 from robust_svm_cli.kernels.gram import Gram
 from robust_svm_cli.method import dc
@@ -13,7 +11,7 @@ from robust_svm_cli.progress import SILENT, Progress
 from robust_svm_cli.region import Region, round_down
 from robust_svm_cli.settings import Settings
 from robust_svm_cli.threads import core_count, run_tasks, spans
-from robust_svm_cli.workflows.posing import Candidate, Decision, decision_of, loose_plan, plan_for, pose
+from robust_svm_cli.workflows.posing import Candidate, Term, loose_plan, plan_for, pose, term_of
 from robust_svm_cli.workflows.sample import Part, Sample
 from robust_svm_cli.workflows.space import Space
 
@@ -23,9 +21,7 @@ class Fit:
     """One machine, in terms of the sample's rows."""
 
     machine: Machine
-    decision: Decision
-    support: Indices
-    coef: Floats  # of the published decision function
+    term: Term
     dropped: Indices
     dropped_weight: Floats
     certified_weight: float | None
@@ -122,9 +118,8 @@ def _fit(
     history = [objective * to_j for objective in run.history]
     machine = Machine(nu, mu, history[-1], margin, history, run.steps, run.converged, admissible)
 
-    decision = decision_of(run, posed, part, sample, settings)
-    coef, lost = run.coef_by_row() * decision.factor, (problem.weights - run.kept) * unit
-    support, dropped = np.flatnonzero(coef), np.flatnonzero(lost)
+    lost = (problem.weights - run.kept) * unit
+    (dropped,) = lost.nonzero()
     return Fit(
-        machine, decision, part.rows[support], coef[support], part.rows[dropped], lost[dropped], certified
+        machine, term_of(run, posed, part, sample, settings), part.rows[dropped], lost[dropped], certified
     )

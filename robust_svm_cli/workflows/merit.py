@@ -61,7 +61,9 @@ def mark(sample: Sample, held: HeldOut, metric: str, places: Indices) -> Marks:
         )
     else:
         belief = np.eye(len(solved))[score[solved].argmax()]
-    consensus = np.tensordot(belief, np.clip(values, -3, 3), 1)
+    consensus = np.zeros_like(values[0])
+    for share, decisions in zip(belief, values, strict=True):
+        consensus += share * np.clip(decisions, -3, 3)
     return Marks(score, merit, baseline, consensus)
 
 

@@ -4,7 +4,6 @@ import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices, Mask
 from robust_svm_cli.data.dataset import Dataset
-from robust_svm_cli.model.expansion import Expansion, class_pairs
 from robust_svm_cli.model.model import Model
 from robust_svm_cli.settings import Settings
 from robust_svm_cli.workflows.candidates import published_cost
@@ -29,7 +28,7 @@ def package(
     # The last copy stands for a merged row, since copies are dropped from the first onwards.
     last_copy = np.zeros(len(sample), np.intp)
     np.maximum.at(last_copy, sample.origin[present], present)
-    expansion, support = _expansion(sample, space, fits, last_copy, settings)
+    expansion, support = space.expansion(sample, [fit.term for fit in fits], last_copy, settings.tol)
     dropped = np.flatnonzero(_dropped_rows(sample, fits, weights))
 
     def by_class(rows: Indices | slice) -> list[int]:
@@ -57,35 +56,6 @@ def package(
         estimation_rows=rows_within(BREAKDOWN_SHARE * weights.sum(), weights) if estimated else None,
         sharpness=None,
     )
-
-
-def _expansion(
-    sample: Sample, space: Space, fits: list[Fit], position: Indices, settings: Settings
-) -> tuple[Expansion, Indices]:
-    """The expansion, and the sample's rows that are its support vectors."""
-    used = np.zeros(len(sample), bool)
-    for fit in fits:
-        used[fit.support] = True
-    runs = [run[used[run]] for run in sample.runs]
-    support = np.concatenate([run[np.argsort(position[run])] for run in runs])
-    column = np.zeros(len(sample), np.intp)
-    column[support] = np.arange(len(support))
-    dual_coef = np.zeros((max(1, sample.classes - 1), len(support)))
-    for (first, second), fit in zip(class_pairs(max(2, sample.classes)), fits, strict=True):
-        opponent = np.where(sample.targets[fit.support] == first, second - 1, first)
-        dual_coef[opponent, column[fit.support]] = fit.coef
-    weights = [space.weights(fit.support, fit.coef) for fit in fits]
-    linear = [each for each in weights if each is not None]
-    expansion = Expansion(
-        kernel=space.kernel,
-        vectors=space.landmarks if linear else sample.features[support],
-        weights=np.column_stack(linear) if linear else None,
-        dual_coef=dual_coef,
-        run_sizes=np.array([len(run) for run in runs]),
-        intercepts=np.array([fit.decision.intercept for fit in fits]),
-        precision=0.1 * settings.tol * min(fit.decision.unit for fit in fits),
-    )
-    return expansion, support
 
 
 def _dropped_rows(sample: Sample, fits: list[Fit], weights: Floats) -> Mask:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robust_svm_cli.arrays import Floats
+from robust_svm_cli.arrays import Floats, Indices
 from robust_svm_cli.method.descent import Descent, Plan
 from robust_svm_cli.method.problem import Problem
 from robust_svm_cli.method.problems.binary import Binary
@@ -93,29 +93,39 @@ def loose_plan(settings: Settings, rows: int) -> Plan:
     """For validation and attacks. They compare signs and ranks, which a loose solution already has right."""
     plan = replace(plan_for(settings, rows), finish=False, tolerance=0.05, max_steps=6, settled=0.1)
     # A fit that needs more work than this is all but collapsed.
-    return replace(plan, solver=replace(plan.solver, work=20_000 + 20 * rows, least_rho=2e-3))
+    return replace(plan, solver=replace(plan.solver, work=20_000 + 20 * rows, least_rho=7e-4))
 
 
-class Decision(NamedTuple):
-    """The published decision function of a descent: factor * f + intercept."""
+class Term(NamedTuple):
+    """A machine's published decision function: sum coef K(row, .) + intercept, over the sample's rows."""
 
-    factor: float
+    support: Indices
+    coef: Floats
     intercept: float
-    unit: float  # the size of a typical published value
+    unit: float  # the size of a typical value
 
 
-def decision_of(run: Descent, posed: Posed, part: Part, sample: Sample, settings: Settings) -> Decision:
+def term_of(run: Descent, posed: Posed, part: Part, sample: Sample, settings: Settings) -> Term:
+    factor, intercept, unit = _publishing(run, posed, part, sample, settings)
+    coef = run.coef_by_row()
+    (support,) = coef.nonzero()
+    return Term(part.rows[support], factor * coef[support], intercept, unit)
+
+
+def _publishing(
+    run: Descent, posed: Posed, part: Part, sample: Sample, settings: Settings
+) -> tuple[float, float, float]:
+    """The factor on f, the intercept and the unit."""
     result = run.result
     if settings.task == "regress":
         spread = sample.target_spread
-        return Decision(spread, spread * result.intercept + sample.target_center, spread)
+        return spread, spread * result.intercept + sample.target_center, spread
     if settings.loss != "trimmed":
-        return Decision(part.orientation, part.orientation * result.intercept, 1.0)
-    program = posed.problem.program(run.kept)
-    unit = score_unit(program, run.point, result.margin)
+        return part.orientation, part.orientation * result.intercept, 1.0
+    unit = score_unit(posed.problem.program(run.kept), run.point, result.margin)
     if settings.task == "classify":
-        return Decision(part.orientation / unit, part.orientation * result.intercept / unit, 1.0)
+        return part.orientation / unit, part.orientation * result.intercept / unit, 1.0
     # Rows on the boundary are inliers, so rho is lowered past the tolerance and the rounding that blur it.
     boundary = result.values[run.point.coef < run.kept].min(initial=result.margin)
     blur = 0.1 * settings.tol * unit + 4 * run.point.drift * run.point.gram.typical_reach
-    return Decision(posed.unit, -posed.unit * float(boundary - blur), posed.unit * unit)
+    return posed.unit, -posed.unit * float(boundary - blur), posed.unit * unit

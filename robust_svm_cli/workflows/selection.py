@@ -57,36 +57,37 @@ class Selection:
     guess: Floats | None = None  # held-out decision values for every row and machine, if there are any
 
 
+@dataclass
 class _Contest:
     """The candidates that have been validated on one subsample."""
 
-    def __init__(
-        self, sample: Sample, lattice: Lattice, settings: Settings, search: Search, progress: Progress
-    ) -> None:
-        self.sample, self.lattice, self.settings, self.search, self.progress = (
-            sample,
-            lattice,
-            settings,
-            search,
-            progress,
-        )
-        self.metric = search.metric or ("accuracy" if sample.classes else "clipped error explained")
-        self.folds = usable_folds(sample, search.folds)
-        self.nodes: list[Node] = []
-        self.decisions: list[Floats | None] = []
+    sample: Sample
+    lattice: Lattice
+    settings: Settings
+    search: Search
+    progress: Progress
+    enough_held_out: int = _ENOUGH_HELD_OUT
+    nodes: list[Node] = field(default_factory=list)
+    decisions: list[Floats | None] = field(default_factory=list)
+
+    @property
+    def metric(self) -> str:
+        return self.search.metric or ("accuracy" if self.sample.classes else "clipped error explained")
+
+    @property
+    def folds(self) -> int:
+        return usable_folds(self.sample, self.search.folds)
 
     def enter(self, nodes: list[Node], prune: bool = False) -> bool:
         """Validate those that are new, and rank everything again. False if none was new."""
         if not (new := sorted(set(nodes) - set(self.nodes))):
             return False
-        enough = _ENOUGH_HELD_OUT * (4 if self.search.wide else 1)
-        used = min(self.folds, -(-enough * self.folds // len(self.sample)))
-        candidates, label = (
-            list(map(self.lattice.candidate, new)),
-            f"Choosing parameters on {len(self.sample):,} rows",
-        )
+        enough, folds = self.enough_held_out * (4 if self.search.wide else 1), self.folds
+        used = min(folds, -(-enough * folds // len(self.sample)))
+        candidates = list(map(self.lattice.candidate, new))
+        label = f"Choosing parameters on {len(self.sample):,} rows"
         held = hold_out(
-            self.sample, candidates, self.settings, self.folds, used, self.progress, label, prune=prune
+            self.sample, candidates, self.settings, folds, used, self.progress, label, prune=prune
         )
         self.nodes += new
         self.decisions += held.decisions
@@ -147,7 +148,10 @@ def select(sample: Sample, settings: Settings, search: Search, progress: Progres
     if settings.kernel == "linear" and _ROWS_PER_COLUMN * sample.features.shape[1] > later[-1].rows:
         later.append(_LINEAR_ROUND)
     contest = _Contest(subsample(sample, first.rows, first.classes), lattice, settings, search, progress)
-    contest.enter(lattice.first_field(), prune=not search.wide)
+    is_heat = contest.sample is not sample and not search.wide  # a later round has the last word
+    if is_heat:
+        contest.enough_held_out = first.rows
+    contest.enter(lattice.first_field(sparse=is_heat), prune=not search.wide)
     if not contest.beats_guessing and (wider := lattice.beyond_region()):
         # Heavy overlap can leave nothing but f = 0 in the admissible region. Then solvable has to do.
         rescue = _Contest(contest.sample, wider, settings, search, progress)

@@ -1,6 +1,6 @@
 """The space that a fit works in: the kernel's own, or Nystrom features of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,8 +11,10 @@ from robust_svm_cli.kernels.gram import WHOLE_ROWS, Gram, LinearGram, WholeGram,
 from robust_svm_cli.kernels.kernel import Kernel
 from robust_svm_cli.kernels.points import dense_columns, lay_out
 from robust_svm_cli.method.problem import FAR
+from robust_svm_cli.model.expansion import Expansion, class_pairs
 from robust_svm_cli.settings import Settings
 from robust_svm_cli.threads import share, spans
+from robust_svm_cli.workflows.posing import Term
 from robust_svm_cli.workflows.sample import Sample, kernel_of
 
 # Directions of the landmarks' matrix this far below its largest eigenvalue are rounding.
@@ -28,12 +30,35 @@ class Space:
     landmarks: Matrix | None = None
     whitening: Floats | None = None  # features = K(x, landmarks) @ whitening
 
-    def weights(self, rows: Indices, coef: Floats) -> Floats | None:
-        """Where f is linear in the features or the landmarks' kernel values, its weights on them."""
-        if not isinstance(self.gram, LinearGram):
-            return None
-        weights = self.gram.weights(rows, coef)
-        return weights if self.whitening is None else self.whitening @ weights
+    def expansion(
+        self, sample: Sample, terms: list[Term], position: Indices, tolerance: float
+    ) -> tuple[Expansion, Indices]:
+        """The machines together, and their support vectors: by class, then by `position`."""
+        used = np.zeros(len(sample), bool)
+        for term in terms:
+            used[term.support] = True
+        runs = [run[used[run]] for run in sample.runs]
+        support = np.concatenate([run[np.argsort(position[run])] for run in runs])
+        column = np.zeros(len(sample), np.intp)
+        column[support] = np.arange(len(support))
+        dual_coef = np.zeros((max(1, sample.classes - 1), len(support)))
+        for (first, second), term in zip(class_pairs(max(2, sample.classes)), terms, strict=True):
+            opponent = np.where(sample.targets[term.support] == first, second - 1, first)
+            dual_coef[opponent, column[term.support]] = term.coef
+        weights = None
+        if isinstance(self.gram, LinearGram):
+            weights = np.column_stack([self.gram.weights(term.support, term.coef) for term in terms])
+            weights = weights if self.whitening is None else self.whitening @ weights
+        expansion = Expansion(
+            kernel=self.kernel,
+            vectors=sample.features[support] if weights is None else self.landmarks,
+            weights=weights,
+            dual_coef=dual_coef,
+            run_sizes=np.array([len(run) for run in runs]),
+            intercepts=np.array([term.intercept for term in terms]),
+            precision=0.1 * tolerance * min(term.unit for term in terms),
+        )
+        return expansion, support
 
 
 def space_for(sample: Sample, gamma: float | None, settings: Settings) -> Space:
@@ -61,12 +86,13 @@ class Spaces:
             )
             self._exponents = np.log(np.maximum(tiles.matrix(points, points), 1e-300)).astype(np.float32)
 
-    def gram(self, gamma: float | None) -> Gram:
-        gram = space_for(self.sample, gamma, self.settings).gram
-        if self._exponents is None or gamma is None or gram.rounding < 1e-12:
-            return gram
+    def at(self, gamma: float | None) -> Space:
+        space = space_for(self.sample, gamma, self.settings)
+        if self._exponents is None or gamma is None or space.gram.rounding < 1e-12:
+            return space
         values = self._exponents * np.float32(gamma / self._least)
-        return WholeGram(np.exp(np.maximum(values, -60, out=values), out=values), gram)
+        np.exp(np.maximum(values, -60, out=values), out=values)  # clipped, since subnormals are slow
+        return replace(space, gram=WholeGram(values, space.gram))
 
 
 def _nystrom(sample: Sample, kernel: Kernel, count: int) -> Space:

@@ -10,23 +10,20 @@ from itertools import groupby
 import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices
-from robust_svm_cli.kernels.gram import WHOLE_ROWS, Gram, made_whole
-from robust_svm_cli.method import dc
-from robust_svm_cli.method.descent import Descent, descend
-from robust_svm_cli.method.problem import Problem
+from robust_svm_cli.kernels.gram import WHOLE_ROWS, made_whole
 from robust_svm_cli.model import voting
 from robust_svm_cli.progress import Progress
 from robust_svm_cli.settings import Settings
 from robust_svm_cli.threads import core_count, run_tasks
-from robust_svm_cli.workflows.posing import Candidate, decision_of, loose_plan, pose
-from robust_svm_cli.workflows.sample import Part, Sample
-from robust_svm_cli.workflows.space import Spaces
+from robust_svm_cli.workflows.posing import Candidate, Term
+from robust_svm_cli.workflows.sample import Sample
+from robust_svm_cli.workflows.space import Space, Spaces
+from robust_svm_cli.workflows.trail import Trail
 
 # A line is given up once its error is this many standard errors above its own best.
 _HOPELESS = 1.5
-# Or once rho is this small against the kernel's spread squared, which is like a C-SVM with C above 200.
-# Beyond that solving is slow, and it was never better on the benchmark's data.
-_SMALLEST_RHO = 0.005
+# Held-out values may be rounded as much as the loose fits behind them are.
+_TOLERANCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -104,93 +101,58 @@ def hold_out(
     return HeldOut(rows, np.concatenate([fold[fold > 0] for fold in held]), decisions)
 
 
-_Fitted = tuple[Descent, float, float]  # with the factor and intercept that publish it
-
-
-@dataclass
-class _Trail:
-    """One machine in one fold, and the solutions that its next candidate may start from."""
-
-    part: Part
-    gram: Gram
-    weights: Floats
-    head: Descent | None = None  # the first of the latest line
-    last: Descent | None = None
-    retreated: _Fitted | None = None  # stands for the rest of the line, which would collapse too
-
-    def begin_line(self) -> None:
-        self.last = self.retreated = None
-
-    def fit(self, sample: Sample, candidate: Candidate, settings: Settings) -> _Fitted | None:
-        """None if the candidate collapsed."""
-        if self.retreated:
-            return self.retreated
-        for attempt in candidate.retreats(sample.classes):
-            posed = pose(sample, self.part, self.weights, attempt, settings)
-            if not (run := self._descend(posed.problem, settings)).collapsed:
-                self.head, self.last = self.head if self.last else run, run
-                fitted = run, *decision_of(run, posed, self.part, sample, settings)[:2]
-                self.retreated = None if attempt is candidate else fitted
-                return fitted
-        return None
-
-    def _descend(self, problem: Problem, settings: Settings) -> Descent:
-        plan, origin = loose_plan(settings, len(self.gram)), self.last or self.head
-        # A flat regression lets leverage rows back in, and a later fit would pass through them.
-        if origin is None or (settings.task == "regress" and not settings.bounded):
-            return dc.fit(problem, self.gram, plan)
-        return descend(
-            problem, origin.point.copy(), problem.next_kept(origin.result.scores, origin.kept), plan
-        )
-
-
 def _validate(
     spaces: Spaces, chain: list[Candidate], folds: list[Floats], prune: bool
 ) -> list[Floats | None]:
     """For each candidate of one gamma, the decision values of the held-out rows, fold after fold."""
-    sample, settings, gram = spaces.sample, spaces.settings, spaces.gram(chain[0].gamma)
-    held, trails = [fold.nonzero()[0] for fold in folds], []
-    for part in sample.parts():
-        own = gram.take(part.rows) if sample.classes > 2 else gram
-        own = made_whole(own, settings.memory_bytes) if len(own) <= WHOLE_ROWS and len(chain) > 1 else own
-        trails.append([_Trail(part, own, (sample.weights - fold)[part.rows]) for fold in folds])
-    every_trail = [trail for machine in trails for trail in machine]
+    sample, settings, space = spaces.sample, spaces.settings, spaces.at(chain[0].gamma)
+    held, machines, parts = [fold.nonzero()[0] for fold in folds], [], sample.parts()
+    for part in parts:
+        whole = None
+        if len(part.rows) <= WHOLE_ROWS and len(chain) > 1:
+            own = space.gram.take(part.rows) if len(parts) > 1 else space.gram
+            own = made_whole(own, settings.memory_bytes / len(parts))
+            whole = None if own.whole() is None else own
+        machines.append(
+            [Trail(part, space.gram, whole, (sample.weights - fold)[part.rows]) for fold in folds]
+        )
+    if len(parts) == 1 and whole is not None:
+        space = replace(space, gram=whole)
 
     def decide(candidate: Candidate) -> Floats | None:
-        columns = []
-        for machine in trails:
-            pieces = []
-            for trail, rows in zip(machine, held, strict=True):
-                if (fitted := trail.fit(sample, candidate, settings)) is None:
+        pieces = []
+        for fold, rows in enumerate(held):
+            terms = []
+            for trails in machines:
+                if (term := trails[fold].fit(sample, candidate, settings)) is None:
                     return None
-                run, factor, intercept = fitted
-                if sample.classes > 2:
-                    coef = run.coef_by_row()
-                    values = gram.product(trail.part.rows[coef != 0], coef[coef != 0], rows)
-                else:
-                    values = run.result.values[rows]
-                pieces.append(factor * values + intercept)
-            columns.append(np.concatenate(pieces))
-        return np.column_stack(columns)
+                terms.append(term)
+            pieces.append(_evaluate(space, sample, terms, rows))
+        return np.concatenate(pieces)
 
-    labels, results = sample.targets[np.concatenate(held)], []
-    for _, members in groupby(chain, lambda candidate: (candidate.mu, candidate.mu_share)):
+    labels = sample.targets[np.concatenate(held)]
+    results: list[Floats | None] = []
+    for _, line in groupby(chain, lambda candidate: (candidate.mu, candidate.mu_share)):
         fewest, ended = np.inf, False
-        for trail in every_trail:
-            trail.begin_line()
-        for candidate in members:
+        for trails in machines:
+            for trail in trails:
+                trail.begin_line()
+        for candidate in line:
             results.append(decisions := None if ended else decide(candidate))
             ended = decisions is None  # once one collapses, so do the more flexible ones
             if prune and decisions is not None and sample.classes:
                 errors = int(np.count_nonzero(voting.winners(decisions, sample.classes) != labels))
                 fewest = min(fewest, errors)
-                flat = [_nearly_collapsed(machine) for machine in trails]
-                ended = errors > fewest + _HOPELESS * np.sqrt(fewest) + 2 or all(flat)
+                flat = all(any(trail.nearly_collapsed for trail in trails) for trails in machines)
+                ended = flat or errors > fewest + _HOPELESS * fewest**0.5 + 2
     return results
 
 
-def _nearly_collapsed(machine: list[_Trail]) -> bool:
-    return any(
-        trail.retreated or (trail.last and trail.last.result.margin < _SMALLEST_RHO * trail.gram.spread**2)
-        for trail in machine
-    )
+def _evaluate(space: Space, sample: Sample, terms: list[Term], rows: Indices) -> Floats:
+    if len(terms) == 1 or space.gram.whole() is not None:
+        return np.column_stack(
+            [space.gram.product(each.support, each.coef, rows) + each.intercept for each in terms]
+        )
+    # Pairs share their support vectors, as in a saved model.
+    expansion, _ = space.expansion(sample, terms, np.arange(len(sample)), _TOLERANCE)
+    return expansion.evaluate(sample.features[rows])
