@@ -33,6 +33,9 @@ SETS = [
     "a1a",
     "satellite",
     "cod-rna",
+    "sonar",
+    "vehicle",
+    "letter",
 ]
 KERNELS = ["linear", "rbf"]
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)

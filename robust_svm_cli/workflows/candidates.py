@@ -97,19 +97,19 @@ class Lattice:
             return None
         wider = copy(self)
         mu = _given(mu.field, [0.45, 0.3, 0.15], True) if mu.field == "mu_share" else mu
-        wider.axes = [gamma, mu, _given("nu_share", [1.9, 1.6, 1.3, 1.05], True), cost]
+        wider.axes = [gamma, mu, _given("nu_share", [1.95, 1.6, 1.3, 1.05], True), cost]
         return wider
 
     def last_resorts(self) -> list[Candidate]:
-        """The candidates least likely to collapse: the largest nu, with a middling mu and with the least."""
+        """The candidates least likely to collapse: those with the largest nu, then the largest gamma."""
+        if not self.classifies:
+            return []
         gamma, mu, _, cost = self.default()
-        least_mu = len(self.axes[1].values) - 1
-        nodes = [
-            (gamma, mu, 0, cost),
-            (gamma, least_mu, 0, cost),
-            (len(self.axes[0].values) - 1, least_mu, 0, cost),
-        ]
-        return list(map(self.candidate, nodes)) if self.classifies else []
+        resorts = [self.candidate((gamma, mu, 0, cost))]
+        if wider := self.beyond_region():
+            resorts += [wider.candidate((gamma, min(1, mu), nu, cost)) for nu in (2, 0)]
+        least_mu, most_gamma = len(self.axes[1].values) - 1, len(self.axes[0].values) - 1
+        return resorts + [self.candidate((each, least_mu, 0, cost)) for each in (gamma, most_gamma)]
 
     def moved(self, node: Node, steps: Node) -> Node:
         """`steps` further along each axis, as far as the lattice goes."""

@@ -101,8 +101,7 @@ def prepare(data: Dataset, given: Floats, settings: Settings) -> Sample:
 
     whole = are_whole(given)
     chosen = scale_estimate.representatives(weights, whole, data.features.shape[1])
-    median = scale_estimate.medians(data.features[firsts[chosen]])
-    scaling = _scaling(data.features, firsts[chosen], firsts, median, settings)
+    median, scaling = _scaling(data.features, firsts[chosen], firsts, settings)
     features = scaling.apply(data.features, firsts)
     centred = (
         features if scaling.center is median else replace(scaling, center=median).apply(data.features, firsts)
@@ -157,22 +156,22 @@ def _canonical_order(hashes: Indices, labels: Indices | Floats, weights: Floats,
 
 
 def _scaling(
-    features: Matrix, chosen: Indices, everyone: Indices, median: Floats, settings: Settings
-) -> Scaling:
-    factor = np.ones(len(median))
+    features: Matrix, chosen: Indices, everyone: Indices, settings: Settings
+) -> tuple[Floats, Scaling]:
+    """The columns' medians, and the scaling."""
+    median, factor = scale_estimate.medians(features[chosen]), np.ones(features.shape[1])
     if settings.scale:
-        spread = scale_estimate.spreads(features, chosen, everyone, median)
+        median, spread = scale_estimate.without_far_rows(features, chosen, everyone, median)
         if settings.task == "one-class":  # there, leaving a constant column's value is itself unusual
             spread = np.where(spread > 0, spread, np.where(np.abs(median) > 1e-300, np.abs(median), 1.0))
-        factor = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
+        factor = scale_estimate.factors(spread)
     # Centring keeps rounding small and leaves most models unchanged. A one-class model with an unbounded
     # kernel is measured from the origin, and a polynomial changes too, so that is centred only with --scale.
     keeps_origin = not settings.bounded and (
         settings.task == "one-class" or (settings.kernel == "poly" and not settings.scale)
     )
-    return Scaling(
-        np.zeros_like(median) if keeps_origin else median, factor, kernel_of(settings, None).largest_value
-    )
+    center = np.zeros_like(median) if keeps_origin else median
+    return median, Scaling(center, factor, kernel_of(settings, None).largest_value)
 
 
 def _check_magnitude(typical: float, measurable: bool, largest: float) -> None:

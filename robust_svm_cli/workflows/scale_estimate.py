@@ -4,6 +4,8 @@ import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices, Matrix, is_sparse, to_dense
 from robust_svm_cli.kernels.kernel import squared_norms
+from robust_svm_cli.method.problem import FAR
+from robust_svm_cli.model.scaling import Scaling
 from robust_svm_cli.threads import spans
 
 # Deviations are clipped at 3 times their 80% quantile, so it takes a fifth of the rows to move a spread far.
@@ -46,6 +48,25 @@ def spreads(features: Matrix, chosen: Indices, everyone: Indices, center: Floats
         for span in spans(len(rare), len(rare) // (1 + features.size // _PIECE_VALUES) + 1):
             spread[rare[span]] = _clipped_spreads(features[:, rare[span]][everyone], center[rare[span]])[0]
     return spread
+
+
+def factors(spread: Floats) -> Floats:
+    """0 for a constant column."""
+    return np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
+
+
+def without_far_rows(
+    features: Matrix, chosen: Indices, everyone: Indices, center: Floats
+) -> tuple[Floats, Floats]:
+    """Centres and spreads, measured again without the rows that the first measurement shows to be far."""
+    spread = spreads(features, chosen, everyone, center)
+    squares = squared_norms(Scaling(center, factors(spread), 1e30).apply(features, chosen))
+    near = squares <= FAR**2 * np.median(squares)
+    if near.all() or near.mean() < 1 - BREAKDOWN_SHARE:
+        return center, spread
+    center = medians(features[chosen[near]])
+    again, varying = _clipped_spreads(features[chosen[near]], center)
+    return center, np.where(varying >= _FEWEST_DEVIATIONS, again, spread)
 
 
 def _clipped_spreads(sample: Matrix, center: Floats) -> tuple[Floats, Indices]:
