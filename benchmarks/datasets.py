@@ -85,9 +85,11 @@ def contaminate(features, labels, kind, rng):
 
 def generated(rows, width, rng):
     """Two classes of three Gaussian clusters each, in a subspace of at most ten dimensions, plus noise."""
-    cluster, inner = rng.integers(6, size=rows), min(width, 10)
-    hidden = 0.9 * rng.normal(size=(6, inner))[cluster] + rng.normal(size=(rows, inner))
-    return hidden @ rng.normal(size=(inner, width)) + 0.5 * rng.normal(size=(rows, width)), cluster % 2
+    inner = min(width, 10)
+    centres, mixing = 0.9 * rng.normal(size=(6, inner)), rng.normal(size=(inner, width))
+    cluster = rng.integers(6, size=rows)
+    hidden = centres[cluster] + rng.normal(size=(rows, inner))
+    return hidden @ mixing + 0.5 * rng.normal(size=(rows, width)), cluster % 2
 
 
 def for_timing(folder, name, rows=None, binary=True):

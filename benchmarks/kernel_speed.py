@@ -18,7 +18,7 @@ SETS = {
     "fashion": (8000, 0.15),
     "satellite": (None, 0.15),
     "svmguide1": (None, 0.12),
-    "clusters": (20_000, 0.2),
+    "clusters": (20_000, 0.3),
 }
 MU = 0.05
 

@@ -3,13 +3,13 @@
 import tracemalloc
 
 import numpy as np
-from datasets import flip_labels, for_timing, generated, load
+from datasets import flip_labels, generated, load
 from reporting import arguments, chosen, fastest, header, row
 from sklearn.model_selection import train_test_split
 
 from robust_svm_cli import RobustSVC
 
-GIVEN = {"nu": 0.2, "mu": 0.05, "gamma": 0.02}
+GIVEN = {"nu": 0.3, "mu": 0.05, "gamma": 0.02}
 CASES = {
     "exact": (250_000, GIVEN),
     "landmarks": (1_000_000, GIVEN | {"landmarks": 500}),
@@ -49,7 +49,8 @@ def approximation(folder):
 
 if __name__ == "__main__":
     given = arguments(__doc__)
-    RobustSVC(landmarks=50, **GIVEN).fit(*for_timing(given.folder, "spam")[:2])  # load the compiled code
+    for landmarks in (None, 500):  # load the compiled code
+        RobustSVC(landmarks=landmarks, **GIVEN).fit(*generated(3000, 30, np.random.default_rng(1)))
     header("fit", "rows x columns", "seconds", "peak MB beyond the data", "test accuracy")
     for case in chosen([*CASES, "approximation"], given.only):
         many_rows(case) if case in CASES else approximation(given.folder)

@@ -103,6 +103,24 @@ def add_exp_product(tile: Floats, coef: Floats, out: Floats) -> None:
 
 
 @_jit
+def multiply_skipping_zeros(left: Floats, right: Floats, out: Floats) -> None:
+    """out = left @ right, for a `left` that is mostly zeros."""
+    places, values = np.zeros(left.shape[1] + 4, np.intp), np.zeros(left.shape[1] + 4, left.dtype)
+    for i in range(out.shape[0]):
+        row, target, count = left[i], out[i], 0
+        for k in range(row.size):
+            places[count], values[count] = k, row[k]
+            count += row[k] != 0
+        values[count : count + 4] = 0
+        target[:] = 0
+        for k in range(0, count, 4):  # four at a time, or storing the sums would be the limit
+            a, b, c, d = right[places[k]], right[places[k + 1]], right[places[k + 2]], right[places[k + 3]]
+            p, q, r, s = values[k], values[k + 1], values[k + 2], values[k + 3]
+            for j in range(target.size):
+                target[j] += p * a[j] + q * b[j] + r * c[j] + s * d[j]
+
+
+@_jit
 def add_rows(matrix: Floats, rows: Indices, coef: Floats, out: Floats, left: int) -> None:
     """out += coef @ matrix[rows, left:], without copying the rows."""
     for k in range(rows.size):

@@ -12,6 +12,8 @@ from robust_svm_cli.threads import share, spans
 _TILE_ENTRIES = 256 * 512  # half a megabyte of float32
 # From this width the matrix product dominates, and larger tiles repay its packing better.
 _WIDE = 200
+# Skipping zeros beats BLAS below this share of nonzeros, given enough rows to repay transposing the columns.
+_SPARSE_SHARE, _SPARSE_FROM_ROWS = 0.3, 256
 
 
 def product(rows: Points, columns: Points, coef: Floats, *, jitted: bool = True) -> Floats:
@@ -28,7 +30,7 @@ def product(rows: Points, columns: Points, coef: Floats, *, jitted: bool = True)
         def add(tile: Floats, across: slice, down: slice) -> None:
             out[down] += _apply(rows.kernel, tile) @ weights[across]
 
-    _for_each_tile(rows, columns, add, independent=False)
+    _for_each_tile(rows, columns, add, independent=False, jitted=jitted)
     if rows.far is not None and columns.far is not None:
         if isinstance(rows.finer, Points) and isinstance(columns.finer, Points):
             out[rows.far] += product(rows.finer, columns.finer, coef[columns.far])
@@ -51,7 +53,7 @@ def matrix(rows: Points, columns: Points, out: Floats | None = None) -> Floats:
         def store(tile: Floats, across: slice, down: slice) -> None:
             values[down, across] = _apply(rows.kernel, tile)
 
-    _for_each_tile(rows, columns, store, independent=True)
+    _for_each_tile(rows, columns, store, independent=True, jitted=True)
     if rows.far is not None and columns.far is not None:
         if isinstance(rows.finer, Points) and isinstance(columns.finer, Points):
             values[np.ix_(rows.far, columns.far)] = matrix(rows.finer, columns.finer)
@@ -62,7 +64,11 @@ def matrix(rows: Points, columns: Points, out: Floats | None = None) -> Floats:
 
 
 def _for_each_tile(
-    rows: Points, columns: Points, use: Callable[[Floats, slice, slice], None], independent: bool
+    rows: Points,
+    columns: Points,
+    use: Callable[[Floats, slice, slice], None],
+    independent: bool,
+    jitted: bool,
 ) -> None:
     """Tiles that add into the same rows must stay on one thread; `independent` ones need not."""
     # The kernel is symmetric, so whichever side is smaller can be the one that is rearranged.
@@ -76,6 +82,8 @@ def _for_each_tile(
     bands = spans(len(rows), entries // max((strip.stop - strip.start for strip in strips), default=1))
     rare = [None if columns.sparse is None else columns.sparse[strip].T.tocsr() for strip in strips]
 
+    multiply = _multiplier(left, right, strips, jitted)
+
     def compute(piece: tuple[slice, range]) -> None:
         down, numbers = piece
         height, left_rare = down.stop - down.start, None if rows.sparse is None else rows.sparse[down]
@@ -83,13 +91,27 @@ def _for_each_tile(
         for number in numbers:
             across = strips[number]
             tile = space[: height * (across.stop - across.start)].reshape(height, -1)
-            np.matmul(left[down], right[across].T, out=tile)
+            multiply(left[down], number, tile)
             if left_rare is not None:
                 tile += (left_rare @ rare[number]).toarray()
             use(tile, across, down)
 
     groups = spans(len(strips), 1 if independent and len(bands) < 4 else len(strips))
     share(compute, [(down, range(len(strips))[group]) for down in bands for group in groups])
+
+
+def _multiplier(
+    left: Floats, right: Floats, strips: list[slice], jitted: bool
+) -> Callable[[Floats, int, Floats], object]:
+    """A function that writes the product of some rows of `left` and one strip of `right` into a tile."""
+    if jitted and left.dtype == np.float32 and len(left) >= _SPARSE_FROM_ROWS:
+        some = left[:: len(left) // 32]
+        if np.count_nonzero(some) < _SPARSE_SHARE * some.size:
+            from robust_svm_cli.compiled import multiply_skipping_zeros
+
+            turned = [np.ascontiguousarray(right[strip].T) for strip in strips]
+            return lambda rows, number, tile: multiply_skipping_zeros(rows, turned[number], tile)
+    return lambda rows, number, tile: np.matmul(rows, right[strips[number]].T, out=tile)
 
 
 def _apply(kernel: Kernel, tile: Floats) -> Floats:

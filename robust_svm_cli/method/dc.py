@@ -34,12 +34,14 @@ def fit(problem: Problem, gram: Gram, plan: Plan) -> Descent:
     if len(gram) <= WHOLE_ROWS:
         gram = made_whole(gram, plan.memory)
     runs = []
-    if plan.solver.sweeps(gram):
-        runs += _from_smoother(problem, gram, rough)
+    if plan.solver.sweeps(gram):  # with about as many columns as rows, a subsample says little
+        runs += _from_smoother(problem, gram, rough, 0.0)
     elif len(gram) > _COARSEN_FROM:
         runs += _from_coarser(problem, gram, rough)
     if _is_unusable(runs, problem):
         runs += _run_starts(problem, gram, rough)
+    if all(run.collapsed for run in runs) and plan != rough:
+        runs += _from_smoother(problem, gram, rough, 0.5)
     best = min(runs, key=lambda run: (run.collapsed, run.result.objective))
     if best.collapsed or plan == rough:
         return best
@@ -66,16 +68,15 @@ def _from_coarser(problem: Problem, gram: Gram, plan: Plan) -> list[Descent]:
     return [_run(problem, gram, start, plan, guided=True)]
 
 
-def _from_smoother(problem: Problem, gram: Gram, plan: Plan) -> list[Descent]:
-    """With about as many columns as rows, a subsample says little. Ask a smoother fit of all the rows."""
+def _from_smoother(problem: Problem, gram: Gram, plan: Plan, further: float) -> list[Descent]:
+    """Start from the margins of a fit with a larger nu, which does not collapse so easily."""
     if not problem.budget:
         return []
-    smoother = problem.smoothed()
-    run = _run(smoother, gram, smoother.starts(gram)[0], replace(plan, tolerance=_GLANCE, max_steps=1))
+    run = fit(problem.smoothed(further), gram, replace(plan, tolerance=_GLANCE, max_steps=1))
     if run.collapsed:
         return []
     start = problem.start_from(run.result.values, shuns_far=True)
-    return [converge(problem, run.point, start.kept, plan)]
+    return [converge(problem, run.point, start.kept, plan, run.point.gradient.copy())]
 
 
 def _run_starts(problem: Problem, gram: Gram, plan: Plan) -> list[Descent]:

@@ -54,7 +54,7 @@ class Descent:
 def has_settled(
     problem: Problem, kept: Floats, following: Floats, scores: Floats, unit: float, plan: Plan
 ) -> bool:
-    moved, dropped = np.abs(following - kept).sum() / 2, problem.mass - following.sum()
+    moved, dropped = np.abs(following - kept).sum() / 2, problem.dropped(following)
     if moved <= plan.settled * dropped + 1e-9:
         return True
     # Among very many rows some always tie within the tolerance, and would trade places for ever.

@@ -78,7 +78,7 @@ def converge(
             max_steps=1 if dropping is None else plan.max_steps - steps,
             finish=False,
         )
-        own = problem.restricted(rows, kept[rows], part.coef, survey.unit)
+        own = problem.restricted(rows, kept, part.coef, survey.unit)
         run = (converge if len(rows) < 0.8 * len(kept) else descend)(own, part, kept[rows], inner_plan)
         point.absorb(rows, run.point)
         kept, steps, guide = kept.copy(), steps + run.steps - 1, None

@@ -50,6 +50,7 @@ class Problem(ABC):
     budget: float = 0.0
     cost: float = 1.0  # the width of one row's box
     guess: Floats | None = None  # at g, from validation
+    dropped_elsewhere: float = 0.0  # by the problem that this one is a restriction of
     inherited: tuple[list[float], float] | None = None  # the totals and unit of a restriction
 
     @abstractmethod
@@ -131,20 +132,26 @@ class Problem(ABC):
         chosen = np.concatenate(rows)
         return self._on(chosen, np.concatenate(weights)), chosen
 
-    def smoothed(self) -> Self:
-        """Without the far rows, and with the rest of the budget spent on a larger nu instead."""
-        far = self.radius > FAR
-        weights = np.where(far, self.next_kept(self.radius, self.weights), self.weights)
-        left, mass = self.budget - (self.mass - weights.sum()), weights.sum()
-        return replace(
-            self, weights=weights, budget=0.0, nu=(self.nu * self.mass + len(self.strata) * left) / mass
-        )
+    def smoothed(self, further: float) -> Self:
+        """Without the far rows, and with the rest of the budget spent on a larger nu instead.
+
+        nu then goes the share `further` of the way to its limit.
+        """
+        weights = np.where(self.radius > FAR, self.next_kept(self.radius, self.weights), self.weights)
+        mass, groups = float(weights.sum()), len(self.strata)
+        nu = (self.nu * self.mass + groups * (self.budget - self.dropped(weights))) / mass
+        limit = groups * min(float(weights[stratum].sum()) for stratum in self.strata) / mass
+        return replace(self, weights=weights, budget=0.0, nu=min(limit, nu + further * (limit - nu)))
 
     def restricted(self, rows: Indices, kept: Floats, coef: Floats, unit: float) -> Self:
-        """The problem over some rows while the others stay as they are. `kept` and `coef` are those rows'."""
+        """The problem over some rows while the others stay as they are. `coef` is those rows' own."""
         own = self._on(rows, self.weights[rows])
-        totals = own.dual(kept).box.totals(coef)
-        return replace(own, budget=float((own.weights - kept).sum()), inherited=(totals, unit))
+        totals, budget = own.dual(kept[rows]).box.totals(coef), float((own.weights - kept[rows]).sum())
+        elsewhere = self.dropped(kept) - budget
+        return replace(own, budget=budget, dropped_elsewhere=elsewhere, inherited=(totals, unit))
+
+    def dropped(self, kept: Floats) -> float:
+        return self.dropped_elsewhere + self.mass - float(kept.sum())
 
     def _on(self, rows: Indices, weights: Floats) -> Self:
         guess = None if self.guess is None else self.guess[rows]

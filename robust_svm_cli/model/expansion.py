@@ -44,24 +44,24 @@ class Expansion:
             return rows @ self.weights + self.intercepts
         work = rows.shape[0] * self.vectors.shape[0] * (1 + rows.shape[1] / 32)
         largest = np.linalg.norm(self.dual_coef if self.weights is None else self.weights.T, axis=1).max()
-        rough = self.kernel.bounded and work >= _FLOAT32_FROM and 2e-7 * largest <= self.precision
+        rough = self.kernel.bounded and work >= _FLOAT32_FROM and 1e-7 * largest <= self.precision
         dtype, frequent = np.float32 if rough else np.float64, dense_columns(self.vectors)
         rows = type(self.vectors)(rows) if is_sparse(self.vectors) else to_dense(rows)
         points = lay_out(rows, self.kernel, dtype, frequent)
         vectors = lay_out(self.vectors, self.kernel, dtype, frequent)
         if self.weights is not None:
-            return tiles.product(points, vectors, self.weights) + self.intercepts
+            return tiles.product(points, vectors, self.weights, jitted=False) + self.intercepts
         if len(self.intercepts) == 1:
             values = tiles.product(points, vectors, self.dual_coef[0], jitted=work >= _JITTED_FROM)
             return values[:, None] + self.intercepts
-        return self._by_class(points, vectors)
+        return self._by_class(points, vectors, work >= _JITTED_FROM)
 
-    def _by_class(self, points: Points, vectors: Points) -> Floats:
+    def _by_class(self, points: Points, vectors: Points, jitted: bool) -> Floats:
         """Each kernel value is computed once, for all the pairs that its support vector serves."""
         pairs = np.array(class_pairs(len(self.run_sizes)))
         out = np.repeat(self.intercepts[:, None], len(points), axis=1)
         for code, run in enumerate(np.split(np.arange(len(vectors)), self.run_sizes.cumsum()[:-1])):
             out[(pairs == code).any(axis=1)] += tiles.product(
-                points, vectors.take(run), self.dual_coef[:, run].T
+                points, vectors.take(run), self.dual_coef[:, run].T, jitted=jitted
             ).T
         return out.T

@@ -56,7 +56,7 @@ class Space:
             dual_coef=dual_coef,
             run_sizes=np.array([len(run) for run in runs]),
             intercepts=np.array([term.intercept for term in terms]),
-            precision=0.1 * tolerance * min(term.unit for term in terms),
+            precision=0.5 * tolerance * min(term.unit for term in terms),
         )
         return expansion, support
 
