@@ -363,7 +363,10 @@ def _partner(gradient: Floats, fall: Floats, row: Floats, diagonal: Floats, i: i
         value = slope * slope / _larger(own + diagonal[k] - row[k] - row[k], flat)
         gain[k] = value
         best = _larger(best, value)
-    return _position(gain, fall, best)
+    found = np.int32(0)
+    for k in range(gain.size):
+        found = max(found, np.int32(k) if gain[k] == best else np.int32(0))
+    return int(found)
 
 
 @_jit
@@ -374,18 +377,22 @@ def smo(
     lower: Floats,
     upper: Floats,
     split: int,
+    slack: Floats,
     tolerance: float,
     max_steps: int,
 ) -> int:
-    """Move pairs of one group, in place, until the KKT gap is within tolerance; return the steps."""
+    """Move pairs of one group, in place, until the KKT gap is within tolerance; return the steps.
+
+    Each variable's violation is forgiven up to its `slack`.
+    """
     real, size = gradient.dtype.type, gradient.size
     huge = real(HUGE if gradient.itemsize == 4 else 1e300)
     rise, fall = np.empty_like(gradient), np.empty_like(gradient)  # barriers: huge where a bound blocks
     diagonal, gain = np.empty_like(gradient), np.empty_like(gradient)
     for k in range(size):
         diagonal[k] = matrix[k, k]
-        rise[k] = 0.0 if coef[k] < upper[k] else huge
-        fall[k] = 0.0 if coef[k] > lower[k] else huge
+        rise[k] = slack[k] if coef[k] < upper[k] else huge
+        fall[k] = slack[k] if coef[k] > lower[k] else huge
     i, j, step = 0, 0, 0.0
     for steps in range(max_steps):
         gap, lowest, a, b = 0.0, huge, 0, 0
@@ -408,8 +415,8 @@ def smo(
         coef[i] = upper[i] if step >= head * (1 - 1e-12) else coef[i] + step
         coef[j] = lower[j] if step >= foot * (1 - 1e-12) else coef[j] - step
         for k in (i, j):
-            rise[k] = 0.0 if coef[k] < upper[k] else huge
-            fall[k] = 0.0 if coef[k] > lower[k] else huge
+            rise[k] = slack[k] if coef[k] < upper[k] else huge
+            fall[k] = slack[k] if coef[k] > lower[k] else huge
     return max_steps
 
 

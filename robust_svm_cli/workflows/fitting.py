@@ -32,6 +32,11 @@ class CollapseError(Exception):
 
     def explain(self, classes: list[str], settings: Settings) -> str:
         number, region, nu, mu = self.args
+        if settings.task == "one-class" and settings.bounded:
+            return (
+                f"The fit collapsed to f = 0: more rows lie far from every landmark than mu {mu:.4g} can "
+                "drop. Try a larger --mu or --nu, or leave out --landmarks."
+            )
         if settings.task == "one-class":
             return "The fit collapsed to f = 0: the rows surround the origin. Use --kernel rbf."
         first, second = (classes[code] for code in class_pairs(len(classes))[number])

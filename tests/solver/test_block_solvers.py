@@ -9,7 +9,7 @@ from scipy import optimize, sparse
 from robust_svm_cli import compiled
 from robust_svm_cli.kernels.gram import make_gram
 from robust_svm_cli.kernels.kernel import Kernel
-from robust_svm_cli.qp import osqp_block
+from robust_svm_cli.qp import kkt, osqp_block
 from robust_svm_cli.qp.iterate import Iterate
 from robust_svm_cli.qp.program import Box, Program
 from robust_svm_cli.qp.working_set import OSQP, SMO, Solver, Status
@@ -95,3 +95,15 @@ def test_pouring_is_filling_in_sorted_order(items, share):
     expected[order] = np.clip(mass - (room[order].cumsum() - room[order]), 0, room[order])
     assert taken.tolist() == expected.tolist()
     assert not mass or level == keys[expected > 0].max()
+
+
+def test_kept_wild_rows_do_not_starve_the_others_of_steps():
+    rng = np.random.default_rng(9)
+    features, signs = rng.normal(size=(600, 100)), np.repeat([1.0, -1.0], 300)
+    features[:, 0] += signs
+    features[::15] *= 1e3
+    gram = make_gram(features, Kernel("poly", 1 / 200, 3, 1.0), 1e8)
+    matrix, box = gram.block(np.arange(600)), Box(np.minimum(signs, 0), np.maximum(signs, 0), 300)
+    start = 0.2 * signs * (np.arange(600) % 15 > 0)
+    coef, _ = SMO.solve(matrix, matrix @ start, start, box, 1e-3, 1e7)
+    assert kkt.gap(box, Iterate(gram, np.arange(600), coef, matrix @ coef, coef)) < 2e-3

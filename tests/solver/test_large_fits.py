@@ -6,6 +6,7 @@ from scipy import sparse
 from sklearn.svm import SVC, NuSVC, NuSVR, OneClassSVM
 
 from robust_svm_cli import RampSVC, RobustOneClassSVM, RobustSVC, RobustSVR
+from robust_svm_cli.errors import NoUsableFitError
 
 ROWS = 3501
 
@@ -97,3 +98,11 @@ def test_landmarks_approach_the_exact_model_and_avoid_far_rows(rows):
     )
     assert np.abs(rough.model_.expansion.vectors).max() < 10
     assert rough.score(features, labels) > exact.score(features, labels) - 0.02
+
+
+def test_one_class_says_when_too_many_rows_are_beyond_the_landmarks():
+    features = np.random.default_rng(0).normal(size=(400, 5))
+    features[:60] *= 1e4
+    with pytest.raises(NoUsableFitError, match="far from every landmark"):
+        RobustOneClassSVM(landmarks=50).fit(features)
+    assert (RobustOneClassSVM(landmarks=50, mu=0.2).fit_predict(features)[:60] == -1).all()
