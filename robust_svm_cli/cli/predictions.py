@@ -4,6 +4,8 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 
+import numpy as np
+
 from robust_svm_cli.arrays import Floats
 from robust_svm_cli.cli import render
 from robust_svm_cli.cli.columns import Columns, records, spelled, with_ids
@@ -40,22 +42,26 @@ class Predictor:
         ):
             if chunk.weights is not None and chunk.targets is None:
                 raise InputError("--weight weighs the metrics, which need labels; leave it out.")
-            yield self._columns(chunk, model.decide(chunk.features, self._jobs))
+            yield self._columns(chunk)
             self.rows += len(chunk.row_numbers)
             status.step(f"Predicted {self.rows:,} rows")
             for note in chunk.notes:
                 status.note(note)
 
-    def _columns(self, chunk: Dataset, decisions: Floats) -> Columns:
+    def _columns(self, chunk: Dataset) -> Columns:
         model = self._model
-        predicted = model.predictions(decisions)
+        readouts = [model.predictions] + [model.scores] * self._scores + [model.probabilities] * self._proba
+        pieces = [
+            [read(values) for read in readouts] for values in model.decisions(chunk.features, self._jobs)
+        ]
+        predicted, *extras = map(np.concatenate, zip(*pieces, strict=True))
         self.tally.add(chunk, predicted)
         columns = {"prediction": spelled(model, predicted)}
         if self._scores:
-            scores = model.scores(decisions)
+            scores = extras[0]
             columns |= {"score": scores} if scores.ndim == 1 else _by_class("score", model.classes, scores)
         if self._proba:
-            columns |= _by_class("p", model.classes, model.probabilities(decisions))
+            columns |= _by_class("p", model.classes, extras[-1])
         return with_ids(columns, chunk.ids, self._id_title())
 
     def _id_title(self) -> str | None:

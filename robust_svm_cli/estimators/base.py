@@ -17,7 +17,7 @@ from robust_svm_cli.errors import InputError
 from robust_svm_cli.estimators.inputs import checked_weights, prediction_features, training_features
 from robust_svm_cli.estimators.parameters import in_python_terms, python_messages, settings_from
 from robust_svm_cli.model import file
-from robust_svm_cli.model.model import Model
+from robust_svm_cli.model.model import Model, Readout
 from robust_svm_cli.progress import Progress
 from robust_svm_cli.workflows.training import train
 
@@ -84,13 +84,13 @@ class RobustEstimator(BaseEstimator):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         return self.model_
 
-    def _decide(self, X: Any) -> Floats:
+    def _read(self, readout: Readout, X: Any) -> np.ndarray:
         model, notes = self._model, list[str]()
         with python_messages():
             features = prediction_features(X, model.schema, notes, type(self).__name__)
         for note in notes:
             warnings.warn(note, stacklevel=3)
-        return model.decide(features, self.n_jobs)
+        return model.read(readout, features, self.n_jobs)
 
     @property
     def _sign(self) -> int:

@@ -41,10 +41,10 @@ class Classifier(ClassifierMixin, RobustEstimator):
 
     def decision_function(self, X: Any) -> Floats:
         """Positive for `classes_[1]`; with three or more classes, one column for each."""
-        return self._model.scores(self._decide(X))
+        return self._read(self._model.scores, X)
 
     def predict(self, X: Any) -> np.ndarray:
-        codes = self._model.predictions(self._decide(X))
+        codes = self._read(self._model.predictions, X)
         return self.classes_[codes.astype(np.intp)]
 
     @available_if(_has_probabilities)
@@ -52,7 +52,7 @@ class Classifier(ClassifierMixin, RobustEstimator):
         """The predicted class always has the highest probability."""
         if self._model.sharpness is None:
             raise InputError("This model was fitted without probability=True. Fit it again.")
-        return self._model.probabilities(self._decide(X))
+        return self._read(self._model.probabilities, X)
 
 
 def _labels(y: Any) -> np.ndarray:

@@ -49,8 +49,9 @@ def checked_weights(sample_weight: Any, rows: int) -> Floats | None:
 def _matrix(X: Any) -> Matrix:
     # check_array is slow beside a small fit, so an array that is ready passes it by.
     ready = type(X) is np.ndarray and X.ndim == 2 and X.dtype == np.float64 and X.size
-    if ready and np.isfinite(X).all():
-        return np.ascontiguousarray(X)
+    with np.errstate(over="ignore", invalid="ignore"):
+        if ready and np.isfinite(X.sum()):
+            return np.ascontiguousarray(X)
     features = check_array(X, accept_sparse="csr", dtype=np.float64, order="C", input_name="X")
     if is_sparse(features):
         features = sparse.csr_array(features, copy=not features.has_canonical_format)

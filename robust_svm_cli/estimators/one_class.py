@@ -46,14 +46,14 @@ class RobustOneClassSVM(OutlierMixin, RobustEstimator):
 
     def decision_function(self, X: Any) -> Floats:
         """Negative for outliers."""
-        return self._model.scores(self._decide(X))
+        return self._read(self._model.scores, X)
 
     def score_samples(self, X: Any) -> Floats:
         return self.decision_function(X) + self.offset_
 
     def predict(self, X: Any) -> np.ndarray:
         """1 for an inlier, -1 for an outlier."""
-        return self._model.predictions(self._decide(X))
+        return self._read(self._model.predictions, X)
 
     @property
     def offset_(self) -> float:

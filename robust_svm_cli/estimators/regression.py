@@ -49,4 +49,4 @@ class RobustSVR(RegressorMixin, RobustEstimator):
         return self._fit(X, targets, sample_weight)
 
     def predict(self, X: Any) -> np.ndarray:
-        return self._model.predictions(self._decide(X))
+        return self._read(self._model.predictions, X)

@@ -1,6 +1,7 @@
 """The decision functions of a model: one, or one for each pair of classes."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import combinations
 
 import numpy as np
@@ -9,16 +10,28 @@ from robust_svm_cli.arrays import Floats, Indices, Matrix, is_sparse, to_dense
 from robust_svm_cli.kernels import tiles
 from robust_svm_cli.kernels.kernel import Kernel
 from robust_svm_cli.kernels.points import Points, dense_columns, lay_out
+from robust_svm_cli.threads import spans
 
 # Kernel values, times their cost against a narrow row's, from which float32 is worth its rounding,
 _FLOAT32_FROM = 1e7
 # and from which the jitted loop repays loading Numba.
 _JITTED_FROM = 1e8
+# Rows are scored in pieces of about this many values, so that working memory does not grow with them.
+_PIECE_VALUES = 2**22
 
 
-def class_pairs(count: int) -> list[tuple[int, int]]:
+@lru_cache(maxsize=4)
+def class_pairs(count: int) -> tuple[tuple[int, int], ...]:
     """The order of the machines. Each is positive for the second class of its pair."""
-    return list(combinations(range(count), 2))
+    return tuple(combinations(range(count), 2))
+
+
+@lru_cache(maxsize=4)
+def class_machines(count: int) -> Indices:
+    """For each class, its machines against the other classes in order."""
+    numbers = np.zeros((count, count), np.intp)
+    numbers[np.triu_indices(count, 1)] = np.arange(count * (count - 1) // 2)
+    return (numbers + numbers.T)[~np.eye(count, dtype=bool)].reshape(count, -1)
 
 
 @dataclass(frozen=True)
@@ -37,6 +50,10 @@ class Expansion:
     run_sizes: Indices
     intercepts: Floats
     precision: float  # the rounding that a decision value may have
+
+    def pieces(self, rows: int, width: int) -> list[slice]:
+        """How to cut up many rows for `evaluate`."""
+        return spans(rows, _PIECE_VALUES // max(len(self.intercepts), min(width, 1024))) or [slice(0)]
 
     def evaluate(self, rows: Matrix) -> Floats:
         """One column for each machine."""
@@ -58,10 +75,10 @@ class Expansion:
 
     def _by_class(self, points: Points, vectors: Points, jitted: bool) -> Floats:
         """Each kernel value is computed once, for all the pairs that its support vector serves."""
-        pairs = np.array(class_pairs(len(self.run_sizes)))
+        machines = class_machines(len(self.run_sizes))
         out = np.repeat(self.intercepts[:, None], len(points), axis=1)
         for code, run in enumerate(np.split(np.arange(len(vectors)), self.run_sizes.cumsum()[:-1])):
-            out[(pairs == code).any(axis=1)] += tiles.product(
+            out[machines[code]] += tiles.product(
                 points, vectors.take(run), self.dual_coef[:, run].T, jitted=jitted
             ).T
         return out.T

@@ -1,5 +1,6 @@
 """A fitted model: everything that prediction and the reports need."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,10 +12,9 @@ from robust_svm_cli.model import voting
 from robust_svm_cli.model.expansion import Expansion
 from robust_svm_cli.model.scaling import Scaling
 from robust_svm_cli.settings import Settings
-from robust_svm_cli.threads import spans, using_cores
+from robust_svm_cli.threads import using_cores
 
-# Rows are scored in pieces of about this many values, so that working memory does not grow with them.
-_PIECE_VALUES = 2**22
+Readout = Callable[[Floats], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -88,14 +88,16 @@ class Model:
             return self.certified_rows
         return min(self.certified_rows, self.estimation_rows)
 
-    def decide(self, features: Matrix, jobs: int | None = None) -> Floats:
-        """Decision values, one column for each machine. The methods below take these."""
-        out = np.empty((features.shape[0], len(self.machines)))
-        width = max(len(self.machines), min(features.shape[1], 1024))
-        with using_cores(jobs):
-            for span in spans(len(out), _PIECE_VALUES // width):
-                out[span] = self.expansion.evaluate(self.scaling.apply(features[span]))
-        return out
+    def decisions(self, features: Matrix, jobs: int | None = None) -> Iterator[Floats]:
+        """Decision values, one column for each machine, for piece after piece of the rows."""
+        for span in self.expansion.pieces(*features.shape):
+            with using_cores(jobs):
+                values = self.expansion.evaluate(self.scaling.apply(features[span]))
+            yield values
+
+    def read(self, readout: Readout, features: Matrix, jobs: int | None = None) -> np.ndarray:
+        """Apply one of the methods below. With many classes, all rows' decision values would not fit."""
+        return np.concatenate([readout(values) for values in self.decisions(features, jobs)])
 
     def predictions(self, decisions: Floats) -> Indices | Floats:
         """Positions in `classes`; 1 for an inlier and -1 for an outlier; or the regression's values."""
@@ -106,6 +108,9 @@ class Model:
     def scores(self, decisions: Floats) -> Floats:
         """One score a row, or with three or more classes one for each class."""
         return voting.class_scores(decisions, len(self.classes)) if len(self.classes) > 2 else decisions[:, 0]
+
+    def margins(self, decisions: Floats) -> Floats:
+        return voting.margins(decisions, len(self.classes))
 
     def probabilities(self, decisions: Floats) -> Floats:
         if self.sharpness is None:

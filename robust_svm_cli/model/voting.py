@@ -3,21 +3,23 @@
 import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices
-from robust_svm_cli.model.expansion import class_pairs
+from robust_svm_cli.model.expansion import class_machines
 
 
-def _sides(classes: int) -> Floats:
-    """Machines by classes: +1 for the class that a machine is positive for, -1 for its opponent."""
-    pairs = np.array(class_pairs(classes))
-    return np.eye(classes)[pairs[:, 1]] - np.eye(classes)[pairs[:, 0]]
+def _leads(decisions: Floats, classes: int) -> Floats:
+    """Classes by opponents by rows: each pair's decision value, signed to be positive if the class wins."""
+    leads = np.ascontiguousarray(decisions.T)[class_machines(classes)]
+    leads *= 2.0 * np.tri(classes, classes - 1, -1)[:, :, None] - 1
+    return leads
 
 
 def class_scores(decisions: Floats, classes: int) -> Floats:
     """Pairs won, plus less than a third for the summed decision values, as in scikit-learn."""
-    sides = _sides(classes)
-    confidence = decisions @ sides
-    votes = (decisions > 0) @ sides + (sides < 0).sum(axis=0)
-    return votes + confidence / (3 * (np.abs(confidence) + 1))
+    leads = _leads(decisions, classes)
+    # A decision of exactly 0 goes to the first class of the pair.
+    least = np.finfo(float).tiny * np.tri(classes, classes - 1, -1)[:, :, None]
+    confidence, votes = leads.sum(axis=1), (leads >= least).sum(axis=1)
+    return (votes + confidence / (3 * (np.abs(confidence) + 1))).T
 
 
 def winners(decisions: Floats, classes: int) -> Indices:
@@ -26,22 +28,23 @@ def winners(decisions: Floats, classes: int) -> Indices:
     return class_scores(decisions, classes).argmax(axis=1)
 
 
-def class_margins(decisions: Floats, classes: int) -> Floats:
-    """Each class's decision value against its strongest opponent; positive only if it wins every pair."""
-    return np.column_stack(
-        [(decisions[:, side != 0] * side[side != 0]).min(axis=1) for side in _sides(classes).T]
-    )
+def margins(decisions: Floats, classes: int) -> Floats:
+    """Each class's decision value against its strongest opponent; positive only if it wins every pair.
+
+    Without classes, the one decision value.
+    """
+    return _leads(decisions, classes).min(axis=1).T if classes else decisions
 
 
-def softmax(margins: Floats) -> Floats:
-    powers = np.exp(margins - margins.max(axis=1, keepdims=True))
+def softmax(values: Floats) -> Floats:
+    powers = np.exp(values - values.max(axis=1, keepdims=True))
     return powers / powers.sum(axis=1, keepdims=True)
 
 
 def probabilities(decisions: Floats, sharpness: Floats) -> Floats:
     """`sharpness` holds the calibrated slope for each predicted class."""
     best, rows = winners(decisions, len(sharpness)), np.arange(len(decisions))
-    chances = softmax(class_margins(decisions, len(sharpness)) * sharpness[best, None])
+    chances = softmax(margins(decisions, len(sharpness)) * sharpness[best, None])
     # Where no class wins every pair the votes decide, so their winner takes the highest probability.
     top = chances.argmax(axis=1)
     highest = chances[rows, top]

@@ -29,14 +29,14 @@ def calibrate(sample: Sample, candidate: Candidate, settings: Settings, progress
     if not (folds := usable_folds(sample, FOLDS)):
         return usual
     used = min(folds, 1 + _ENOUGH_ROWS * folds // len(sample))
-    held = hold_out(sample, [candidate], settings, folds, used, progress, "Calibrating probabilities")
-    if (decisions := held.decisions[0]) is None:
+    label = "Calibrating probabilities"
+    held = hold_out(sample, [candidate], settings, folds, used, progress, label, as_margins=True)
+    if (margins := held.decisions[0]) is None:
         return usual
-    some = slice(None, None, 1 + len(decisions) // (2 * _ENOUGH_ROWS))
-    decisions, labels, weights = decisions[some], sample.targets[held.rows[some]], held.weights[some]
-    margins = voting.class_margins(decisions, sample.classes)
+    some = slice(None, None, 1 + len(margins) // (2 * _ENOUGH_ROWS))
+    margins, labels, weights = margins[some], sample.targets[held.rows[some]], held.weights[some]
     # Two classes get a slope for each side, which makes up for the missing offset when one is rare.
-    side = voting.winners(decisions, 2) if sample.classes == 2 else np.zeros(len(labels), np.intp)
+    side = (margins[:, 1] > 0) & (sample.classes == 2)
     counts = (side == np.unique([0, sample.classes == 2])[:, None]) * (weights / weights.mean())
     fit = np.empty((len(_SHARPNESS), len(counts), len(_NOISE)))
     for number, sharpness in enumerate(_SHARPNESS):

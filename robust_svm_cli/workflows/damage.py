@@ -153,11 +153,11 @@ def _scores(
         if (model := _refit(spoiled, candidate, settings, checked=count > 0)) is None:
             scores.append(_guessing(held, task))
             continue
-        predicted = model.predictions(model.decide(held.features, jobs=1))
+        predicted = model.read(model.predictions, held.features, jobs=1)
         if task == "one-class":
             # New bad rows of the same kind, made from training rows that the attack does not reach.
             intruders = contaminate(kept, len(kept.row_numbers)).features[-len(predicted) :]
-            caught = model.predictions(model.decide(intruders, jobs=1)) < 0
+            caught = model.read(model.predictions, intruders, jobs=1) < 0
             scores.append(float(np.average(predicted > 0, weights=held.weights) + caught.mean()) / 2)
         elif task == "regress":
             scores.append(1 - _clipped_error(held, predicted) / (_clipped_error(held, 0.0) or 1.0))

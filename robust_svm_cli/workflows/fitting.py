@@ -1,5 +1,6 @@
 """Fit every machine of a model for one candidate."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 from robust_svm_cli.arrays import Floats, Indices
@@ -10,10 +11,15 @@ from robust_svm_cli.model.model import Machine
 from robust_svm_cli.progress import SILENT, Progress
 from robust_svm_cli.region import Region, round_down
 from robust_svm_cli.settings import Settings
-from robust_svm_cli.threads import core_count, run_tasks, spans
+from robust_svm_cli.threads import core_count, run_tasks, spans, using_cores
 from robust_svm_cli.workflows.posing import Candidate, Term, loose_plan, plan_for, pose, term_of
 from robust_svm_cli.workflows.sample import Part, Sample
 from robust_svm_cli.workflows.space import Space
+
+# So that progress moves, and an interrupt is not kept waiting, however many pairs there are.
+_LARGEST_BATCH = 100
+# A pair with less work, in rows squared times columns, is mostly Python: threads would fight over the GIL.
+_WORTH_A_THREAD = 6e7
 
 
 @dataclass(frozen=True)
@@ -71,12 +77,13 @@ def fit_machines(
     pairs, fits = class_pairs(sample.classes), []
     settings = replace(settings, memory=max(16.0, settings.memory / core_count(settings.jobs)))
     # Pairs go in batches, because a small one takes less time than handing it to a worker.
-    batches = spans(len(pairs), max(1, len(pairs) // 24))
-    for batch in run_tasks(
-        _fit_pairs, [(sample, span, space.gram, candidate, settings, loose) for span in batches]
-    ):
-        fits += batch
-        progress.step("Fitting pairs of classes", len(fits), len(pairs))
+    batches = spans(len(pairs), min(len(pairs) // 24, _LARGEST_BATCH))
+    tasks = [(sample, span, space.gram, candidate, settings, loose) for span in batches]
+    work = (2 * len(sample) / sample.classes) ** 2 * (30 + sample.features.size / len(sample))
+    with using_cores(1) if work < _WORTH_A_THREAD else nullcontext():
+        for batch in run_tasks(_fit_pairs, tasks):
+            fits += batch
+            progress.step("Fitting pairs of classes", len(fits), len(pairs))
     return fits
 
 

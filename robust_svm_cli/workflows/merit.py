@@ -48,7 +48,7 @@ def mark(sample: Sample, held: HeldOut, metric: str, places: Indices) -> Marks:
 
     own_margins = np.empty((len(values), len(labels)))
     for position, decisions in enumerate(values):
-        margins = voting.class_margins(decisions, sample.classes)
+        margins = voting.margins(decisions, sample.classes)
         score[solved[position]] = measure(voting.winners(decisions, sample.classes), margins)
         own_margins[position] = margins[np.arange(len(labels)), labels]
     largest = np.full(len(labels), np.bincount(labels, weights).argmax())

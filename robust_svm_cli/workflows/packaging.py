@@ -66,9 +66,8 @@ def _dropped_rows(sample: Sample, fits: list[Fit], weights: Floats) -> Mask:
     rows = rows[np.argsort(sample.origin[rows], kind="stable")]
     merged, through = sample.origin[rows], weights[rows].cumsum()
     half_gone = through - weights[rows] / 2 - (through - weights[rows])[merged.searchsorted(merged)]
+    # Complex numbers sort by their real part, here the row, and then by the weight that a machine dropped.
+    losses = np.sort(np.concatenate([fit.dropped + 1j * fit.dropped_weight for fit in fits]))
     times = np.zeros(len(weights))
-    for fit in fits:
-        lost = np.zeros(len(sample))
-        lost[fit.dropped] = fit.dropped_weight
-        times[rows] += lost[merged] >= half_gone
+    times[rows] = losses.searchsorted(merged + 0.5) - losses.searchsorted(merged + 1j * half_gone)
     return times > max(1, sample.classes - 1) / 2

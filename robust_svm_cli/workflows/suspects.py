@@ -12,7 +12,6 @@ import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices, Mask
 from robust_svm_cli.data.dataset import Dataset
-from robust_svm_cli.model import voting
 from robust_svm_cli.progress import SILENT, Progress
 from robust_svm_cli.settings import FOLDS, Settings
 from robust_svm_cli.threads import using_cores
@@ -72,9 +71,9 @@ def rank_suspects(
     data: Dataset, training: Training, settings: Settings, progress: Progress = SILENT
 ) -> Suspects:
     with using_cores(settings.jobs):
-        decisions = _held_out_decisions(data, training, settings, progress)
+        margins = _held_out_margins(data, training, settings, progress)
         progress.step("Comparing rows with their neighbours")
-        judged = _JUDGEMENTS[settings.task](decisions, data.targets, training)
+        judged = _JUDGEMENTS[settings.task](margins, data.targets, training)
         far = _suspicion(isolation(data.features, training.sample) / _DOUBTED_ISOLATION, _FAR_STEEPNESS)
     suspicion = np.maximum(far, _suspicion(judged.evidence, _LABEL_STEEPNESS))
     doubted, dropped = suspicion > 0.5, np.zeros(len(suspicion), bool)
@@ -86,29 +85,29 @@ def rank_suspects(
     return Suspects(ranking, suspicion, doubted, dropped, judged.suggested, reasons, judged.margins)
 
 
-def _held_out_decisions(data: Dataset, training: Training, settings: Settings, progress: Progress) -> Floats:
+def _held_out_margins(data: Dataset, training: Training, settings: Settings, progress: Progress) -> Floats:
     """For each of the user's rows; the fitted model's own where a row cannot be held out."""
     sample, few = training.sample, len(training.sample) <= _FEW_ROWS
     good = [tried.candidate for tried in training.selection.tried if tried.score is not None]
     judges = list(dict.fromkeys([training.candidate, *good]))[: _JUDGES if few else 1]
     judges.sort(key=lambda judge: judge.gamma or 0.0)
-    sums, counts = np.zeros((len(sample), len(training.model.machines))), np.zeros(len(sample))
+    sums, counts = np.zeros((len(sample), max(1, sample.classes))), np.zeros(len(sample))
     if folds := usable_folds(sample, FOLDS if few else _FOLDS_OF_MANY_ROWS):
-        held = hold_out(sample, judges, settings, folds, folds, progress, "Judging each row by the others")
-        for decisions in held.decisions:
-            if decisions is not None:
-                np.add.at(sums, held.rows, decisions)
+        label = "Judging each row by the others"
+        held = hold_out(sample, judges, settings, folds, folds, progress, label, as_margins=True)
+        for margins in held.decisions:
+            if margins is not None:
+                np.add.at(sums, held.rows, margins)
                 np.add.at(counts, held.rows, 1)
     means = (sums / np.maximum(counts, 1)[:, None])[sample.origin]
     unjudged = np.flatnonzero((sample.origin < 0) | (counts[sample.origin] == 0))
     if unjudged.size:
-        means[unjudged] = training.model.decide(data.features[unjudged], settings.jobs)
+        means[unjudged] = training.model.read(training.model.margins, data.features[unjudged], settings.jobs)
     return means
 
 
-def _judge_labels(decisions: Floats, labels: Indices, training: Training) -> _Judgement:
+def _judge_labels(margins: Floats, labels: Indices, training: Training) -> _Judgement:
     sample, given = training.sample, (np.arange(len(labels)), labels)
-    margins = voting.class_margins(decisions, sample.classes)
     support = margins / _typical(margins[given])
     if len(sample) <= _FEW_ROWS:
         votes = vote_margins(sample)[sample.origin] * (sample.origin >= 0)[:, None]

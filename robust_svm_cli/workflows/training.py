@@ -18,8 +18,9 @@ from robust_svm_cli.workflows.sample import Sample, prepare
 from robust_svm_cli.workflows.selection import Selection, select
 from robust_svm_cli.workflows.space import space_for
 
-# An exact fit that is expected to take longer than this says so before it starts.
+# A fit that is expected to take longer than this says so before it starts.
 _LONG_SECONDS = 120
+_SECONDS_PER_PAIR = 0.0015  # of classes, however few their rows
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,12 @@ def train(
 
 
 def _warn_if_long(sample: Sample, settings: Settings, progress: Progress) -> None:
+    pairs = sample.classes * (sample.classes - 1) // 2
+    if (seconds := pairs * _SECONDS_PER_PAIR) > _LONG_SECONDS:
+        progress.note(
+            f"{sample.classes:,} classes make {pairs:,} pairs to fit, which may take {seconds / 60:,.0f} "
+            "minutes or more. Merging rare classes shortens that."
+        )
     if settings.kernel == "linear" or settings.landmarks:
         return
     width = sample.features.size / len(sample)

@@ -4,6 +4,7 @@ A fold is held out by giving its rows no weight. So all folds share one kernel m
 differ in nu, mu or C start from one another's solutions.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import groupby
 
@@ -30,9 +31,8 @@ _TOLERANCE = 0.05
 class HeldOut:
     rows: Indices
     weights: Floats
-    decisions: list[
-        Floats | None
-    ]  # for each candidate, rows by machines; None if it collapsed or was skipped
+    # For each candidate, rows by machines or classes; None if it collapsed or was skipped.
+    decisions: list[Floats | None]
 
 
 def usable_folds(sample: Sample, wanted: int) -> int:
@@ -72,11 +72,13 @@ def hold_out(
     label: str,
     *,
     prune: bool = False,
+    as_margins: bool = False,
 ) -> HeldOut:
     """Validate on the first `used` of `folds` folds.
 
     Candidates should be ordered by gamma, then mu, then from the smoothest to the most flexible. Those with
     one gamma and mu form a line, and with `prune` a line ends where it has become hopeless.
+    `as_margins` gives a column for each class, in place of one for each of very many pairs.
     """
     held = fold_weights(sample, folds, used)
     settings = replace(settings, memory=max(16.0, settings.memory / core_count(settings.jobs)))
@@ -86,7 +88,7 @@ def hold_out(
         chains = [[candidate] for candidate in candidates]  # here a coarse start beats a neighbour's solution
     # Folds share a task, and with it the matrix, unless that would leave cores idle.
     groups = [held] if len(chains) >= 4 or prune else [[fold] for fold in held]
-    tasks = [(spaces, chain, group, prune) for chain in chains for group in groups]
+    tasks = [(spaces, chain, group, prune, as_margins) for chain in chains for group in groups]
     results: list[list[Floats | None]] = []
     progress.step(label, 0, len(tasks))
     for result in run_tasks(_validate, tasks):
@@ -102,7 +104,7 @@ def hold_out(
 
 
 def _validate(
-    spaces: Spaces, chain: list[Candidate], folds: list[Floats], prune: bool
+    spaces: Spaces, chain: list[Candidate], folds: list[Floats], prune: bool, as_margins: bool
 ) -> list[Floats | None]:
     """For each candidate of one gamma, the decision values of the held-out rows, fold after fold."""
     sample, settings, space = spaces.sample, spaces.settings, spaces.at(chain[0].gamma)
@@ -127,7 +129,8 @@ def _validate(
                 if (term := trails[fold].fit(sample, candidate, settings)) is None:
                     return None
                 terms.append(term)
-            pieces.append(_evaluate(space, sample, terms, rows))
+            for values in _evaluate(space, sample, terms, rows):
+                pieces.append(voting.margins(values, sample.classes) if as_margins else values)
         return np.concatenate(pieces)
 
     labels = sample.targets[np.concatenate(held)]
@@ -148,11 +151,12 @@ def _validate(
     return results
 
 
-def _evaluate(space: Space, sample: Sample, terms: list[Term], rows: Indices) -> Floats:
+def _evaluate(space: Space, sample: Sample, terms: list[Term], rows: Indices) -> Iterable[Floats]:
+    """The rows' decision values, in pieces."""
     if len(terms) == 1 or space.gram.whole() is not None:
-        return np.column_stack(
-            [space.gram.product(each.support, each.coef, rows) + each.intercept for each in terms]
-        )
+        columns = [space.gram.product(each.support, each.coef, rows) + each.intercept for each in terms]
+        return [np.column_stack(columns)]
     # Pairs share their support vectors, as in a saved model.
     expansion, _ = space.expansion(sample, terms, np.arange(len(sample)), _TOLERANCE)
-    return expansion.evaluate(sample.features[rows])
+    pieces = expansion.pieces(len(rows), sample.features.shape[1])
+    return (expansion.evaluate(sample.features[rows[span]]) for span in pieces)

@@ -62,7 +62,7 @@ def test_the_defaults_are_the_command_lines():
     model = train(dataset(X, y), Settings()).model
     estimator = RobustSVC().fit(X, y)
     assert estimator.model_.settings == model.settings
-    assert np.array_equal(estimator.decision_function(X), model.decide(X)[:, 0])
+    assert np.array_equal(estimator.decision_function(X), model.read(model.scores, X))
     assert (estimator.nu_, estimator.mu_, estimator.gamma_) == (model.nu, model.mu, model.gamma)
 
 

@@ -7,7 +7,6 @@ import numpy as np
 from robust_svm_cli.arrays import Floats, Indices, Mask, to_dense
 from robust_svm_cli.cli.plots.canvas import CLASS_COLOURS, GREY, RED, picture
 from robust_svm_cli.data.dataset import Dataset
-from robust_svm_cli.model import voting
 from robust_svm_cli.model.model import Model
 from robust_svm_cli.storage.text import plot_text
 
@@ -50,13 +49,12 @@ def _thinned(rows: Indices) -> Indices:
 
 
 def _margins(model: Model, data: Dataset, rows: Indices) -> Floats:
-    decisions = model.decide(data.features[rows], model.settings.jobs)
+    margins = model.read(model.margins, data.features[rows], model.settings.jobs)
     if data.targets is None:
-        return decisions[:, 0]
+        return margins[:, 0]
     if not model.classes:
-        return data.targets[rows] - decisions[:, 0]
-    codes = data.targets[rows].astype(np.intp)
-    return voting.class_margins(decisions, len(model.classes))[np.arange(len(rows)), codes]
+        return data.targets[rows] - margins[:, 0]
+    return margins[np.arange(len(rows)), data.targets[rows].astype(np.intp)]
 
 
 class _Marks:
@@ -99,7 +97,7 @@ def _draw_fit(axes: Any, model: Model, data: Dataset, rows: Indices, marks: _Mar
         )
     across, up = (np.linspace(*_view(column), _MESH) for column in points.T)
     if model.schema.width == 1:
-        axes.plot(across, model.decide(across[:, None])[:, 0], color="black", linewidth=1.2, zorder=4)
+        axes.plot(across, model.read(model.scores, across[:, None]), color="black", linewidth=1.2, zorder=4)
     else:
         _draw_surface(axes, model, across, up)
     marks.draw(axes, *points.T)
@@ -110,14 +108,11 @@ def _draw_fit(axes: Any, model: Model, data: Dataset, rows: Indices, marks: _Mar
 
 
 def _draw_surface(axes: Any, model: Model, across: Floats, up: Floats) -> None:
-    decisions = model.decide(np.stack(np.meshgrid(across, up), axis=-1).reshape(-1, 2), model.settings.jobs)
-    values = decisions[:, 0].reshape(_MESH, _MESH)
+    mesh = np.stack(np.meshgrid(across, up), axis=-1).reshape(-1, 2)
+    leads = model.read(model.margins, mesh, model.settings.jobs).T.reshape(-1, _MESH, _MESH)
     if model.settings.task == "regress":
-        axes.clabel(axes.contour(across, up, values, colors=GREY, linewidths=0.8), fontsize=8)
+        axes.clabel(axes.contour(across, up, leads[0], colors=GREY, linewidths=0.8), fontsize=8)
         return
-    leads = [values]
-    if model.classes:
-        leads = list(voting.class_margins(decisions, len(model.classes)).T.reshape(-1, _MESH, _MESH))
     for code, lead in enumerate(leads):
         axes.contourf(
             across, up, lead, [0, np.inf], colors=CLASS_COLOURS[code % len(CLASS_COLOURS)], alpha=0.12
