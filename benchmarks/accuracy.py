@@ -106,7 +106,7 @@ def measure(folder, name, kernel, kind, seed, cache):
     )
     settings = Settings(kernel=kernel, jobs=1)
     trained = train(data, settings)
-    ours = (trained.model.predictions(trained.model.decide(test[0], 1)) == test[1]).mean()
+    ours = (trained.model.read(trained.model.predictions, test[0], 1) == test[1]).mean()
     precisions = [np.nan, np.nan]
     if kind in ("flip", "far"):
         suspicion = rank_suspects(data, trained, settings, SILENT).suspicion

@@ -97,6 +97,9 @@ def for_timing(folder, name, rows=None, binary=True):
     rng = np.random.default_rng(0)
     if name == "clusters":
         features, labels = generated(rows or 20_000, 30, rng)
+    elif name == "60 classes":
+        labels = np.arange(rows) % 60
+        features = 1.2 * rng.normal(size=(60, 12))[labels] + rng.normal(size=(rows, 12))
     else:
         features, labels = (load_binary if binary else load)(folder, name)
     order = rng.permutation(len(labels))[:rows]

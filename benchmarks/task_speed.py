@@ -14,6 +14,7 @@ CASES = [
     ("multiclass", "vehicle", None),
     ("multiclass", "satellite", None),
     ("multiclass", "letter", None),
+    ("multiclass", "60 classes", 6000),
     ("one-class", "satellite", 500),
     ("one-class", "satellite", 5000),
     ("one-class", "letter", None),
