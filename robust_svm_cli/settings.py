@@ -16,6 +16,7 @@ METRICS = ("accuracy", "balanced-accuracy", "f1", "auc")
 DEGREE = 3
 COEF0 = 1.0  # with 0, a polynomial of centred data has no low-order terms
 FOLDS = 5
+LEAST_MEMORY = 16.0  # megabytes
 # One-class has no labels to validate on. About nu + mu of the training rows end up flagged.
 ONE_CLASS_NU, ONE_CLASS_MU = 0.02, 0.05
 
@@ -31,7 +32,11 @@ _NUMBERS: dict[str, tuple[type, Callable[[float], bool], str]] = {
     "max_iter": (Integral, lambda value: value >= 1, "a whole number, at least 1"),
     "seed": (Integral, lambda value: 0 <= value < 2**63, "a whole number, at least 0"),
     "jobs": (Integral, lambda value: value != 0, "a number of cores, or -1 for all"),
-    "memory": (Real, lambda value: value >= 16, "a number of megabytes, at least 16"),
+    "memory": (
+        Real,
+        lambda value: value >= LEAST_MEMORY,
+        f"a number of megabytes, at least {LEAST_MEMORY:g}",
+    ),
 }
 
 

@@ -1,6 +1,6 @@
-"""Numbers and lists as the reports spell them."""
+"""Numbers as the reports spell them."""
 
-from collections.abc import Sequence
+from robust_svm_cli.data.problems import counted
 
 
 def number(value: float | None) -> str:
@@ -14,9 +14,4 @@ def percent(share: float) -> str:
 
 
 def rows_of(count: int, total: int) -> str:
-    return f"{count:,} {'row' if count == 1 else 'rows'} ({percent(count / total)})"
-
-
-def some_of(items: Sequence[str], most: int = 10) -> str:
-    more = f" and {len(items) - most:,} more" if len(items) > most else ""
-    return ", ".join(items[:most]) + more
+    return f"{counted(count, 'row')} ({percent(count / total)})"

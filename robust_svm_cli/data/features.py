@@ -38,11 +38,15 @@ class Encoder:
         self._unseen: Counter[str] = Counter()
         self._unseen_example: dict[str, str] = {}
 
+    @property
+    def values_per_row(self) -> int:
+        """That the feature matrix stores."""
+        return len(self.columns) if is_mostly_zeros(self.columns) else sum(c.width for c in self.columns)
+
     def fit(self, chunks: Sequence[Chunk], marks: Sequence[str | None]) -> Matrix:
         """Encode the training rows, and set each numeric column's fill value from them."""
         rows = sum(len(chunk.rows) for chunk in chunks)
-        stored = len(self.columns) if is_mostly_zeros(self.columns) else sum(c.width for c in self.columns)
-        limits.check_memory(self.table.name, rows * stored)
+        limits.check_memory(self.table.name, rows * self.values_per_row)
         values = np.empty((rows, len(self.columns)))
         slots = np.split(values, chunk_starts(chunks))
         read = (self._read(chunk, marks) for chunk in chunks)

@@ -1,10 +1,12 @@
 """Working on a few blocks at once, since Arrow and NumPy let other threads run."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
 from typing import TypeVar
+
+from robust_svm_cli.threads import core_count
 
 Block = TypeVar("Block")
 Result = TypeVar("Result")
@@ -20,9 +22,7 @@ def map_ahead(work: Callable[[Block], Result], blocks: Iterable[Block]) -> Itera
     if len(first) < 2:
         yield from map(work, first)
         return
-    from concurrent.futures import Future, ThreadPoolExecutor
-
-    threads = min(os.cpu_count() or 1, _MAX_THREADS)
+    threads = min(core_count(None), _MAX_THREADS)
     pending: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         for block in chain(first, remaining):

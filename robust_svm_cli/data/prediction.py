@@ -12,7 +12,7 @@ from robust_svm_cli.data.features import Encoder
 from robust_svm_cli.data.matching import match_columns
 from robust_svm_cli.data.options import ReadOptions
 from robust_svm_cli.data.roles import Roles
-from robust_svm_cli.data.schema import TEXT, Column, Schema, is_mostly_zeros
+from robust_svm_cli.data.schema import TEXT, Column, Schema
 from robust_svm_cli.data.training import no_rows, summary_column
 from robust_svm_cli.data.values import read_numbers, read_weights
 
@@ -31,9 +31,8 @@ def prediction_sets(
     as_text = (
         set(range(len(table.names))) - (numeric - {roles.id}) - {roles.label if task == REGRESS else None}
     )
-    stored = len(positions) if is_mostly_zeros(schema.columns) else schema.width
     chunk = None
-    for chunk in _limited(table.chunks(as_text), max(_MAX_VALUES_PER_CHUNK // stored, 1)):
+    for chunk in _limited(table.chunks(as_text), max(_MAX_VALUES_PER_CHUNK // encoder.values_per_row, 1)):
         targets = (
             None if roles.label is None else read_known_targets(table, chunk, roles.label, task, classes)
         )

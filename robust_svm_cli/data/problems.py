@@ -69,9 +69,13 @@ def the_column(name: str) -> str:
     return name if name.startswith("column ") and name[7:].isdecimal() else f"column {quoted(name)}"
 
 
+def some_of(items: Sequence[str], most: int = 10) -> str:
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + more
+
+
 def listed(texts: Sequence[str], most: int = 6) -> str:
-    more = f" and {len(texts) - most:,} more" if len(texts) > most else ""
-    return ", ".join(map(quoted, texts[:most])) + more
+    return some_of(list(map(quoted, texts)), most)
 
 
 def counted(count: int, noun: str) -> str:

@@ -15,8 +15,7 @@ from robust_svm_cli.arrays import Floats, Indices, is_sparse
 from robust_svm_cli.data.dataset import Dataset
 from robust_svm_cli.kernels.kernel import squared_norms
 from robust_svm_cli.method.problem import FAR
-from robust_svm_cli.model.scaling import Scaling
-from robust_svm_cli.workflows.sample import Sample
+from robust_svm_cli.workflows.sample import Sample, scaled_targets
 
 # A misplaced decimal point: how many times too large a far row, or how many spreads off a target, is.
 _WILD = 10.0
@@ -30,8 +29,7 @@ def scaled_rows(data: Dataset, weights: Floats, sample: Sample, rows: Indices, t
     """Some of the user's rows in the model's units, with nothing that cannot go to another process."""
     targets = None if task == "one-class" or data.targets is None else data.targets[rows]
     if task == "regress" and targets is not None:
-        scaling = Scaling(np.array([sample.target_center]), np.array([1 / sample.target_spread]), 1e30)
-        targets = scaling.apply(targets[:, None])[:, 0]
+        targets = scaled_targets(targets, sample.target_center, sample.target_spread)
     features = sample.scaling.apply(data.features, rows)
     classes = data.classes if task == "classify" else []
     return Dataset(features, targets, data.row_numbers[rows], data.schema, classes, weights[rows])

@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from robust_svm_cli.data.dataset import Dataset
+from robust_svm_cli.data.problems import counted
 from robust_svm_cli.model.model import Model
 from robust_svm_cli.progress import SILENT, Progress
 from robust_svm_cli.settings import Settings
@@ -76,7 +77,7 @@ class Breakdown:
         }
 
     def _counted(self, rows: int) -> str:
-        return f"{rows:,} bad row{'s' * (rows != 1)} ({_percent(rows / self.model.rows)})"
+        return f"{counted(rows, 'bad row')} ({_percent(rows / self.model.rows)})"
 
     def _what_is_proven(self) -> str:
         model, certified, guaranteed = self.model, self.model.certified_rows, self.guaranteed_rows

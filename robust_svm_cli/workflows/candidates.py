@@ -1,12 +1,12 @@
 """The candidates of a search: a lattice over gamma, mu, and nu or C, in the region's own coordinates."""
 
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, NamedTuple
 
 from robust_svm_cli.errors import InputError
-from robust_svm_cli.settings import FOLDS, METRICS, ONE_CLASS_MU, ONE_CLASS_NU, Settings, check_number, flag
+from robust_svm_cli.settings import FOLDS, METRICS, ONE_CLASS_MU, ONE_CLASS_NU, Settings
 from robust_svm_cli.workflows.posing import Candidate
 from robust_svm_cli.workflows.sample import Sample
 
@@ -34,11 +34,7 @@ class Search:
             raise InputError(f"--folds must be from 2 to 100, not {self.folds}.")
         for name in ("nu", "mu", "gamma", "C"):
             for value in getattr(self, name):
-                check_number(name, value)
-                if name in settings.unused():
-                    raise InputError(
-                        f"{flag(name)} has no meaning with {settings.unused()[name]}; leave it out."
-                    )
+                replace(settings, **{name: value})  # refuses what it would refuse as a fixed value
 
 
 class Axis(NamedTuple):

@@ -1,7 +1,7 @@
 """Fit every machine of a model for one candidate."""
 
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from robust_svm_cli.arrays import Floats, Indices
 from robust_svm_cli.kernels.gram import Gram
@@ -11,8 +11,16 @@ from robust_svm_cli.model.model import Machine
 from robust_svm_cli.progress import SILENT, Progress
 from robust_svm_cli.region import Region, round_down
 from robust_svm_cli.settings import Settings
-from robust_svm_cli.threads import core_count, run_tasks, spans, using_cores
-from robust_svm_cli.workflows.posing import Candidate, Term, loose_plan, plan_for, pose, term_of
+from robust_svm_cli.threads import run_tasks, spans, using_cores
+from robust_svm_cli.workflows.posing import (
+    Candidate,
+    Term,
+    for_each_core,
+    loose_plan,
+    plan_for,
+    pose,
+    term_of,
+)
 from robust_svm_cli.workflows.sample import Part, Sample
 from robust_svm_cli.workflows.space import Space
 
@@ -75,7 +83,7 @@ def fit_machines(
     if sample.classes <= 2:
         return [_fit(sample, sample.parts()[0], 0, space.gram, candidate, settings, loose, progress)]
     pairs, fits = class_pairs(sample.classes), []
-    settings = replace(settings, memory=max(16.0, settings.memory / core_count(settings.jobs)))
+    settings = for_each_core(settings)
     # Pairs go in batches, because a small one takes less time than handing it to a worker.
     batches = spans(len(pairs), min(len(pairs) // 24, _LARGEST_BATCH))
     tasks = [(sample, span, space.gram, candidate, settings, loose) for span in batches]

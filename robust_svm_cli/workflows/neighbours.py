@@ -72,9 +72,7 @@ def _column_scaling(sample: Sample) -> tuple[Scaling, Indices]:
     chosen = scale_estimate.representatives(sample.weights, sample.whole, sample.features.shape[1])
     center = scale_estimate.medians(sample.features[chosen])
     spread = scale_estimate.spreads(sample.features, chosen, np.arange(len(sample)), center)
-    return Scaling(
-        center, np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0), _LARGEST
-    ), chosen
+    return Scaling(center, scale_estimate.factors(spread), _LARGEST), chosen
 
 
 def _compressed(rows: Matrix) -> Matrix:

@@ -16,7 +16,8 @@ from robust_svm_cli.method.problems.ramp import Hinge, Ramp
 from robust_svm_cli.method.problems.regression import Regression
 from robust_svm_cli.qp.working_set import OSQP, SMO, Solver, score_unit
 from robust_svm_cli.region import Region
-from robust_svm_cli.settings import Settings
+from robust_svm_cli.settings import LEAST_MEMORY, Settings
+from robust_svm_cli.threads import core_count
 from robust_svm_cli.workflows.sample import Part, Sample
 
 _PROBLEMS: dict[str, Callable[..., Problem]] = {
@@ -81,6 +82,11 @@ def pose(sample: Sample, part: Part, weights: Floats, candidate: Candidate, sett
         nu = region.nu_limit(mu)
     kind = _PROBLEMS[settings.task]
     return Posed(kind(*rows, nu, region.budget(mu) / unit, cost, part.guess), unit, nu, mu, region)
+
+
+def for_each_core(settings: Settings) -> Settings:
+    """For fits that run side by side, and so share the memory."""
+    return replace(settings, memory=max(LEAST_MEMORY, settings.memory / core_count(settings.jobs)))
 
 
 def plan_for(settings: Settings, rows: int) -> Plan:

@@ -88,6 +88,10 @@ def kernel_of(settings: Settings, gamma: float | None) -> Kernel:
     return Kernel(settings.kernel, float(gamma or 1.0), int(settings.degree or DEGREE), float(coef0))
 
 
+def scaled_targets(targets: Numbers, center: float, spread: float) -> Floats:
+    return Scaling(np.array([center]), np.array([1 / spread]), 1e30).apply(targets[:, None])[:, 0]
+
+
 def prepare(data: Dataset, given: Floats, settings: Settings) -> Sample:
     """`given` are the weights from `row_weights`."""
     labels = np.zeros(len(given)) if data.targets is None or settings.task == "one-class" else data.targets
@@ -125,7 +129,7 @@ def prepare(data: Dataset, given: Floats, settings: Settings) -> Sample:
             float(middle[0]),
             float(scale_estimate.spreads(column, chosen, everyone, middle)[0]) or 1.0,
         )
-        targets = Scaling(middle, np.array([1 / spread]), 1e30).apply(column)[:, 0]
+        targets = scaled_targets(targets, center, spread)
     radius, twin = distances / typical, hashes[firsts]
     return Sample(
         features, targets, weights, radius, twin, classes, whole, scaling, center, spread, gamma, origin

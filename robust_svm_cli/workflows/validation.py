@@ -15,8 +15,8 @@ from robust_svm_cli.kernels.gram import WHOLE_ROWS, made_whole
 from robust_svm_cli.model import voting
 from robust_svm_cli.progress import Progress
 from robust_svm_cli.settings import Settings
-from robust_svm_cli.threads import core_count, run_tasks
-from robust_svm_cli.workflows.posing import Candidate, Term
+from robust_svm_cli.threads import run_tasks
+from robust_svm_cli.workflows.posing import Candidate, Term, for_each_core
 from robust_svm_cli.workflows.sample import Sample
 from robust_svm_cli.workflows.space import Space, Spaces
 from robust_svm_cli.workflows.trail import Trail
@@ -81,7 +81,7 @@ def hold_out(
     `as_margins` gives a column for each class, in place of one for each of very many pairs.
     """
     held = fold_weights(sample, folds, used)
-    settings = replace(settings, memory=max(16.0, settings.memory / core_count(settings.jobs)))
+    settings = for_each_core(settings)
     chains = [list(chain) for _, chain in groupby(candidates, lambda candidate: candidate.gamma)]
     spaces = Spaces(sample, settings, [chain[0].gamma for chain in chains])
     if len(sample) > WHOLE_ROWS * max(1, sample.classes / 2):

@@ -6,7 +6,8 @@ import numpy as np
 
 from robust_svm_cli.cli import render
 from robust_svm_cli.cli.reports.model import model_json, pair_labels
-from robust_svm_cli.cli.wording import number, some_of
+from robust_svm_cli.cli.wording import number
+from robust_svm_cli.data.problems import some_of
 from robust_svm_cli.model.model import Model
 
 _SHOWN = 20

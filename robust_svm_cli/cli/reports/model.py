@@ -3,8 +3,8 @@
 from dataclasses import asdict
 from typing import Any
 
-from robust_svm_cli.cli.wording import number, rows_of, some_of
-from robust_svm_cli.data.problems import counted
+from robust_svm_cli.cli.wording import number, rows_of
+from robust_svm_cli.data.problems import counted, some_of
 from robust_svm_cli.model.expansion import class_pairs
 from robust_svm_cli.model.model import Model
 
