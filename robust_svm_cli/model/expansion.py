@@ -1,7 +1,8 @@
 """The decision functions of a model: one, or one for each pair of classes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import combinations
 
 import numpy as np
@@ -52,26 +53,32 @@ class Expansion:
     precision: float  # the rounding that a decision value may have
 
     def pieces(self, rows: int, width: int) -> list[slice]:
-        """How to cut up many rows for `evaluate`."""
+        """How to cut up many rows for an `evaluator`."""
         return spans(rows, _PIECE_VALUES // max(len(self.intercepts), min(width, 1024))) or [slice(0)]
 
-    def evaluate(self, rows: Matrix) -> Floats:
-        """One column for each machine."""
-        if self.vectors is None:
-            return rows @ self.weights + self.intercepts
-        work = rows.shape[0] * self.vectors.shape[0] * (1 + rows.shape[1] / 32)
+    def evaluator(self) -> Callable[[Matrix], Floats]:
+        """A function from rows to one column for each machine. It prepares the vectors once for all calls."""
+        if (vectors := self.vectors) is None:
+            return lambda rows: rows @ self.weights + self.intercepts
         largest = np.linalg.norm(self.dual_coef if self.weights is None else self.weights.T, axis=1).max()
-        rough = self.kernel.bounded and work >= _FLOAT32_FROM and 1e-7 * largest <= self.precision
-        dtype, frequent = np.float32 if rough else np.float64, dense_columns(self.vectors)
-        rows = type(self.vectors)(rows) if is_sparse(self.vectors) else to_dense(rows)
-        points = lay_out(rows, self.kernel, dtype, frequent)
-        vectors = lay_out(self.vectors, self.kernel, dtype, frequent)
+        may_round, frequent = self.kernel.bounded and 1e-7 * largest <= self.precision, dense_columns(vectors)
+        laid_out = cache(lambda dtype: lay_out(vectors, self.kernel, dtype, frequent))
+
+        def evaluate(rows: Matrix) -> Floats:
+            work = rows.shape[0] * vectors.shape[0] * (1 + rows.shape[1] / 32)
+            dtype = np.float32 if may_round and work >= _FLOAT32_FROM else np.float64
+            rows = type(vectors)(rows) if is_sparse(vectors) else to_dense(rows)
+            points = lay_out(rows, self.kernel, dtype, frequent)
+            return self._values(points, laid_out(dtype), work >= _JITTED_FROM)
+
+        return evaluate
+
+    def _values(self, points: Points, vectors: Points, jitted: bool) -> Floats:
         if self.weights is not None:
             return tiles.product(points, vectors, self.weights, jitted=False) + self.intercepts
         if len(self.intercepts) == 1:
-            values = tiles.product(points, vectors, self.dual_coef[0], jitted=work >= _JITTED_FROM)
-            return values[:, None] + self.intercepts
-        return self._by_class(points, vectors, work >= _JITTED_FROM)
+            return tiles.product(points, vectors, self.dual_coef[0], jitted=jitted)[:, None] + self.intercepts
+        return self._by_class(points, vectors, jitted)
 
     def _by_class(self, points: Points, vectors: Points, jitted: bool) -> Floats:
         """Each kernel value is computed once, for all the pairs that its support vector serves."""

@@ -1,5 +1,6 @@
 """Saving and loading models. docs/model-format.md describes the fields."""
 
+import math
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 from robust_svm_cli.data.schema import Schema
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.kernels.kernel import Kernel
-from robust_svm_cli.model.expansion import Expansion, class_pairs
+from robust_svm_cli.model.expansion import Expansion
 from robust_svm_cli.model.model import Machine, Model
 from robust_svm_cli.model.scaling import Scaling
 from robust_svm_cli.settings import Settings
@@ -54,7 +55,7 @@ def _fields(record: Any) -> dict[str, Any]:
 
 def _is_consistent(model: Model) -> bool:
     expansion, width, classes = model.expansion, model.schema.width, len(model.classes)
-    machines, vectors = len(class_pairs(max(2, classes))), len(model.support)
+    machines, vectors = math.comb(max(2, classes), 2), len(model.support)
     basis = width if expansion.vectors is None else expansion.vectors.shape[0]
     shapes = [
         (model.scaling.center, (width,)),

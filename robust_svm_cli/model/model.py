@@ -47,9 +47,8 @@ class Model:
     dropped_numbers: Indices  # the same rows as the user counts them
     dropped_counts: list[int]  # for each class
     certified_rows: int | None  # k*, for a fixed scaling and gamma; None where nothing is proven
-    estimation_rows: (
-        int | None
-    )  # bad rows that the scaling and gamma withstand; None if neither was estimated
+    # Bad rows that the scaling and gamma withstand; None if neither was estimated.
+    estimation_rows: int | None
     sharpness: Floats | None  # of the probabilities
 
     @property
@@ -90,9 +89,10 @@ class Model:
 
     def decisions(self, features: Matrix, jobs: int | None = None) -> Iterator[Floats]:
         """Decision values, one column for each machine, for piece after piece of the rows."""
+        evaluate = self.expansion.evaluator()
         for span in self.expansion.pieces(*features.shape):
             with using_cores(jobs):
-                values = self.expansion.evaluate(self.scaling.apply(features[span]))
+                values = evaluate(self.scaling.apply(features[span]))
             yield values
 
     def read(self, readout: Readout, features: Matrix, jobs: int | None = None) -> np.ndarray:

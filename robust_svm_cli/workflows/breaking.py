@@ -6,7 +6,7 @@ The certificate only says where each search begins.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import pairwise
 
 import numpy as np
@@ -65,6 +65,11 @@ class _Victim:
     exposed: int  # how many those are; without classes, all rows
     candidate: Candidate
     settings: Settings
+
+    @cached_property
+    def reach(self) -> float:
+        """R, and never 0."""
+        return float(kernel_of(self.settings, self.candidate.gamma).reach(self.data.features).max()) or 1.0
 
 
 def run_attacks(
@@ -168,14 +173,9 @@ def _labels_break(victim: _Victim, data: Dataset) -> bool:
     return not region.solvable(nu, victim.candidate.mu or 0.0) or _size(victim, data) > _ordinary_size(victim)
 
 
-def _reach(victim: _Victim) -> float:
-    """R, and never 0."""
-    return float(kernel_of(victim.settings, victim.candidate.gamma).reach(victim.data.features).max()) or 1.0
-
-
 def _ordinary_size(victim: _Victim) -> float:
     """Up to this, |f| + |b| is not broken: Theorem A's bound where it applies, with room to re-centre."""
-    data, nu, reach = victim.data, victim.candidate.nu, _reach(victim)
+    data, nu, reach = victim.data, victim.candidate.nu, victim.reach
     if nu is None or victim.settings.task == "regress":
         return 10 * (1 + float(np.abs(targets_of(data)).max()))
     return 2 * nu * reach * (1 + 2 * reach)
@@ -191,9 +191,9 @@ def _planted(victim: _Victim, attack: str, count: int, magnitude: float) -> Data
     pull = data.weights.sum() / data.weights.min()
     if attack == "leverage":
         pull = max(
-            1.0, height / magnitude / (victim.candidate.C or 1.0) / data.weights.min() / _reach(victim) ** 2
+            1.0, height / magnitude / (victim.candidate.C or 1.0) / data.weights.min() / victim.reach**2
         )
-    reach = magnitude * pull * _reach(victim)
+    reach = magnitude * pull * victim.reach
     length = reach ** (1 / kernel.degree) / np.sqrt(kernel.gamma) if kernel.name == "poly" else reach
     if kernel.bounded:
         length = magnitude * float(np.sqrt(squared_norms(data.features).max()))
@@ -201,7 +201,7 @@ def _planted(victim: _Victim, attack: str, count: int, magnitude: float) -> Data
     means = attacks.centers(data)
     spot = length * attacks.unit_vector(means[0] - means[1:].sum(axis=0))
     data = moved(data, count, 0.0, spot)
-    return relabelled(data, np.full(count, height * reach / _reach(victim))) if attack == "leverage" else data
+    return relabelled(data, np.full(count, height * reach / victim.reach)) if attack == "leverage" else data
 
 
 def _size(victim: _Victim, data: Dataset, bad_rows: int | None = None) -> float:

@@ -159,4 +159,4 @@ def _evaluate(space: Space, sample: Sample, terms: list[Term], rows: Indices) ->
     # Pairs share their support vectors, as in a saved model.
     expansion, _ = space.expansion(sample, terms, np.arange(len(sample)), _TOLERANCE)
     pieces = expansion.pieces(len(rows), sample.features.shape[1])
-    return (expansion.evaluate(sample.features[rows[span]]) for span in pieces)
+    return map(expansion.evaluator(), (sample.features[rows[span]] for span in pieces))
