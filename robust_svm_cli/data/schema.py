@@ -2,11 +2,8 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
-
-from robust_svm_cli.errors import InputError
 
 NUMBER, FLAG, TEXT = "number", "flag", "text"
 # Past this many one-hot features the matrix is nearly all zeros.
@@ -28,6 +25,12 @@ class Column:
     @property
     def width(self) -> int:
         return len(self.categories) if self.kind == TEXT else 1
+
+    @property
+    def is_consistent(self) -> bool:
+        if self.kind == TEXT:
+            return self.fill in range(len(self.categories))
+        return not self.categories and (self.fill is None or math.isfinite(self.fill))
 
 
 @dataclass(frozen=True)
@@ -73,21 +76,16 @@ class Schema:
         """The columns that a table must supply."""
         return self.columns or tuple(Column(name) for name in self.feature_names)
 
-    def to_payload(self) -> dict[str, Any]:
-        payload = _as_dict(self)
-        payload["columns"] = [_as_dict(column) for column in self.columns]
-        return payload
-
-    @classmethod
-    def from_payload(cls, payload: dict[str, Any]) -> "Schema":
-        try:
-            columns = [Column(**_with_tuples(column)) for column in payload["columns"]]
-            schema = cls(**_with_tuples({**payload, "columns": columns}))
-            if _is_valid(schema):
-                return schema
-        except (KeyError, TypeError, ValueError, AttributeError):
-            pass
-        raise InputError("the model's description of its columns is damaged; fit the model again")
+    @property
+    def is_consistent(self) -> bool:
+        used, roles = {column.name for column in self.columns}, {self.label, self.id, self.weight} - {None}
+        return (
+            self.width > 0
+            and all(column.is_consistent for column in self.columns)
+            and len(used) == len(self.columns)
+            and (not self.columns or self.width == sum(column.width for column in self.columns))
+            and (roles | used <= set(self.file_columns) if self.file_columns else not roles)
+        )
 
 
 def column_names(titles: Sequence[str]) -> list[str]:
@@ -105,41 +103,3 @@ def column_names(titles: Sequence[str]) -> list[str]:
 
 def is_mostly_zeros(columns: Sequence[Column]) -> bool:
     return sum(len(column.categories) for column in columns) > _MAX_DENSE_CATEGORIES
-
-
-def _as_dict(record: Schema | Column) -> dict[str, Any]:
-    values = {field.name: getattr(record, field.name) for field in fields(record)}
-    return {key: list(value) if isinstance(value, tuple) else value for key, value in values.items()}
-
-
-def _with_tuples(values: dict[str, Any]) -> dict[str, Any]:
-    return {key: tuple(value) if isinstance(value, list) else value for key, value in values.items()}
-
-
-def _are_texts(values: object) -> bool:
-    return isinstance(values, tuple) and all(isinstance(value, str) for value in values)
-
-
-def _is_valid(schema: Schema) -> bool:
-    used = {column.name for column in schema.columns}
-    roles = {schema.label, schema.id, schema.weight} - {None}
-    return (
-        type(schema.width) is int
-        and schema.width > 0
-        and type(schema.named) is bool
-        and schema.index_base in (None, 0, 1)
-        and _are_texts(schema.file_columns)
-        and all(map(_is_valid_column, schema.columns))
-        and len(used) == len(schema.columns)
-        and (not schema.columns or schema.width == sum(column.width for column in schema.columns))
-        and (roles | used <= set(schema.file_columns) if schema.file_columns else not roles)
-    )
-
-
-def _is_valid_column(column: Column) -> bool:
-    if not _are_texts((column.name, column.unit)) or not _are_texts(column.categories):
-        return False
-    if column.kind == TEXT:
-        return column.fill in range(len(column.categories))
-    finite = column.fill is None or (isinstance(column.fill, float) and math.isfinite(column.fill))
-    return column.kind in (NUMBER, FLAG) and not column.categories and finite

@@ -1,15 +1,18 @@
 """Saving and loading models. docs/model-format.md describes the fields."""
 
 import math
-from dataclasses import asdict, fields
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args, get_origin
 
+import msgspec
 import numpy as np
+from msgspec.structs import asdict
 
-from robust_svm_cli.data.schema import Schema
+from robust_svm_cli.data.schema import Column, Schema
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.kernels.kernel import Kernel
+from robust_svm_cli.model import format1
 from robust_svm_cli.model.expansion import Expansion
 from robust_svm_cli.model.model import Machine, Model
 from robust_svm_cli.model.scaling import Scaling
@@ -18,39 +21,39 @@ from robust_svm_cli.storage.container import read_payload, write_payload
 
 
 def save(model: Model, path: str | Path) -> None:
-    payload = _fields(model) | {
-        "settings": asdict(model.settings),
-        "schema": model.schema.to_payload(),
-        "scaling": _fields(model.scaling),
-        "expansion": _fields(model.expansion) | {"kernel": asdict(model.expansion.kernel)},
-        "machines": [asdict(machine) for machine in model.machines],
-    }
-    write_payload(payload, path)
+    write_payload(_payload(format1.Model, model), path)
 
 
 def load(path: str | Path) -> Model:
     payload = read_payload(path)
-    try:
-        expansion = payload["expansion"]
-        parts: dict[str, Any] = {
-            "settings": Settings(**payload["settings"]),
-            "schema": Schema.from_payload(payload["schema"]),
-            "scaling": Scaling(**payload["scaling"]),
-            "expansion": Expansion(**expansion | {"kernel": Kernel(**expansion["kernel"])}),
-            "machines": [Machine(**machine) for machine in payload["machines"]],
-        }
-        model = Model(**payload | parts)
-        consistent = _is_consistent(model)
-    except (KeyError, TypeError, ValueError, AttributeError, IndexError):
-        consistent = False
-    if not consistent:
-        raise InputError(f"{path}: the parts of this model do not fit together. Train it again.")
-    return model
+    with suppress(TypeError, ValueError, AttributeError, IndexError):
+        if _is_consistent(model := _model(msgspec.convert(payload, format1.Model))):
+            return model
+    raise InputError(f"{path}: the parts of this model do not fit together. Train it again.")
 
 
-def _fields(record: Any) -> dict[str, Any]:
-    """Like `asdict`, without copying the arrays."""
-    return {field.name: getattr(record, field.name) for field in fields(record)}
+def _payload(kind: Any, value: Any) -> Any:
+    """What the format's record `kind` asks for, taken from the attributes of `value`."""
+    if get_origin(kind) in (list, tuple):
+        return [_payload(get_args(kind)[0], item) for item in value]
+    if not hasattr(kind, "__struct_fields__"):
+        return value
+    return {name: _payload(own, getattr(value, name)) for name, own in kind.__annotations__.items()}
+
+
+def _model(record: format1.Model) -> Model:
+    def built(kind: Any, part: format1.Record, **parts: Any) -> Any:
+        return kind(**asdict(part) | parts)
+
+    return built(
+        Model,
+        record,
+        settings=built(Settings, record.settings),
+        schema=built(Schema, record.schema, columns=tuple(built(Column, c) for c in record.schema.columns)),
+        scaling=built(Scaling, record.scaling),
+        expansion=built(Expansion, record.expansion, kernel=built(Kernel, record.expansion.kernel)),
+        machines=[built(Machine, machine) for machine in record.machines],
+    )
 
 
 def _is_consistent(model: Model) -> bool:
@@ -69,6 +72,7 @@ def _is_consistent(model: Model) -> bool:
     shapes += [(array, shape) for array, shape in optional if array is not None]
     return (
         all(array.shape == shape and np.isfinite(array).all() for array, shape in shapes)
+        and model.schema.is_consistent
         and (classes >= 2) == (model.settings.task == "classify")
         and (len(model.machines), len(model.class_counts)) == (machines, classes)
         and expansion.run_sizes.sum() == vectors

@@ -43,7 +43,7 @@ def check_reads_or_refuses(reader, content, task):
         return False
     assert data.features.shape == (len(data.row_numbers), data.schema.width)
     assert np.isfinite(data.features @ np.eye(data.schema.width, 1)).all()
-    assert data.schema.from_payload(data.schema.to_payload()) == data.schema
+    assert data.schema.is_consistent
     # The compiled parser and the line finder must agree on what the rows are.
     assert len(data.origin.locate(set(data.row_numbers.tolist()))) == len(data.row_numbers)
     write_without_rows(data, [], reader.path.with_name("copy"))

@@ -120,28 +120,6 @@ def test_a_frame_without_names_is_matched_by_position(reader):
         fit_frame(pd.DataFrame({"x": [1, np.inf]}))
 
 
-def test_a_schema_survives_its_payload(reader):
-    for schema in (reader.train(TRAINING).schema, reader.train("1 0:1 / 2 4:1").schema, Schema.for_array(3)):
-        assert Schema.from_payload(schema.to_payload()) == schema
-
-
-@pytest.mark.parametrize(
-    "damage",
-    [
-        {"width": 2},
-        {"label": "absent"},
-        {"index_base": 2},
-        {"columns": [7]},
-        {"surplus": 1},
-        {"width": 1, "columns": [{"name": "size", "fill": float("nan")}]},
-        {"width": 1, "columns": [{"name": "zone", "kind": "text", "categories": ["a"], "fill": 1}]},
-    ],
-)
-def test_a_damaged_schema_is_refused(reader, damage):
-    with pytest.raises(InputError, match="damaged"):
-        Schema.from_payload(reader.train(TRAINING).schema.to_payload() | damage)
-
-
 def test_reading_a_table_loads_no_slow_library(reader):
     program = """
 import sys

@@ -46,6 +46,16 @@ def test_it_predicts_as_it_did(name, tmp_path):
         lambda payload: payload["expansion"].update(dual_coef=payload["expansion"]["dual_coef"][:, 1:]),
         lambda payload: payload["expansion"]["intercepts"].fill(float("nan")),
         lambda payload: payload["settings"].update(task="cluster"),
+        lambda payload: payload.update(rows="many"),
+        lambda payload: payload.update(support=[1, 2]),
+        lambda payload: payload["machines"][0].update(converged="yes"),
+        lambda payload: payload["schema"].update(width=3),
+        lambda payload: payload["schema"].update(index_base=2),
+        lambda payload: payload["schema"].update(columns=[7]),
+        lambda payload: payload["schema"].update(surplus=1),
+        lambda payload: payload["schema"].update(label="absent"),
+        lambda payload: payload["schema"]["columns"][0].update(kind="text"),
+        lambda payload: payload["schema"]["columns"][0].update(fill=float("inf")),
     ],
 )
 def test_parts_that_do_not_fit_are_refused_despite_a_right_checksum(spoil, tmp_path):
@@ -54,3 +64,10 @@ def test_parts_that_do_not_fit_are_refused_despite_a_right_checksum(spoil, tmp_p
     write_payload(payload, tmp_path / "spoiled.joblib")
     with pytest.raises(InputError, match="do not fit together"):
         load_model(tmp_path / "spoiled.joblib")
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_saving_it_again_gives_the_same_payload(name, tmp_path):
+    load_model(HERE / f"{name}.joblib").save(tmp_path / "again.joblib")
+    again, first = read_payload(tmp_path / "again.joblib"), read_payload(HERE / f"{name}.joblib")
+    assert repr(again) == repr(first)
