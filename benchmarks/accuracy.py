@@ -15,12 +15,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import RobustScaler, StandardScaler
 from sklearn.svm import SVC
 
-from robust_svm_cli.data.dataset import Dataset
-from robust_svm_cli.data.schema import Schema
+from robust_svm_cli.columns.dataset import Dataset
+from robust_svm_cli.columns.schema import Schema
+from robust_svm_cli.diagnostics.audit.ranking import rank_suspects
 from robust_svm_cli.progress import SILENT
+from robust_svm_cli.search.train import train
 from robust_svm_cli.settings import Settings
-from robust_svm_cli.workflows.suspects import rank_suspects
-from robust_svm_cli.workflows.training import train
 
 SETS = [
     "spam",

@@ -15,9 +15,9 @@ import numpy as np
 import pyarrow.csv
 import scipy.sparse  # noqa: F401  (loaded here so that no reader is timed loading it)
 
-from robust_svm_cli.data.options import ReadOptions
-from robust_svm_cli.data.reading import read_for_prediction, read_training
-from robust_svm_cli.data.schema import Schema
+from robust_svm_cli.columns.reading import read_for_prediction, read_training
+from robust_svm_cli.columns.schema import Schema
+from robust_svm_cli.io.options import ReadOptions
 
 COLUMNS = 50
 REPEATS = 5

@@ -13,21 +13,23 @@ PACKAGE = Path(__file__).parents[1] / "robust_svm_cli"
 MOONS = str(PACKAGE.parent / "sample_data" / "moons.csv")
 FIXED = ["--nu", "0.2", "--mu", "0.05", "--gamma", "1"]
 
-BASE = {"errors", "arrays", "settings", "region", "progress", "threads", "compiled"}
-BELOW = dict.fromkeys(BASE, BASE) | {"kernels": BASE, "storage": BASE}
-BELOW["qp"] = BASE | {"kernels"}
-BELOW["method"] = BELOW["qp"] | {"qp"}
-BELOW["data"] = BASE | {"storage"}
-BELOW["model"] = BASE | {"kernels", "storage", "data"}
-BELOW["workflows"] = BELOW["method"] | BELOW["model"] | {"method", "model"}
-BELOW["estimators"] = BELOW["cli"] = BELOW["workflows"] | {"workflows", "__version__"}
-BELOW |= {"__init__": {"estimators"}, "__main__": {"cli"}}
+BASE = {"errors", "arrays", "settings", "tasks", "region", "progress", "parallel", "compiled", "jit"}
+BELOW = dict.fromkeys([*BASE, "kernels", "io"], BASE) | {"settings": BASE | {"kernels"}}
+BELOW["solver"] = BASE | {"kernels"}
+BELOW["method"] = BELOW["solver"] | {"solver"}
+BELOW["columns"] = BASE | {"io"}
+BELOW["model"] = BASE | {"kernels", "io", "columns", "report", "__version__"}
+# From here on, each layer may import all those before it.
+for upper in ("training", "search", "diagnostics", "report", "api"):
+    BELOW[upper] = {*BELOW, "__version__", "cli"}
+BELOW["estimators"] = BELOW["cli"] = set(BELOW) | {"__version__"}
+BELOW |= {"__init__": {"estimators", "api"}, "__main__": {"cli"}}
 OWNERS = {
     "typer": "cli",
     "rich": "cli",
-    "matplotlib": "cli",
+    "matplotlib": "report",
     "sklearn": "estimators",
-    "osqp": "qp",
+    "osqp": "solver",
     "click": None,
 }
 

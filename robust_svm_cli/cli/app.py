@@ -8,14 +8,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NoReturn
 
-from robust_svm_cli.cli import interrupts
+from robust_svm_cli.cli import signals
 from robust_svm_cli.errors import InputError, RobustSVMError
 
 _OUT_OF_MEMORY = "There is not enough memory. Try a smaller --memory, --landmarks 500, or fewer rows."
 
 
 def main() -> NoReturn:
-    interrupts.watch()
+    signals.watch()
     # We share out the work ourselves, so BLAS's own threads would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # At the usual threshold the collector walks the freshly imported modules over and over.
@@ -29,17 +29,17 @@ def main() -> NoReturn:
         status = 130
     except Exception:
         # Extension modules turn an interrupt into errors of their own, such as ImportError.
-        if not interrupts.exit_status():
+        if not signals.exit_status():
             raise
-    _leave(interrupts.exit_status() or status)
+    _leave(signals.exit_status() or status)
 
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command line and return its exit status."""
     import typer
 
-    from robust_svm_cli.cli import render
-    from robust_svm_cli.cli.program import PROGRAM, build_program
+    from robust_svm_cli.cli import terminal
+    from robust_svm_cli.cli.parser import PROGRAM, build_program
 
     program = build_program()
     try:
@@ -60,7 +60,7 @@ def run(arguments: Sequence[str]) -> int:
         failure = InputError(f"{error.filename or 'input or output failed'}: {error.strerror or error}")
     else:
         return 0
-    render.error(str(failure))
+    terminal.error(str(failure))
     return failure.exit_status
 
 

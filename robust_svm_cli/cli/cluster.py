@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from robust_svm_cli.data.problems import counted
 from robust_svm_cli.errors import InputError, NoUsableFitError
+from robust_svm_cli.io.issues import counted
 from robust_svm_cli.progress import Progress
 
 _CONNECT_SECONDS = 5

@@ -5,8 +5,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices
+from robust_svm_cli.io.text import Values
 from robust_svm_cli.model.model import Model
-from robust_svm_cli.storage.text import Values
 
 Columns: TypeAlias = dict[str, Values]
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from robust_svm_cli.data.options import FORMATS, ReadOptions
+from robust_svm_cli.io.options import FORMATS, ReadOptions
 from robust_svm_cli.settings import COEF0, DEGREE, KERNELS, LOSSES, SOLVERS, TASKS, Settings
 
 

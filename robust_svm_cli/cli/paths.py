@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from robust_svm_cli.errors import InputError
-from robust_svm_cli.storage.atomic import check_outputs
+from robust_svm_cli.io.output import check_outputs
 
 _PICTURES = (".png", ".svg", ".pdf")
 _COMPRESSED = (".gz", ".bz2", ".xz")

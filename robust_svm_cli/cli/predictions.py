@@ -7,19 +7,19 @@ from contextlib import nullcontext
 import numpy as np
 
 from robust_svm_cli.arrays import Floats
-from robust_svm_cli.cli import render
+from robust_svm_cli.cli import terminal
 from robust_svm_cli.cli.columns import Columns, records, spelled, with_ids
 from robust_svm_cli.cli.options import Output
 from robust_svm_cli.cli.paths import is_standard_output
 from robust_svm_cli.cli.status import Status
-from robust_svm_cli.cli.tallies import tally_for
-from robust_svm_cli.data.dataset import Dataset
-from robust_svm_cli.data.options import ReadOptions
-from robust_svm_cli.data.reading import read_for_prediction
+from robust_svm_cli.columns.dataset import Dataset
+from robust_svm_cli.columns.reading import read_for_prediction
 from robust_svm_cli.errors import InputError
+from robust_svm_cli.io.options import ReadOptions
+from robust_svm_cli.io.output import atomic_output
+from robust_svm_cli.io.text import write_csv
 from robust_svm_cli.model.model import Model
-from robust_svm_cli.storage.atomic import atomic_output
-from robust_svm_cli.storage.text import write_csv
+from robust_svm_cli.model.tallies import tally_for
 
 
 class Predictor:
@@ -78,7 +78,7 @@ def write_predictions(predictor: Predictor, data: str, path: str | None, output:
     to_file = path is not None and not is_standard_output(path)
     chunks = predictor.chunks(data, status)
     # Rows that scroll past are progress enough, and would tear the progress line.
-    scrolling = not to_file and not output.as_json and render.is_terminal(sys.stdout)
+    scrolling = not to_file and not output.as_json and terminal.is_terminal(sys.stdout)
     with nullcontext() if scrolling else status.showing():
         if output.as_json and not to_file:
             listed["predictions"] = [record for columns in chunks for record in records(columns)]
@@ -88,6 +88,6 @@ def write_predictions(predictor: Predictor, data: str, path: str | None, output:
                     write_csv(file, list(columns.values()), None if number else list(columns))
                     file.flush()
     if output.as_json:
-        render.json_object({"rows": predictor.rows, "metrics": predictor.tally.metrics(), **listed})
+        terminal.json_object({"rows": predictor.rows, "metrics": predictor.tally.metrics(), **listed})
     elif not output.quiet and (summary := predictor.tally.summary()):
-        render.aside(render.harmless(summary))
+        terminal.aside(terminal.harmless(summary))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from robust_svm_cli.cli import render
+from robust_svm_cli.cli import terminal
 from robust_svm_cli.progress import Progress
 
 # Work that ends sooner shows no progress, and does not load Rich for it.
@@ -28,11 +28,11 @@ class Status(Progress):
 
     def note(self, text: str) -> None:
         if not self._quiet:
-            render.note(text)
+            terminal.note(text)
 
     @contextmanager
     def showing(self) -> Iterator[None]:
-        if self._quiet or not render.is_terminal(sys.stderr):
+        if self._quiet or not terminal.is_terminal(sys.stderr):
             yield
             return
         finished = threading.Event()
@@ -66,7 +66,7 @@ class Status(Progress):
         line = Table.grid(padding=(0, 2))
         line.add_row(
             ProgressBar(total, done, width=24),
-            render.harmless(label),
+            terminal.harmless(label),
             f"{count}{time.monotonic() - self._started:.0f} s",
         )
         return line

@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
-from robust_svm_cli.cli import render
+from robust_svm_cli.cli import terminal
 from robust_svm_cli.cli.cluster import on_cluster
 from robust_svm_cli.cli.options import Output
 from robust_svm_cli.cli.status import Status
-from robust_svm_cli.data.dataset import Dataset
-from robust_svm_cli.data.options import ReadOptions
-from robust_svm_cli.data.reading import read_training
+from robust_svm_cli.columns.dataset import Dataset
+from robust_svm_cli.columns.reading import read_training
+from robust_svm_cli.io.options import ReadOptions
 from robust_svm_cli.model.model import Model
 from robust_svm_cli.settings import Settings
-from robust_svm_cli.workflows.guarantee import check_solvable, row_weights
+from robust_svm_cli.training.feasibility import check_solvable, row_weights
 
 
 @contextmanager
@@ -42,4 +42,4 @@ def warn_if_unconverged(model: Model) -> None:
     else:
         remedy = "a larger --tol, " + ("a smaller --C" if model.C is not None else "a larger --nu")
         remedy += "" if settings.scale else ", or leaving out --no-scale"
-    render.warning(f"The fit stopped before it converged, so the model may be less accurate. Try {remedy}.")
+    terminal.warning(f"The fit stopped before it converged, so the model may be less accurate. Try {remedy}.")

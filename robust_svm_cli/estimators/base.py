@@ -11,15 +11,15 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import Tags
 
 from robust_svm_cli.arrays import Floats, Indices, Mask
-from robust_svm_cli.data.dataset import Dataset
-from robust_svm_cli.data.schema import Schema
+from robust_svm_cli.columns.dataset import Dataset
+from robust_svm_cli.columns.schema import Schema
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.estimators.inputs import checked_weights, prediction_features, training_features
 from robust_svm_cli.estimators.parameters import in_python_terms, python_messages, settings_from
 from robust_svm_cli.model import file
 from robust_svm_cli.model.model import Model, Readout
 from robust_svm_cli.progress import Progress
-from robust_svm_cli.workflows.training import train
+from robust_svm_cli.search.train import train
 
 
 class _NotesAsWarnings(Progress):

@@ -7,8 +7,8 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from robust_svm_cli.arrays import Floats, Matrix, is_sparse
-from robust_svm_cli.data import frames
-from robust_svm_cli.data.schema import TEXT, Schema
+from robust_svm_cli.columns import frames
+from robust_svm_cli.columns.schema import TEXT, Schema
 from robust_svm_cli.errors import InputError
 
 

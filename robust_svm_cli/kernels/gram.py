@@ -9,9 +9,9 @@ import numpy as np
 from robust_svm_cli import compiled
 from robust_svm_cli.arrays import Floats, Indices, Matrix, is_sparse, to_dense
 from robust_svm_cli.kernels import tiles
-from robust_svm_cli.kernels.kernel import Kernel
+from robust_svm_cli.kernels.functions import Kernel
 from robust_svm_cli.kernels.points import Points, dense_columns, lay_out
-from robust_svm_cli.threads import share, spans
+from robust_svm_cli.parallel import share, spans
 
 # Up to this many rows the whole matrix is cheaper than the bookkeeping that would avoid it.
 WHOLE_ROWS = 1600

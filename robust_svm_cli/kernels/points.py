@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices, Matrix, is_sparse, to_dense
-from robust_svm_cli.kernels.kernel import Kernel, squared_norms
-from robust_svm_cli.threads import share, spans
+from robust_svm_cli.kernels.functions import Kernel, squared_norms
+from robust_svm_cli.parallel import share, spans
 
 # gamma |x|^2 beyond which a row is far: the exponent's error stays near 1e-5, or 1e-10 in float64.
 _FAR = {np.float32: 64.0, np.float64: 1e6}

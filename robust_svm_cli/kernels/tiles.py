@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from robust_svm_cli.arrays import Floats, Matrix, is_sparse
-from robust_svm_cli.kernels.kernel import Kernel
+from robust_svm_cli.kernels.functions import Kernel
 from robust_svm_cli.kernels.points import Points
-from robust_svm_cli.threads import share, spans
+from robust_svm_cli.parallel import share, spans
 
 _TILE_ENTRIES = 256 * 512  # half a megabyte of float32
 # From this width the matrix product dominates, and larger tiles repay its packing better.

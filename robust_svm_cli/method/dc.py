@@ -1,105 +1,96 @@
-"""A whole robust fit: the best of several starts, compared on a subsample and refined on ever more rows."""
+"""THE loop of the DC algorithm: solve the QP for the kept rows, choose the rows to drop, and repeat."""
 
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from robust_svm_cli.kernels.gram import WHOLE_ROWS, Gram, made_whole
-from robust_svm_cli.method.descent import Descent, Plan, descend
-from robust_svm_cli.method.focus import converge
-from robust_svm_cli.method.problem import Problem, Start
-from robust_svm_cli.qp.iterate import Iterate
+from robust_svm_cli.arrays import Floats
+from robust_svm_cli.method.problem import Evaluation, Problem
+from robust_svm_cli.solver.decomposition import HEADROOM, Solver, Status
+from robust_svm_cli.solver.state import State
 
-# The tolerance while eta still moves: exact solves would be wasted on it.
-_LOOSE = 0.05
-# Enough for a fit that only ranks the rows.
-_GLANCE = 0.3
-# A quarter of this many rows can still tell a good start from a bad one.
-_COARSEN_FROM = 1000
-# Each coarser level has a quarter of the rows, so that all of them together add a fifteenth to the cost.
-_COARSENING = 4
-# A class is not thinned below this.
-_FEWEST_ROWS = 100
-# A rough descent ends once less than this share of the dropped weight would change.
-_ROUGHLY_SETTLED = 0.02
-# If this many rows give f = 0, more of the same rows overlap no less, and other starts are not tried.
-_SURELY_COLLAPSED = 5000
-# In SMO steps: enough for any start on a small problem.
-_LEAST_WORK = 3000
+# Rows that tie are left as they are while they make up no more than this share of the dropped weight.
+_FEW = 0.005
+# An inexact solve can raise J by a few tolerances, but not by this many.
+_NOISE = 20
 
 
-def fit(problem: Problem, gram: Gram, plan: Plan) -> Descent:
-    settled = max(_ROUGHLY_SETTLED, plan.settled)
-    rough = replace(plan, tolerance=max(_LOOSE, plan.tolerance), settled=settled, finish=False)
-    if len(gram) <= WHOLE_ROWS:
-        gram = made_whole(gram, plan.memory)
-    runs = []
-    if plan.solver.sweeps(gram):  # with about as many columns as rows, a subsample says little
-        runs += _from_smoother(problem, gram, rough, 0.0)
-    elif len(gram) > _COARSEN_FROM:
-        runs += _from_coarser(problem, gram, rough)
-    if _is_unusable(runs, problem):
-        runs += _run_starts(problem, gram, rough)
-    if all(run.collapsed for run in runs) and plan != rough:
-        runs += _from_smoother(problem, gram, rough, 0.5)
-    best = min(runs, key=lambda run: (run.collapsed, run.result.objective))
-    if best.collapsed or plan == rough:
-        return best
-    final = converge(problem, best.point, best.kept, replace(plan, max_steps=plan.max_steps - best.steps + 1))
-    # Loose values of J are upper bounds, so they belong before the exact ones only while they are higher.
-    earlier = [value for value in np.minimum.accumulate(best.history[:-1]) if value > final.history[0]]
-    return replace(final, history=earlier + final.history, steps=best.steps + final.steps - 1)
+@dataclass(frozen=True)
+class SolveOptions:
+    solver: Solver
+    tolerance: float
+    max_steps: int
+    memory: float
+    finish: bool = False  # whether OSQP does the last round
+    # eta has settled once no more than this share of the dropped weight would change.
+    settled: float = 0.0
 
 
-def _is_unusable(runs: list[Descent], problem: Problem) -> bool:
-    if runs and runs[0].collapsed:
-        return len(runs[0].kept) < _SURELY_COLLAPSED
-    return not runs or runs[0].result.objective > problem.ceiling
+@dataclass
+class Solution:
+    """A run of the algorithm. `point` solves the QP for `kept`, and `result` assesses it."""
+
+    point: State
+    kept: Floats
+    result: Evaluation
+    status: Status | None
+    settled: bool
+    history: list[float]  # J after each step that was solved on all the rows
+    steps: int  # every change of eta, plus one
+    shuns_far: bool = False
+
+    @property
+    def collapsed(self) -> bool:
+        return self.status is Status.COLLAPSED
+
+    @property
+    def converged(self) -> bool:
+        return self.settled and self.status is Status.SOLVED
+
+    def coef_by_row(self) -> Floats:
+        return np.bincount(self.point.rows, self.point.coef, len(self.kept)).astype(float, copy=False)
 
 
-def _from_coarser(problem: Problem, gram: Gram, plan: Plan) -> list[Descent]:
-    coarse_problem, rows = problem.coarsened(_COARSENING, _FEWEST_ROWS)
-    coarse = fit(coarse_problem, gram.take(rows), plan)
-    if coarse.collapsed:
-        return [coarse]
-    coef, shuns_far = coarse.coef_by_row(), coarse.shuns_far
-    del coarse  # and with it a quarter of the data
-    start = problem.start_from(gram.product(rows[coef != 0], coef[coef != 0]), shuns_far)
-    return [_run(problem, gram, start, plan, guided=True)]
+def has_settled(
+    problem: Problem, kept: Floats, following: Floats, scores: Floats, unit: float, plan: SolveOptions
+) -> bool:
+    moved, dropped = np.abs(following - kept).sum() / 2, problem.dropped(following)
+    if moved <= plan.settled * dropped + 1e-9:
+        return True
+    # Among very many rows some always tie within the tolerance, and would trade places for ever.
+    return bool(moved <= _FEW * dropped and np.ptp(scores[following != kept]) <= 2 * plan.tolerance * unit)
 
 
-def _from_smoother(problem: Problem, gram: Gram, plan: Plan, further: float) -> list[Descent]:
-    """Start from the margins of a fit with a larger nu, which does not collapse so easily."""
-    if not problem.budget:
-        return []
-    run = fit(problem.smoothed(further), gram, replace(plan, tolerance=_GLANCE, max_steps=1))
-    if run.collapsed:
-        return []
-    start = problem.start_from(run.result.values, shuns_far=True)
-    return [converge(problem, run.point, start.kept, plan, run.point.gradient.copy())]
-
-
-def _run_starts(problem: Problem, gram: Gram, plan: Plan) -> list[Descent]:
-    """A start that needs far more work than a successful one is stuck near f = 0, and is cut short."""
-    runs, allowance = [], plan.solver.work / 2
-    for start in problem.starts(gram):
-        solver = replace(plan.solver, work=allowance)
-        runs.append(_run(problem, gram, start, replace(plan, solver=solver)))
-        if not runs[-1].collapsed and problem.ceiling == np.inf:
-            allowance = min(allowance, 2 * (allowance - solver.work) + _LEAST_WORK)
-    return runs
-
-
-def _run(problem: Problem, gram: Gram, start: Start, plan: Plan, guided: bool = False) -> Descent:
-    program = problem.program(start.kept)
-    zero = np.zeros(len(program.rows))
-    point = Iterate(gram, program.rows, zero.copy(), program.gradient(np.zeros(len(gram))), zero)
-    guide = None if start.values is None else program.gradient(start.values)
-    if guide is not None:
-        point.coef = program.fill(guide)
-    # A descent that must stay under a ceiling takes only exact steps, unless its result is checked.
-    if not guided and problem.ceiling < np.inf:
-        return replace(descend(problem, point, start.kept, plan), shuns_far=start.shuns_far)
-    return replace(
-        converge(problem, point, start.kept, plan, guide if guided else None), shuns_far=start.shuns_far
-    )
+def dca(problem: Problem, point: State, kept: Floats, plan: SolveOptions) -> Solution:
+    """Alternate from `kept` and a warm `point` until eta repeats. Each half step lowers J."""
+    history: list[float] = []
+    seen, finishing, before = set(), False, None
+    while True:
+        program = problem.program(kept)
+        point.coef = program.box.repair(point.coef, point.gradient, program.totals)
+        if finishing:
+            survey = plan.solver.finish(program, point, plan.tolerance)
+        else:
+            survey = plan.solver.solve(program, point, plan.tolerance * (HEADROOM if plan.finish else 1))
+        status, result = survey.status, problem.evaluate(program, point.gradient, point.coef, survey.levels)
+        if status is Status.OUT_OF_WORK and program.can_collapse and result.objective >= 0:
+            status = Status.COLLAPSED  # all that work found nothing better than f = 0
+        if before and result.objective - history[-1] > _NOISE * plan.tolerance * abs(history[-1]) + 1e-12:
+            # A wild row's score was mere rounding, and misled the last step. Take it back.
+            (point, kept), before = before, None
+            history.pop()
+            continue
+        history.append(result.objective)
+        following = problem.update_eta(result.scores, kept)
+        seen.add(hash(kept.tobytes()))  # scores that tie within the tolerance could send eta in a circle
+        repeats = hash(following.tobytes()) in seen
+        settled = repeats or has_settled(problem, kept, following, result.scores, survey.unit, plan)
+        if status is Status.SOLVED and not settled and len(history) < plan.max_steps:
+            before = None if problem.bounded or program.partial else (point.copy(), kept)
+            seen.add(hash(following.tobytes()))
+            kept = following
+        elif plan.finish and not finishing and status is not Status.COLLAPSED:
+            finishing, before = True, None
+            history.pop()
+        else:
+            return Solution(point, kept, result, status, settled, history, len(history))

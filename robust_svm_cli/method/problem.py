@@ -20,13 +20,13 @@ import numpy as np
 from robust_svm_cli import compiled
 from robust_svm_cli.arrays import Floats, Indices
 from robust_svm_cli.kernels.gram import Gram
-from robust_svm_cli.qp.program import Program
+from robust_svm_cli.solver.qp import QP
 
 # A row is far when it lies this many times the median distance from the centre.
 FAR = 3.0
 
 
-class Assessment(NamedTuple):
+class Evaluation(NamedTuple):
     values: Floats
     intercept: float
     margin: float
@@ -54,7 +54,7 @@ class Problem(ABC):
     inherited: tuple[list[float], float] | None = None  # the totals and unit of a restriction
 
     @abstractmethod
-    def dual(self, kept: Floats) -> Program:
+    def dual(self, kept: Floats) -> QP:
         """The dual for fixed eta."""
 
     @abstractmethod
@@ -79,14 +79,14 @@ class Problem(ABC):
     def every_row(self) -> Indices:
         return np.arange(len(self.weights))
 
-    def program(self, kept: Floats) -> Program:
+    def program(self, kept: Floats) -> QP:
         program = self.dual(kept)
         if self.inherited is None:
             return program
         totals, unit = self.inherited
         return replace(program, totals=totals, unit=unit, partial=True)
 
-    def assess(self, program: Program, gradient: Floats, coef: Floats, levels: list[float]) -> Assessment:
+    def evaluate(self, program: QP, gradient: Floats, coef: Floats, levels: list[float]) -> Evaluation:
         """The best offsets for this f, and the scores and J that they give."""
         size = len(self.weights)
         values = gradient if program.linear is None else gradient - program.linear
@@ -96,11 +96,11 @@ class Problem(ABC):
             own = scores[group.start % size :]
             loss = compiled.group_loss(gradient[group], box.lower[group], box.upper[group], level, sign, own)
             objective += loss - total * level
-        return Assessment(
+        return Evaluation(
             values[:size].copy(), -sum(levels) / len(levels), program.margin(levels), scores, objective
         )
 
-    def next_kept(self, scores: Floats, kept: Floats) -> Floats:
+    def update_eta(self, scores: Floats, kept: Floats) -> Floats:
         """The exact eta step: drop the highest scores, ties going to rows that are already dropped."""
         return compiled.trim(scores, kept, self.weights, float(self.budget)) if self.budget else self.weights
 
@@ -115,10 +115,10 @@ class Problem(ABC):
         """Drop the rows that a guess at f scores worst; far rows first, if they are shunned."""
         program = self.program(self.weights)
         gradient = program.gradient(values)
-        scores = self.assess(program, gradient, np.zeros(len(gradient)), program.levels(gradient)).scores
+        scores = self.evaluate(program, gradient, np.zeros(len(gradient)), program.levels(gradient)).scores
         if shuns_far:
             scores = np.where(self.radius > FAR, self.radius * 1e200, scores)
-        return Start(self.next_kept(scores, self.weights), values, shuns_far)
+        return Start(self.update_eta(scores, self.weights), values, shuns_far)
 
     def coarsened(self, step: int, fewest: int) -> tuple[Self, Indices]:
         """Every step-th row, weighted to stand for the rest, so that f keeps its scale."""
@@ -137,7 +137,7 @@ class Problem(ABC):
 
         nu then goes the share `further` of the way to its limit.
         """
-        weights = np.where(self.radius > FAR, self.next_kept(self.radius, self.weights), self.weights)
+        weights = np.where(self.radius > FAR, self.update_eta(self.radius, self.weights), self.weights)
         mass, groups = float(weights.sum()), len(self.strata)
         nu = (self.nu * self.mass + groups * (self.budget - self.dropped(weights))) / mass
         limit = groups * min(float(weights[stratum].sum()) for stratum in self.strata) / mass

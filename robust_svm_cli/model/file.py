@@ -9,15 +9,15 @@ import msgspec
 import numpy as np
 from msgspec.structs import asdict
 
-from robust_svm_cli.data.schema import Column, Schema
+from robust_svm_cli.columns.schema import Column, Schema
 from robust_svm_cli.errors import InputError
-from robust_svm_cli.kernels.kernel import Kernel
+from robust_svm_cli.kernels.functions import Kernel
 from robust_svm_cli.model import format1
-from robust_svm_cli.model.expansion import Expansion
+from robust_svm_cli.model.container import read_payload, write_payload
+from robust_svm_cli.model.decision import Expansion
 from robust_svm_cli.model.model import Machine, Model
 from robust_svm_cli.model.scaling import Scaling
 from robust_svm_cli.settings import Settings
-from robust_svm_cli.storage.container import read_payload, write_payload
 
 
 def save(model: Model, path: str | Path) -> None:

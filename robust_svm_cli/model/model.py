@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices, Matrix
-from robust_svm_cli.data.schema import Schema
+from robust_svm_cli.columns.schema import Schema
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.model import voting
-from robust_svm_cli.model.expansion import Expansion
+from robust_svm_cli.model.decision import Expansion
 from robust_svm_cli.model.scaling import Scaling
+from robust_svm_cli.parallel import using_cores
 from robust_svm_cli.settings import Settings
-from robust_svm_cli.threads import using_cores
 
 Readout = Callable[[Floats], np.ndarray]
 

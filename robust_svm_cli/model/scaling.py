@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices, Matrix, is_sparse
-from robust_svm_cli.threads import share, spans
+from robust_svm_cli.parallel import share, spans
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices
-from robust_svm_cli.model.expansion import class_machines
+from robust_svm_cli.model.decision import class_machines
 
 
 def _leads(decisions: Floats, classes: int) -> Floats:

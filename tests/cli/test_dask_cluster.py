@@ -60,5 +60,5 @@ def test_losing_the_scheduler_ends_the_wait(cli, monkeypatch):
             while True:
                 time.sleep(0.01)
 
-        monkeypatch.setattr("robust_svm_cli.workflows.training.train", wait_for_lost_tasks)
+        monkeypatch.setattr("robust_svm_cli.search.train.train", wait_for_lost_tasks)
         assert "lost part" in cli(f"fit wine.csv --scheduler {doomed.scheduler_address}", status=3).err

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from robust_svm_cli.cli import tallies
-from robust_svm_cli.data import source
+from robust_svm_cli.io import source
+from robust_svm_cli.model import tallies
 
 MOONS = "fit moons.csv --nu 0.2 --mu 0.05 --gamma 1"
 
@@ -17,7 +17,7 @@ def last_column(name):
 @pytest.fixture
 def small_chunks(monkeypatch):
     monkeypatch.setattr(source, "BLOCK_BYTES", 1)
-    monkeypatch.setattr("robust_svm_cli.data.prediction._MAX_VALUES_PER_CHUNK", 50)
+    monkeypatch.setattr("robust_svm_cli.columns.prediction._MAX_VALUES_PER_CHUNK", 50)
 
 
 def test_ids_lead_and_the_score_is_positive_for_the_second_class(cli):

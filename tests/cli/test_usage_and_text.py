@@ -5,8 +5,7 @@ from pathlib import Path
 import pytest
 
 from robust_svm_cli import __version__
-from robust_svm_cli.cli import render
-from robust_svm_cli.cli.program import build_program
+from robust_svm_cli.cli.parser import build_program
 
 MANUAL = Path(__file__).parents[2] / "docs" / "commands.md"
 FIXED = "--nu 0.2 --mu 0.05 --gamma 1"
@@ -75,7 +74,7 @@ def test_running_out_of_memory_is_explained(cli, monkeypatch):
     def exhaust(*_):
         raise MemoryError
 
-    monkeypatch.setattr("robust_svm_cli.workflows.training.train", exhaust)
+    monkeypatch.setattr("robust_svm_cli.search.train.train", exhaust)
     assert "--memory" in cli("fit moons.csv", status=2).err
 
 
@@ -99,7 +98,7 @@ def test_the_manual_mentions_every_option(cli, command):
 def test_users_text_stays_text(cli, write, monkeypatch, terminal):
     rows = [(n % 10 + 30 * (n % 2), n % 7, ["=1+1", "[bold]x:smile:"][n % 2]) for n in range(60)]
     write("odd.csv", [("$x$", "\x1b[31mred", "label"), (0, 0, "[bold]x:smile:"), *rows])
-    monkeypatch.setattr(render, "is_terminal", lambda stream: terminal and stream is sys.stdout)
+    monkeypatch.setattr(terminal, "is_terminal", lambda stream: terminal and stream is sys.stdout)
     monkeypatch.setenv("COLUMNS", "200")
     monkeypatch.delenv("FORCE_COLOR", raising=False)
     report = cli("fit odd.csv --kernel linear --nu 0.2 --mu 0.05 --plot odd.svg").out

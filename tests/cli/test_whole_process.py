@@ -49,8 +49,8 @@ def test_a_signal_removes_the_unfinished_output(cli, folder, number):
 def test_ctrl_c_ends_work_that_swallows_it():
     stubborn = """
 import time
-from robust_svm_cli.cli import interrupts
-interrupts.watch()
+from robust_svm_cli.cli import signals
+signals.watch()
 try:
     print(flush=True)
     time.sleep(30)

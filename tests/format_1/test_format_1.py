@@ -9,7 +9,7 @@ import pytest
 
 from robust_svm_cli import load_model
 from robust_svm_cli.errors import InputError
-from robust_svm_cli.storage.container import read_payload, write_payload
+from robust_svm_cli.model.container import read_payload, write_payload
 
 HERE = Path(__file__).parent
 SAMPLES = HERE.parent.parent / "sample_data"

@@ -7,23 +7,24 @@ from hypothesis import strategies as st
 from scipy import optimize, sparse
 
 from robust_svm_cli import compiled
+from robust_svm_cli.kernels.functions import Kernel
 from robust_svm_cli.kernels.gram import make_gram
-from robust_svm_cli.kernels.kernel import Kernel
-from robust_svm_cli.qp import kkt, osqp_block
-from robust_svm_cli.qp.iterate import Iterate
-from robust_svm_cli.qp.program import Box, Program
-from robust_svm_cli.qp.working_set import OSQP, SMO, Solver, Status
+from robust_svm_cli.solver import kkt
+from robust_svm_cli.solver import osqp as osqp_block
+from robust_svm_cli.solver.decomposition import OSQP, SMO, Solver, Status
+from robust_svm_cli.solver.qp import QP, Box
+from robust_svm_cli.solver.state import State
 
 
 def random_program(rng, size, split):
     box = Box(-rng.random(size) * (rng.random(size) < 0.5), rng.random(size), split)
     inside = box.lower + rng.random(size) * (box.upper - box.lower)
-    return Program(box, np.arange(size), rng.normal(size=size), box.totals(inside), [1.0] * len(box.groups))
+    return QP(box, np.arange(size), rng.normal(size=size), box.totals(inside), [1.0] * len(box.groups))
 
 
 def solve(program, gram, blocks, finish=False):
     zero = np.zeros(len(gram))
-    point = Iterate(gram, program.rows, program.fill(program.linear), program.linear.copy(), zero)
+    point = State(gram, program.rows, program.fill(program.linear), program.linear.copy(), zero)
     solver = Solver(blocks, 1e7)
     assert (solver.finish if finish else solver.solve)(program, point, 1e-6).status is Status.SOLVED
     assert (program.box.lower <= point.coef).all() and (point.coef <= program.box.upper).all()
@@ -106,4 +107,4 @@ def test_kept_wild_rows_do_not_starve_the_others_of_steps():
     matrix, box = gram.block(np.arange(600)), Box(np.minimum(signs, 0), np.maximum(signs, 0), 300)
     start = 0.2 * signs * (np.arange(600) % 15 > 0)
     coef, _ = SMO.solve(matrix, matrix @ start, start, box, 1e-3, 1e7)
-    assert kkt.gap(box, Iterate(gram, np.arange(600), coef, matrix @ coef, coef)) < 2e-3
+    assert kkt.gap(box, State(gram, np.arange(600), coef, matrix @ coef, coef)) < 2e-3

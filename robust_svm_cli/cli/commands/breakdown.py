@@ -1,7 +1,7 @@
-from robust_svm_cli.cli import render
+from robust_svm_cli.cli import terminal
 from robust_svm_cli.cli.options import AnalysisSettings, DataFile, Output, Plot, Scheduler
 from robust_svm_cli.cli.paths import check_files
-from robust_svm_cli.data.options import ReadOptions
+from robust_svm_cli.io.options import ReadOptions
 
 
 def breakdown(
@@ -22,16 +22,16 @@ def breakdown(
 
     with steps.working(output, scheduler) as status:
         dataset = steps.read(data, reading, settings, status)
-        from robust_svm_cli.cli.reports.breakdown import show_breakdown
-        from robust_svm_cli.workflows.breakdown import measure_breakdown
+        from robust_svm_cli.diagnostics.breakdown.bounds import measure_breakdown
+        from robust_svm_cli.report.breakdown import show_breakdown
 
         result = measure_breakdown(dataset, settings, status)
         if plot:
-            from robust_svm_cli.cli.plots.curves import plot_curves
+            from robust_svm_cli.report.plots.curves import plot_curves
 
             plot_curves(result, plot)
     steps.warn_if_unconverged(result.model)
     if output.as_json:
-        render.json_object(result.summary())
+        terminal.json_object(result.summary())
     else:
         show_breakdown(result)

@@ -1,7 +1,7 @@
-from robust_svm_cli.cli import render
+from robust_svm_cli.cli import terminal
 from robust_svm_cli.cli.options import DataFile, ModelOutput, Output, Plot, Scheduler
 from robust_svm_cli.cli.paths import check_files, model_path
-from robust_svm_cli.data.options import ReadOptions
+from robust_svm_cli.io.options import ReadOptions
 from robust_svm_cli.settings import Settings
 
 
@@ -22,24 +22,24 @@ def fit(
     path = model_path(path, data)
     check_files([data], path, plot=plot)
     from robust_svm_cli.cli import steps
-    from robust_svm_cli.cli.reports.model import model_facts, model_json
     from robust_svm_cli.model.file import save
+    from robust_svm_cli.report.model import model_facts, model_json
 
     with steps.working(output, scheduler) as status:
         dataset = steps.read(data, reading, settings, status)
-        from robust_svm_cli.workflows.training import train
+        from robust_svm_cli.search.train import train
 
         training = train(dataset, settings, status)
         model = training.model
         save(model, path)
         if plot:
-            from robust_svm_cli.cli.plots.margins import plot_margins
+            from robust_svm_cli.report.plots.margins import plot_margins
 
             plot_margins(model, dataset, plot)
     steps.warn_if_unconverged(model)
     if output.as_json:
-        render.json_object(model_json(model) | {"model": path})
+        terminal.json_object(model_json(model) | {"model": path})
     elif not output.quiet:
-        from robust_svm_cli.cli.reports.selection import validation_facts
+        from robust_svm_cli.report.selection import validation_facts
 
-        render.facts(model_facts(model) | validation_facts(training) | {"Saved": path})
+        terminal.facts(model_facts(model) | validation_facts(training) | {"Saved": path})

@@ -3,14 +3,14 @@ from typing import Annotated
 
 import typer
 
-from robust_svm_cli.cli import render
+from robust_svm_cli.cli import terminal
 from robust_svm_cli.cli.options import DATA_HELP, MuList, NuList, Output, Plot, RegionSettings, option
-from robust_svm_cli.cli.pair_grid import Subject, lay_grid
 from robust_svm_cli.cli.paths import check_files
-from robust_svm_cli.cli.reports.grid import grid_json, show_grid
-from robust_svm_cli.data.options import ReadOptions
 from robust_svm_cli.errors import InputError
+from robust_svm_cli.io.options import ReadOptions
 from robust_svm_cli.region import Region
+from robust_svm_cli.report.grid import grid_json, show_grid
+from robust_svm_cli.search.admissible import Subject, lay_grid
 from robust_svm_cli.settings import Settings, check_number, flag
 
 
@@ -45,11 +45,11 @@ def grid(
         raise InputError("DATA has its own ratio and rows; give either DATA or --ratio and --rows.")
     pairs = lay_grid(subject, step, nu, mu)
     if plot:
-        from robust_svm_cli.cli.plots.region import plot_grid
+        from robust_svm_cli.report.plots.region import plot_grid
 
         plot_grid(pairs, plot)
     if output.as_json:
-        render.json_object(grid_json(pairs, settings))
+        terminal.json_object(grid_json(pairs, settings))
     else:
         show_grid(pairs, settings)
 
@@ -86,7 +86,7 @@ def _described(ratio: float | None, rows: int | None, settings: Settings, readin
 
 def _measured(path: str, settings: Settings, reading: ReadOptions, output: Output) -> Subject:
     from robust_svm_cli.cli import steps
-    from robust_svm_cli.workflows.guarantee import regions_of, row_weights, rows_within
+    from robust_svm_cli.training.feasibility import regions_of, row_weights, rows_within
 
     with steps.working(output) as status:
         data = steps.read(path, reading, settings, status)

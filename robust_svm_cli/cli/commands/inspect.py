@@ -1,6 +1,6 @@
 from typing import Annotated
 
-from robust_svm_cli.cli import render
+from robust_svm_cli.cli import terminal
 from robust_svm_cli.cli.options import ModelFile, Output, option
 
 
@@ -14,13 +14,13 @@ def inspect(
 
     For the linear kernel this includes the weights, in the units of your own columns.
     """
-    from robust_svm_cli.cli.reports.details import details_json, show_details
-    from robust_svm_cli.cli.reports.model import model_facts
     from robust_svm_cli.model.file import load
+    from robust_svm_cli.report.details import details_json, show_details
+    from robust_svm_cli.report.model import model_facts
 
     fitted = load(model)
     if output.as_json:
-        render.json_object(details_json(fitted))
+        terminal.json_object(details_json(fitted))
     else:
-        render.facts(model_facts(fitted))
+        terminal.facts(model_facts(fitted))
         show_details(fitted, everything)

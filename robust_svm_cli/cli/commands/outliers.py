@@ -2,8 +2,8 @@ from typing import Annotated
 
 from robust_svm_cli.cli.options import AnalysisSettings, CsvOutput, DataFile, Output, Plot, Scheduler, option
 from robust_svm_cli.cli.paths import check_files, is_standard_output
-from robust_svm_cli.data.options import ReadOptions
 from robust_svm_cli.errors import InputError
+from robust_svm_cli.io.options import ReadOptions
 
 
 def outliers(
@@ -28,18 +28,18 @@ def outliers(
         raise InputError("Standard output already carries the list. Give --clean a file name.")
     check_files([data], path, clean, plot=plot)
     from robust_svm_cli.cli import steps
-    from robust_svm_cli.cli.reports.suspects import suspects_summary, write_suspects
-    from robust_svm_cli.data.reading import write_without_rows
+    from robust_svm_cli.columns.reading import write_without_rows
+    from robust_svm_cli.report.suspects import suspects_summary, write_suspects
 
     with steps.working(output, scheduler) as status:
         dataset = steps.read(data, reading, settings, status)
-        from robust_svm_cli.workflows.suspects import rank_suspects
-        from robust_svm_cli.workflows.training import train
+        from robust_svm_cli.diagnostics.audit.ranking import rank_suspects
+        from robust_svm_cli.search.train import train
 
         training = train(dataset, settings, status)
         suspects = rank_suspects(dataset, training, settings, status)
         if plot:
-            from robust_svm_cli.cli.plots.margins import plot_margins
+            from robust_svm_cli.report.plots.margins import plot_margins
 
             plot_margins(training.model, dataset, plot, suspects.margins, suspects.doubted)
         if clean is not None:

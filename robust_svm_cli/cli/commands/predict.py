@@ -2,7 +2,7 @@ from typing import Annotated
 
 from robust_svm_cli.cli.options import CsvOutput, DataFile, Jobs, ModelFile, Output, option
 from robust_svm_cli.cli.paths import check_files
-from robust_svm_cli.data.options import ReadOptions
+from robust_svm_cli.io.options import ReadOptions
 from robust_svm_cli.settings import check_number
 
 

@@ -1,7 +1,7 @@
 from dataclasses import replace
 from typing import Annotated, Any
 
-from robust_svm_cli.cli import render
+from robust_svm_cli.cli import terminal
 from robust_svm_cli.cli.options import (
     CostList,
     DataFile,
@@ -15,8 +15,8 @@ from robust_svm_cli.cli.options import (
     option,
 )
 from robust_svm_cli.cli.paths import check_files, model_path
-from robust_svm_cli.data.options import ReadOptions
 from robust_svm_cli.errors import InputError
+from robust_svm_cli.io.options import ReadOptions
 from robust_svm_cli.settings import FOLDS, METRICS, Settings, flag
 
 
@@ -52,12 +52,12 @@ def tune(
     path = model_path(path, data)
     check_files([data], path, plot=plot)
     from robust_svm_cli.cli import steps
-    from robust_svm_cli.cli.reports.model import model_facts, model_json
-    from robust_svm_cli.cli.reports.selection import candidate_records, selection_json, show_candidates
     from robust_svm_cli.model.file import save
-    from robust_svm_cli.workflows.candidates import Search
-    from robust_svm_cli.workflows.guarantee import check_solvable, regions_of, row_weights
-    from robust_svm_cli.workflows.training import train
+    from robust_svm_cli.report.model import model_facts, model_json
+    from robust_svm_cli.report.selection import candidate_records, selection_json, show_candidates
+    from robust_svm_cli.search.grid import Search
+    from robust_svm_cli.search.train import train
+    from robust_svm_cli.training.feasibility import check_solvable, regions_of, row_weights
 
     search = Search(wide=True, metric=metric, folds=FOLDS if folds is None else folds, **lists)
     search.check(settings)
@@ -71,7 +71,7 @@ def tune(
         candidates = candidate_records(training, regions)
         save(model, path)
         if plot:
-            from robust_svm_cli.cli.plots.region import plot_candidates
+            from robust_svm_cli.report.plots.region import plot_candidates
 
             plot_candidates(model, regions, candidates, training.selection.metric, plot)
     if not candidates:
@@ -79,10 +79,10 @@ def tune(
         status.note(f"{cause} to validate on, so nothing was compared; the model has default parameters.")
     steps.warn_if_unconverged(model)
     if output.as_json:
-        render.json_object(
+        terminal.json_object(
             model_json(model) | selection_json(training.selection, candidates) | {"model": path}
         )
     elif not output.quiet:
         if candidates:
             show_candidates(training, candidates)
-        render.facts(model_facts(model) | {"Saved": path})
+        terminal.facts(model_facts(model) | {"Saved": path})

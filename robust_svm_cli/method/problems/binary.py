@@ -13,7 +13,7 @@ import numpy as np
 from robust_svm_cli.arrays import Floats
 from robust_svm_cli.kernels.gram import Gram
 from robust_svm_cli.method.problem import FAR, Problem, Start
-from robust_svm_cli.qp.program import Box, Program
+from robust_svm_cli.solver.qp import QP, Box
 
 
 class Binary(Problem):
@@ -25,10 +25,10 @@ class Binary(Problem):
     def strata(self) -> list[slice]:
         return [slice(0, self.split), slice(self.split, len(self.weights))]
 
-    def dual(self, kept: Floats) -> Program:
+    def dual(self, kept: Floats) -> QP:
         bound, half = self.targets * kept, self.nu * self.mass / 2
         box = Box(np.minimum(bound, 0), np.maximum(bound, 0), self.split)
-        return Program(box, self.every_row, None, [half, -half], [1.0, -1.0])
+        return QP(box, self.every_row, None, [half, -half], [1.0, -1.0])
 
     def starts(self, gram: Gram) -> list[Start]:
         if self.guess is not None:

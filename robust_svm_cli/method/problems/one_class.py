@@ -10,16 +10,16 @@ import numpy as np
 from robust_svm_cli.arrays import Floats
 from robust_svm_cli.kernels.gram import Gram
 from robust_svm_cli.method.problem import Problem, Start
-from robust_svm_cli.qp.program import Box, Program
+from robust_svm_cli.solver.qp import QP, Box
 
 # f varies over the data by only a part of rho, so the tolerance refers to that part.
 _SHARE_OF_RHO = 0.02
 
 
 class OneClass(Problem):
-    def dual(self, kept: Floats) -> Program:
+    def dual(self, kept: Floats) -> QP:
         box = Box(np.zeros_like(kept), kept, len(kept))
-        return Program(box, self.every_row, None, [self.nu * self.mass], [1.0], _SHARE_OF_RHO)
+        return QP(box, self.every_row, None, [self.nu * self.mass], [1.0], _SHARE_OF_RHO)
 
     def starts(self, gram: Gram) -> list[Start]:
         # No start from eta = 1: a tight far cluster supports itself there, and can have the lower J.

@@ -10,9 +10,9 @@ import numpy as np
 
 from robust_svm_cli.arrays import Floats
 from robust_svm_cli.kernels.gram import Gram
-from robust_svm_cli.method.problem import FAR, Assessment, Start
+from robust_svm_cli.method.problem import FAR, Evaluation, Start
 from robust_svm_cli.method.problems.binary import Binary
-from robust_svm_cli.qp.program import Box, Program
+from robust_svm_cli.solver.qp import QP, Box
 
 SIGMA = -1.0
 
@@ -20,20 +20,20 @@ SIGMA = -1.0
 class Hinge(Binary):
     loss_cap = np.inf
 
-    def dual(self, kept: Floats) -> Program:
+    def dual(self, kept: Floats) -> QP:
         own, opposite = self.cost * self.targets * kept, self.cost * self.targets * (kept - self.weights)
         box = Box(np.minimum(own, opposite), np.maximum(own, opposite), len(kept))
-        return Program(box, self.every_row, -self.targets, [0.0], [1.0])
+        return QP(box, self.every_row, -self.targets, [0.0], [1.0])
 
-    def assess(self, program: Program, gradient: Floats, coef: Floats, levels: list[float]) -> Assessment:
+    def evaluate(self, program: QP, gradient: Floats, coef: Floats, levels: list[float]) -> Evaluation:
         # Any offset between the two ends is optimal; take the middle.
         upper_end = program.box.level(gradient, program.box.groups[0], program.totals[0], -1.0)
         values, intercept = gradient + self.targets, -(levels[0] + upper_end) / 2
         scores = 1 - self.targets * (values + intercept)
         loss = self.weights @ np.minimum(np.maximum(scores, 0), self.loss_cap)
-        return Assessment(values, intercept, 1.0, scores, float(coef @ values / 2 + self.cost * loss))
+        return Evaluation(values, intercept, 1.0, scores, float(coef @ values / 2 + self.cost * loss))
 
-    def next_kept(self, scores: Floats, kept: Floats) -> Floats:
+    def update_eta(self, scores: Floats, kept: Floats) -> Floats:
         return self.weights * (scores <= self.loss_cap)
 
     def nearness_to_dropping(self, scores: Floats, kept: Floats) -> Floats:

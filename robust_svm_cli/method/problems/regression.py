@@ -13,17 +13,17 @@ import numpy as np
 from robust_svm_cli.arrays import Floats
 from robust_svm_cli.kernels.gram import Gram
 from robust_svm_cli.method.problem import FAR, Problem, Start
-from robust_svm_cli.qp.program import Box, Program
+from robust_svm_cli.solver.qp import QP, Box
 
 # Residuals are a part of the target's spread, so the tolerance refers to that part.
 _SHARE_OF_SPREAD = 0.25
 
 
 class Regression(Problem):
-    def dual(self, kept: Floats) -> Program:
+    def dual(self, kept: Floats) -> QP:
         width, zero, half = self.cost * kept, np.zeros_like(kept), self.cost * self.nu * self.mass / 2
         box = Box(np.concatenate([zero, -width]), np.concatenate([width, zero]), len(kept))
-        return Program(
+        return QP(
             box,
             np.tile(self.every_row, 2),
             np.tile(-self.targets, 2),

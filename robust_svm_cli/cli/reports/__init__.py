@@ -1,1 +1,0 @@
-"""What each command says, in words and as JSON."""

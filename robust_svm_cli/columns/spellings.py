@@ -1,0 +1,73 @@
+"""Telling which texts are the same label, category or column name."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+
+from robust_svm_cli.io import numerals
+
+# Longer numbers may differ and still round to the same float.
+_MAX_EXACT_DIGITS = 15
+_CODE = re.compile(r"[A-Z]{2,5}")
+
+
+def folded(text: str) -> str:
+    """The same for equal numbers, and despite case, spacing, Unicode form or a final full stop."""
+    text = " ".join(unicodedata.normalize("NFKC", text).replace("\0", "").casefold().split())
+    number = numerals.parse_either(text)
+    if number is not None and sum(map(str.isdigit, text.rstrip("0"))) <= _MAX_EXACT_DIGITS:
+        return repr(number + 0.0)
+    return text.removesuffix(".") or text
+
+
+def folded_name(name: str) -> str:
+    """Programs rewrite the column name `Mean radius` as `mean_radius`, `Mean.radius` or `meanRadius`."""
+    return re.sub(r"(?<=[^\W\d])[ _.-]+(?=\w)", "", folded(name))
+
+
+def usual_spellings(counts: Counter[str]) -> dict[str, str]:
+    """Map each text to the commonest way of writing it."""
+    groups = defaultdict(list)
+    for text in sorted(counts, key=lambda text: (-counts[text], len(text), text)):
+        groups[folded(text)].append(text)
+    usual = {}
+    for first, *others in groups.values():
+        usual[first] = first
+        for text in others:
+            # In letter recognition or genetics, a frequent `a` is not a mistyped `A`.
+            own_letter = len(text) == 1 and text == first.swapcase() and 2 * counts[text] > counts[first] > 1
+            usual[text] = text if own_letter else first
+    return usual
+
+
+def in_order(texts: Iterable[str]) -> list[str]:
+    """Sorted; by value when all are numbers."""
+    numbers = {text: numerals.parse_either(text) for text in texts}
+    if None in numbers.values():
+        return sorted(numbers)
+    return sorted(numbers, key=lambda text: (numbers[text], text))
+
+
+def are_codes(texts: Collection[str]) -> bool:
+    """Whether all are like EU and APAC, among which NA is North America."""
+    return bool(texts) and all(_CODE.fullmatch(text) for text in texts) and not {"YES", "TRUE"} & set(texts)
+
+
+class Vocabulary:
+    """Finds known texts by their exact spelling, or else by any spelling that fits only one of them."""
+
+    def __init__(self, known: Sequence[str], fold: Callable[[str], str] = folded) -> None:
+        self._fold = fold
+        self._exact = {text: index for index, text in enumerate(known)}
+        self._loose: dict[str, int | None] | None = None
+
+    def find(self, text: str) -> int | None:
+        if text in self._exact:
+            return self._exact[text]
+        if self._loose is None:
+            self._loose = {}
+            for known, index in self._exact.items():
+                key = self._fold(known)
+                self._loose[key] = None if key in self._loose else index
+        return self._loose.get(self._fold(text))

@@ -1,0 +1,1 @@
+"""Which rows are probably wrong, and why."""

@@ -1,0 +1,1 @@
+"""How many bad rows a model survives: what is proven, and what attacks show."""

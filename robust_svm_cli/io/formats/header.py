@@ -1,0 +1,138 @@
+"""Finding the header, and any titles above it, among a table's first records."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+from robust_svm_cli.io import numerals
+from robust_svm_cli.io.names import is_id_name, is_label_name
+
+_MAX_TITLES = 100
+# The kinds of the columns are judged from this many records under a possible header.
+_RECORDS_COMPARED = 40
+# With fewer rows, a text that does not recur may just be a small class.
+_ROWS_TO_TRUST_NOVELTY = 8
+
+
+@dataclass(frozen=True)
+class Record:
+    """A row that is not blank, with its cells stripped. A quoted line break makes it span lines."""
+
+    first_line: int
+    last_line: int
+    cells: list[str]
+
+
+def find_header(
+    records: Sequence[Record], width: int, wanted: bool | None, known_names: Collection[str]
+) -> tuple[int, bool]:
+    """How many records are titles, and whether the record after them is a header."""
+    rows = [record.cells for record in records]
+    titles = 0
+    while titles < min(len(rows) - 1, _MAX_TITLES) and not _has_names(rows[titles], known_names):
+        if not _is_title(records[titles], records[titles + 1 : titles + 1 + _RECORDS_COMPARED], width):
+            break
+        titles += 1
+    if wanted is None:
+        wanted = _has_names(rows[titles], known_names) or _is_header(rows[titles], rows[titles + 1 :], width)
+    if not wanted:
+        # With no header to prove otherwise, a line with numbers on it may be a damaged row.
+        titles = next((i for i, cells in enumerate(rows[:titles]) if _numbers(cells) and cells[1:]), titles)
+    return titles, wanted
+
+
+def _has_names(cells: list[str], known_names: Collection[str]) -> bool:
+    return bool(known_names) and set(known_names) <= set(cells)
+
+
+def _is_title(record: Record, below: Sequence[Record], width: int) -> bool:
+    cells, filled = record.cells, _distinct_cells(record.cells)
+    following, *rest = (other.cells for other in below)
+    if len(cells) == 1 < width:
+        return True
+    # The next line may be a title too, so the header need not be the very next.
+    names = _distinct_cells(following) if _is_header(following, rest, width) else 0
+    if abs(len(cells) - width) > 1:
+        return bool(names) or 2 * filled <= width or len(following) != width
+    if filled == 1 < width and cells[0] and not _numbers(cells):
+        # A title that a spreadsheet padded with separators, unless it is a row with only its label.
+        return all(other.cells[0] != cells[0] for other in below) and (bool(names) or len(cells) == width)
+    if len(cells) != width or 2 * filled <= width:
+        return bool(names) or (len(following) == len(cells) != width and _header_follows(below, width))
+    if names == width and _has_role_name(following) and not (_has_role_name(cells) or _numbers(following)):
+        return len(rest) > 0 and bool(_numbers(rest[0])) and not set(following) & set(rest[0])
+    # Group names above the column names, or a note set off by a blank line.
+    apart = below[0].first_line > record.last_line + 1
+    return not _numbers(cells) and not _numbers(following) and (names > filled or (apart and names == width))
+
+
+def _has_role_name(cells: list[str]) -> bool:
+    # A lone y is as often an answer as a name.
+    return any((is_label_name(cell) and cell.lower() != "y") or is_id_name(cell) for cell in cells)
+
+
+def _header_follows(records: Sequence[Record], width: int) -> bool:
+    rows = [record.cells for record in records if len(record.cells) == width]
+    return bool(rows) and _is_header(rows[0], rows[1:], width)
+
+
+def _distinct_cells(cells: list[str]) -> int:
+    return len(set(cells) - {""})
+
+
+def _numbers(cells: Sequence[str]) -> list[float]:
+    return [number for number in map(numerals.parse_either, cells) if number is not None]
+
+
+class _Below:
+    """The cells under one cell of a possible header."""
+
+    def __init__(self, cells: Sequence[str]) -> None:
+        self.cells = cells
+        self.top = [cell for cell in cells[:_RECORDS_COMPARED] if not numerals.is_missing(cell)]
+
+    @cached_property
+    def numbers(self) -> list[float]:
+        return _numbers(self.top)
+
+    @property
+    def is_numeric(self) -> bool:
+        return 2 * len(self.numbers) > len(self.top)
+
+    @property
+    def is_categorical(self) -> bool:
+        return len(self.top) >= _ROWS_TO_TRUST_NOVELTY and min(Counter(self.top).values()) > 1
+
+
+def _is_header(cells: list[str], rows: Sequence[list[str]], width: int) -> bool:
+    columns = list(zip(*(row for row in rows if len(row) == width), strict=True)) or [()] * width
+    pairs = [(cell, _Below(column)) for cell, column in zip(cells, columns, strict=False)]
+    numbers = _numbers(cells)
+    words = [(c, below) for c, below in pairs if not numerals.is_missing(c) and not _numbers([c])]
+    novel = [(cell, below) for cell, below in words if cell not in below.cells]
+    if _has_role_name([cell for cell, _ in novel]) and (rows or not numbers):
+        return True
+    over_numbers = sum(below.is_numeric for _, below in words)
+    recurring = sum(not below.is_numeric and cell in below.cells for cell, below in words)
+    if not numbers:
+        if over_numbers:
+            return over_numbers > recurring or any(is_label_name(cell) for cell, _ in words)
+        return len(novel) > recurring and not any(below.is_numeric for _, below in pairs if cells[0])
+    if over_numbers > len(numbers):
+        return True
+    if recurring or not rows:
+        return False
+    # Numbers can be names too: positions, years or wavelengths.
+    steps = {round(second - first, 6) for first, second in pairwise(numbers)}
+    regular = len(steps) == 1 and min(steps) > 0
+    if over_numbers or any(below.is_categorical for _, below in novel):
+        return regular or (len(numbers) > 4 and min(steps) > 0)
+    # A short row such as 1,2,3 is too likely to be data.
+    starts = (0, 1) if words or len(numbers) > 4 else (0,)
+    if steps != {1} or numbers[0] not in starts or not all(c.isdecimal() for c in cells if _numbers([c])):
+        return False
+    if any(not number.is_integer() for _, below in pairs for number in below.numbers):
+        return len(pairs) > 2
+    return len(numbers) > 2 and pairs[-1][1].is_categorical and pairs[-1][0] not in pairs[-1][1].cells

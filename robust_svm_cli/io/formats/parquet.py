@@ -1,0 +1,72 @@
+"""A Parquet file as a Table."""
+
+from collections.abc import Collection, Iterator
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+
+# The public pyarrow.parquet.read_table loads pandas; ParquetFile does not.
+from pyarrow.parquet import ParquetFile, ParquetWriter
+
+from robust_svm_cli.errors import InputError
+from robust_svm_cli.io import limits
+from robust_svm_cli.io.formats import arrow
+from robust_svm_cli.io.source import BLOCK_BYTES, Source
+from robust_svm_cli.io.table import Cells, Chunk, Table
+
+_MIN_BATCH_ROWS = 1_024
+
+
+class ParquetTable(Table):
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        try:
+            self._file = ParquetFile(source.file, pre_buffer=False)
+            titles = self._file.schema_arrow.names
+        except (pa.ArrowException, OSError, ValueError) as error:
+            raise _unreadable(source, error) from error
+        limits.check_columns(source.name, len(titles))
+        super().__init__(source.name, titles, named=True)
+
+    def estimated_values(self) -> float:
+        return self._file.metadata.num_rows * len(self.names)
+
+    def chunks(self, as_text: Collection[int]) -> Iterator[Chunk]:
+        for rows, batch in self._batches():
+            columns = [arrow_cells(array, at in as_text) for at, array in enumerate(batch.columns)]
+            yield Chunk(rows, columns)
+
+    def copy_without(self, rows: set[int], output: IO[bytes]) -> None:
+        codec = self._file.metadata.row_group(0).column(0).compression.replace("UNCOMPRESSED", "NONE")
+        dropped = np.array(sorted(rows), dtype=np.int64)
+        with (
+            self._source.packed(output) as packed,
+            ParquetWriter(packed, self._file.schema_arrow, compression=codec) as writer,
+        ):
+            for numbers, batch in self._batches():
+                writer.write_batch(batch.filter(pa.array(~np.isin(numbers, dropped))))
+
+    def _batches(self) -> Iterator[tuple[np.ndarray, Any]]:
+        first_row = 1
+        size = max(BLOCK_BYTES // (8 * len(self.names) + 1), _MIN_BATCH_ROWS)
+        try:
+            for batch in self._file.iter_batches(size, use_threads=False):
+                batch.validate(full=True)
+                yield np.arange(first_row, first_row + batch.num_rows), batch
+                first_row += batch.num_rows
+        except (pa.ArrowException, OSError, ValueError) as error:
+            raise _unreadable(self._source, error) from error
+
+
+def arrow_cells(array: Any, as_text: bool) -> Cells:
+    """Lists, structs and raw bytes have no text form; they count as an empty column."""
+    try:
+        return arrow.to_cells(array, as_text)
+    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
+        return np.full(len(array), np.nan)
+
+
+def _unreadable(source: Source, error: Exception) -> InputError:
+    cause = str(error).strip().partition("\n")[0]
+    return InputError(f"{source.name} is not a readable Parquet file ({cause}); export it again")

@@ -1,0 +1,188 @@
+"""The bytes of an input: unpacked, readable more than once, and decoded to UTF-8 on demand."""
+
+import codecs
+import importlib
+import io
+import os
+import re
+import stat
+import sys
+import weakref
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from functools import cached_property, partial
+from typing import IO
+
+from robust_svm_cli.errors import InputError
+from robust_svm_cli.io import limits
+
+# Large enough that the work per block outweighs Python's, small enough to keep prediction lean.
+BLOCK_BYTES = 4 * 2**20
+_SEARCH_BYTES = 2**13
+_LINE_END = re.compile(rb"\r\n?|\n")
+_SIGNATURES = {"gzip": rb"\x1f\x8b", "bz2": rb"BZh\d(1AY&SY|\x17rE8P)", "lzma": rb"\xfd7zXZ\x00"}
+_SPREADSHEET_OR_ZIP = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+# Among all encodings, a few accents in a sea of digits are too little for a right guess.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp932")
+
+
+class Source:
+    """A file, or standard input for `-`. Temporary copies go when the object does."""
+
+    def __init__(self, path: str, encoding: str | None = None) -> None:
+        self.name = "standard input" if path == "-" else path
+        self._given_encoding = encoding
+        self._files = ExitStack()
+        weakref.finalize(self, self._files.close)
+        self.file = self._open(path)
+        self.compression = next(
+            (module for module, signature in _SIGNATURES.items() if re.match(signature, self.head())), None
+        )
+        if self.compression:
+            self.file = self._unpack(self.compression)
+        if self.head().startswith(_SPREADSHEET_OR_ZIP):
+            raise InputError(f"{self.name} is a spreadsheet or a zip archive; save or unpack it as CSV")
+
+    def head(self) -> bytes:
+        self.file.seek(0)
+        return self.file.read(16)
+
+    @cached_property
+    def encoding(self) -> str:
+        return codecs.lookup(self._given_encoding or self._detect_encoding() or "utf-8").name
+
+    @cached_property
+    def text_bytes(self) -> int:
+        return self._utf8.seek(0, os.SEEK_END)
+
+    def blocks(self, size: int | None = None, skip_bytes: int = 0) -> Iterator[bytes]:
+        """The text as UTF-8 without a byte-order mark, in blocks of whole lines."""
+        file, step = self._utf8, size or BLOCK_BYTES
+        file.seek(0)
+        position = skip_bytes + (3 if file.read(3) == codecs.BOM_UTF8 else 0)
+        while position < self.text_bytes:
+            end = self._line_end_after(position + step)
+            file.seek(position)
+            yield file.read(end - position)
+            position = end
+
+    def copy_without_lines(self, dropped: set[int], output: IO[bytes]) -> None:
+        """Copy the original bytes, leaving out some lines (from 1)."""
+        # Latin-1 maps bytes one to one, and finds the line ends of every encoding with one-byte line ends.
+        codec, head = self.encoding, self.head()
+        if codec in ("utf-16", "utf-32"):
+            codec += "-le" if head.startswith(codecs.BOM_UTF16_LE) else "-be"
+        elif not codec.startswith(("utf-16", "utf-32")):
+            codec = "latin-1"
+        mark = codecs.BOM_UTF8 if codec == "latin-1" else "\ufeff".encode(codec)
+        mark = mark if head.startswith(mark) else b""
+        self.file.seek(len(mark))
+        lines = io.TextIOWrapper(self.file, codec, newline="")
+        try:
+            with self.packed(output) as packed:
+                packed.write(mark)
+                packed.writelines(
+                    line.encode(codec) for number, line in enumerate(lines, 1) if number not in dropped
+                )
+        finally:
+            lines.detach()
+
+    @contextmanager
+    def packed(self, output: IO[bytes]) -> Iterator[IO[bytes]]:
+        """`output`, compressed as the input was."""
+        if self.compression is None:
+            yield output
+        elif self.compression == "gzip":
+            import gzip
+
+            # Otherwise the header would record the time and the name of the temporary file.
+            with gzip.GzipFile("", "wb", fileobj=output, mtime=0) as packed:
+                yield packed  # type: ignore[misc]
+        else:
+            with importlib.import_module(self.compression).open(output, "wb") as packed:
+                yield packed
+
+    def _line_end_after(self, start: int) -> int:
+        for position in range(start, start + limits.MAX_LINE_BYTES, _SEARCH_BYTES):
+            self._utf8.seek(position)
+            # One byte more, to see whether a final CR is half of a CRLF.
+            window = self._utf8.read(_SEARCH_BYTES + 1)
+            if not window:
+                return self.text_bytes
+            found = _LINE_END.search(window)
+            if found and found.start() < _SEARCH_BYTES:
+                return position + found.end()
+        raise InputError(
+            f"{self.name} has a line over the limit of {limits.MAX_LINE_BYTES >> 20} MiB; "
+            "put each row on a line of its own"
+        )
+
+    def _open(self, path: str) -> IO[bytes]:
+        if path == "-" and (sys.stdin is None or sys.stdin.isatty()):
+            raise InputError("nothing is piped to standard input; give a file name in place of -")
+        file = sys.stdin.buffer if path == "-" else self._files.enter_context(open(path, "rb"))  # noqa: SIM115
+        if path != "-" and stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+            return file
+        return self._spool(self._within_limits(file))
+
+    def _unpack(self, compression: str) -> IO[bytes]:
+        module = importlib.import_module(compression)
+        self.file.seek(0)
+        try:
+            with module.open(self.file) as unpacked:
+                return self._spool(self._within_limits(unpacked, self.file))
+        except (OSError, EOFError, zlib.error, getattr(module, "LZMAError", OSError)) as error:
+            raise InputError(f"cannot unpack {self.name}: {error}") from error
+
+    def _spool(self, pieces: Iterable[bytes]) -> IO[bytes]:
+        import tempfile
+
+        spool = self._files.enter_context(closing(tempfile.SpooledTemporaryFile(BLOCK_BYTES)))  # noqa: SIM115
+        for piece in pieces:
+            spool.write(piece)
+        return spool
+
+    def _within_limits(self, file: IO[bytes], packed: IO[bytes] | None = None) -> Iterator[bytes]:
+        """Judged as the bytes come, so that a compression bomb is stopped at its start."""
+        total = 0
+        for piece in _pieces(file):
+            total += len(piece)
+            limits.check_unpacked(self.name, total, total if packed is None else packed.tell())
+            yield piece
+
+    def _detect_encoding(self) -> str | None:
+        # Plain ASCII says nothing about the encoding, and loading chardet's models takes a tenth of a second.
+        self.file.seek(0)
+        for piece in _pieces(self.file):
+            if not piece.isascii() or b"\0" in piece:
+                import chardet
+
+                piece += self.file.readline(BLOCK_BYTES) if self.file.tell() > len(piece) else b""
+                return chardet.detect(piece, max_bytes=len(piece), include_encodings=_ENCODINGS)["encoding"]
+        return "ascii"
+
+    @cached_property
+    def _utf8(self) -> IO[bytes]:
+        if self.encoding == "ascii" and not self._given_encoding:
+            return self.file
+        self.file.seek(0)
+        return self._spool(self._recoded())
+
+    def _recoded(self) -> Iterator[bytes]:
+        line = 1
+        try:
+            for text in codecs.iterdecode(_pieces(self.file), self.encoding):
+                line += text.count("\n")
+                yield text.encode()
+        except UnicodeError as error:
+            if isinstance(error, UnicodeDecodeError):
+                line += error.object[: error.start].count(b"\n")
+            raise InputError(
+                f"{self.name}, line {line}: this is not {self.encoding} text; "
+                "if it is a table, name its encoding with --encoding"
+            ) from error
+
+
+def _pieces(file: IO[bytes]) -> Iterator[bytes]:
+    return iter(partial(file.read, 2**18), b"")

@@ -1,0 +1,112 @@
+"""The form in which every table reaches the column rules, whatever it was read from."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from robust_svm_cli.arrays import Floats, Indices, Mask
+from robust_svm_cli.columns.schema import column_names
+from robust_svm_cli.io import numerals
+from robust_svm_cli.io.issues import Problems
+
+
+@dataclass(frozen=True)
+class Texts:
+    """Cells as indices into their distinct texts, so that rules run once per text and not once per row."""
+
+    words: list[str]
+    codes: Indices
+
+    @classmethod
+    def of(cls, texts: Iterable[str]) -> "Texts":
+        index: dict[str, int] = {}
+        codes = [index.setdefault(text, len(index)) for text in texts]
+        return cls([word.strip() for word in index], np.array(codes, dtype=np.intp))
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: Mask | slice) -> "Texts":
+        used, codes = np.unique(self.codes[rows], return_inverse=True)
+        return Texts([self.words[code] for code in used.tolist()], codes)
+
+    def spread(self, per_word: Sequence[Any], dtype: Any) -> np.ndarray:
+        """One value for each cell, from one value for each word."""
+        return np.array(per_word, dtype=dtype)[self.codes]
+
+
+# Numbers have NaN where a cell is missing.
+Cells = Texts | Floats
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Consecutive rows of a table."""
+
+    rows: Indices
+    columns: list[Cells]
+
+    def take(self, rows: Mask | slice) -> "Chunk":
+        return Chunk(self.rows[rows], [cells[rows] for cells in self.columns])
+
+
+class Table:
+    """Columns with names. Subclasses supply the rows."""
+
+    def __init__(self, name: str, titles: Sequence[str], named: bool) -> None:
+        self.name = name
+        self.titles = [title.strip() for title in titles]
+        self.names = column_names(titles)
+        self.named = named
+        self.notes: list[str] = []
+        # The decimal mark that the user gave, and the one that the first rows show.
+        self.given_mark: str | None = None
+        self.evident_mark: str | None = None
+        # Each column's first cells, where the format stores text.
+        self.sample: list[Sequence[str]] = []
+        self.problems = Problems(name, self.locate)
+
+    def chunks(self, as_text: Collection[int]) -> Iterator[Chunk]:
+        """All data rows. The columns `as_text` keep their spelling even if they hold numbers."""
+        raise NotImplementedError
+
+    def locate(self, rows: set[int]) -> dict[int, str]:
+        return {row: f"row {row}" for row in rows}
+
+    def estimated_values(self) -> float:
+        return 0
+
+    def real_columns(self) -> list[int]:
+        """All but the untitled, empty columns that separators at the ends of lines leave."""
+        real = list(range(len(self.names)))
+        while self.sample and len(real) > 1 and not self.titles[real[-1]] and not any(self.sample[real[-1]]):
+            real.pop()
+        return real
+
+
+def chunk_starts(chunks: Sequence[Chunk]) -> Indices:
+    """Where to split an array of all rows into the rows of each chunk."""
+    return np.cumsum([len(chunk.rows) for chunk in chunks[:-1]], dtype=int)
+
+
+def as_texts(cells: Cells) -> Texts:
+    if isinstance(cells, Texts):
+        return cells
+    numbers, codes = np.unique(cells, return_inverse=True)
+    return Texts([numerals.spelled(number) for number in numbers.tolist()], codes)
+
+
+def count_words(parts: Iterable[Cells]) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for texts in map(as_texts, parts):
+        for word, count in zip(texts.words, np.bincount(texts.codes).tolist(), strict=False):
+            if count:
+                counts[word] += count
+    return counts
+
+
+def as_strings(parts: Iterable[Cells]) -> list[str]:
+    return [text for texts in map(as_texts, parts) for text in texts.spread(texts.words, object).tolist()]

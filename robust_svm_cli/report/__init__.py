@@ -1,0 +1,1 @@
+"""What each result says, as data, words and pictures. Nothing here prints."""

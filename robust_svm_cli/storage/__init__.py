@@ -1,1 +1,0 @@
-"""Writing files safely: atomic output, the model file container and CSV text."""

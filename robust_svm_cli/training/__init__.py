@@ -1,0 +1,1 @@
+"""From a Dataset and given parameters to a Model."""

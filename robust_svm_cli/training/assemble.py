@@ -1,0 +1,73 @@
+"""Turn fitted machines into a model that speaks of the user's rows."""
+
+import numpy as np
+
+from robust_svm_cli.arrays import Floats, Indices, Mask
+from robust_svm_cli.columns.dataset import Dataset
+from robust_svm_cli.model.model import Model
+from robust_svm_cli.search.grid import published_cost
+from robust_svm_cli.settings import Settings
+from robust_svm_cli.training.feasibility import rows_within
+from robust_svm_cli.training.fit import Fit
+from robust_svm_cli.training.posing import Params
+from robust_svm_cli.training.prepare import TrainingSet
+from robust_svm_cli.training.robust_scale import BREAKDOWN_SHARE
+from robust_svm_cli.training.space import Space
+
+
+def package(
+    data: Dataset,
+    weights: Floats,
+    sample: TrainingSet,
+    space: Space,
+    candidate: Params,
+    fits: list[Fit],
+    settings: Settings,
+) -> Model:
+    present = np.flatnonzero(sample.origin >= 0)
+    # The last copy stands for a merged row, since copies are dropped from the first onwards.
+    last_copy = np.zeros(len(sample), np.intp)
+    np.maximum.at(last_copy, sample.origin[present], present)
+    expansion, support = space.expansion(sample, [fit.term for fit in fits], last_copy, settings.tol)
+    dropped = np.flatnonzero(_dropped_rows(sample, fits, weights))
+
+    def by_class(rows: Indices | slice) -> list[int]:
+        if not sample.classes or data.targets is None:
+            return []
+        return np.bincount(data.targets[rows], minlength=sample.classes).tolist()
+
+    certified = [fit.certified_weight for fit in fits if fit.certified_weight is not None]
+    estimated = settings.scale or (settings.kernel != "linear" and settings.gamma is None)
+    return Model(
+        settings=settings,
+        schema=data.schema,
+        classes=list(data.classes) if sample.classes else [],
+        class_counts=by_class(slice(None)),
+        rows=len(weights),
+        scaling=sample.scaling,
+        expansion=expansion,
+        machines=[fit.machine for fit in fits],
+        C=settings.C or published_cost(candidate, sample, settings),
+        support=last_copy[support],
+        dropped=dropped,
+        dropped_numbers=np.asarray(data.row_numbers)[dropped],
+        dropped_counts=by_class(dropped),
+        certified_rows=rows_within(min(certified), weights) if certified else None,
+        estimation_rows=rows_within(BREAKDOWN_SHARE * weights.sum(), weights) if estimated else None,
+        sharpness=None,
+    )
+
+
+def _dropped_rows(sample: TrainingSet, fits: list[Fit], weights: Floats) -> Mask:
+    """A row counts as dropped once it has lost half of its weight, in more than half of its machines."""
+    # The weight of a merged row that must go before each of its copies is half gone.
+    rows = np.flatnonzero(sample.origin >= 0)
+    rows = rows[np.isin(sample.origin[rows], np.concatenate([fit.dropped for fit in fits]), kind="table")]
+    rows = rows[np.argsort(sample.origin[rows], kind="stable")]
+    merged, through = sample.origin[rows], weights[rows].cumsum()
+    half_gone = through - weights[rows] / 2 - (through - weights[rows])[merged.searchsorted(merged)]
+    # Complex numbers sort by their real part, here the row, and then by the weight that a machine dropped.
+    losses = np.sort(np.concatenate([fit.dropped + 1j * fit.dropped_weight for fit in fits]))
+    times = np.zeros(len(weights))
+    times[rows] = losses.searchsorted(merged + 0.5) - losses.searchsorted(merged + 1j * half_gone)
+    return times > max(1, sample.classes - 1) / 2

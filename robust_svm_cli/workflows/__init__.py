@@ -1,1 +1,0 @@
-"""What the commands and the estimators do: train, select, explain."""

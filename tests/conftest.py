@@ -1,0 +1,48 @@
+import pytest
+
+from robust_svm_cli.columns import libsvm_file as libsvm
+from robust_svm_cli.columns.reading import read_for_prediction, read_training
+from robust_svm_cli.errors import InputError
+from robust_svm_cli.io import source
+from robust_svm_cli.io.options import ReadOptions
+
+
+class Reader:
+    """Reads content given as bytes, or as text in which ` / ` separates lines."""
+
+    def __init__(self, folder):
+        self.path = folder / "data"
+
+    def write(self, content):
+        if isinstance(content, str):
+            content = (content.replace(" / ", "\n") + "\n").encode()
+        self.path.write_bytes(content)
+        return str(self.path)
+
+    def train(self, content, task="classify", **options):
+        return read_training(self.write(content), ReadOptions(**options), task)
+
+    def chunks(self, content, schema, classes=(), task="classify", **options):
+        return list(read_for_prediction(self.write(content), ReadOptions(**options), schema, task, classes))
+
+    def predict(self, trained, content, task="classify", **options):
+        (chunk,) = self.chunks(content, trained.schema, trained.classes, task, **options)
+        return chunk
+
+    def refusal(self, content, task="classify", **options):
+        with pytest.raises(InputError) as caught:
+            self.train(content, task, **options)
+        return str(caught.value)
+
+
+@pytest.fixture
+def reader(tmp_path):
+    return Reader(tmp_path)
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    """Make a file of a few lines take the path of a large one."""
+    monkeypatch.setattr(source, "BLOCK_BYTES", 64)
+    monkeypatch.setattr(libsvm, "_BLOCK_BYTES", 64)
+    monkeypatch.setattr("robust_svm_cli.io.formats.csv._BLOCK_BYTES_PER_COLUMN", 1)

@@ -1,0 +1,137 @@
+"""What `measure_breakdown` reports for each task. test_certificates.py checks the measured breaks."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from planted import blobs, dataset, plane
+from scipy import sparse
+
+from robust_svm_cli.diagnostics.breakdown.bounds import measure_breakdown
+from robust_svm_cli.region import Region
+from robust_svm_cli.search.train import train
+from robust_svm_cli.settings import Settings
+
+LINEAR = Settings(kernel="linear", nu=0.25, mu=0.1)
+
+
+@pytest.fixture(scope="module")
+def data():
+    return dataset(*blobs(300, gap=5))
+
+
+@pytest.fixture(scope="module")
+def result(data):
+    return measure_breakdown(data, LINEAR)
+
+
+def point(result, attack, rows):
+    return next(each for each in result.damage.curve if (each.attack, each.rows) == (attack, rows))
+
+
+def test_the_summary_is_json_about_all_the_rows(data, result):
+    summary = json.loads(json.dumps(result.summary(), allow_nan=False))
+    assert summary["certified_rows"] == train(data, LINEAR).model.certified_rows == 150 - 30 - 38
+    assert (summary["nu"], summary["mu"], summary["theorem_bound"]) == (0.25, 0.1, 0.1)
+    assert (summary["fbp"], summary["broken_at_rows"]) == (82 / 300, 83)
+    assert {each["attack"] for each in summary["curve"]} == {"flip", "far", "collapse", "clustered"}
+    assert {"rows", "accuracy", "plain_accuracy"} <= summary["curve"][0].keys()
+    assert summary["verdict"].count(". ") == 2
+
+
+def test_one_row_collapses_the_plain_model_and_not_the_robust_one(result):
+    after_one = point(result, "collapse", 1)
+    assert after_one.accuracy > 0.95
+    assert after_one.plain_accuracy == result.damage.guessing
+    lead = next(lead for lead in result.damage.half_leads if lead.attack == "collapse")
+    assert lead.plain_share == after_one.share
+    assert lead.share > 0.1
+
+
+def test_the_scaling_gives_way_before_the_certificate(data, result):
+    assert result.guaranteed_rows == 60 < result.scaling_broken_at_rows <= 62
+    assert "up to 60 bad rows" in result.verdict
+    unscaled = measure_breakdown(data, replace(LINEAR, scale=False))
+    assert (unscaled.guaranteed_rows, unscaled.scaling_trial) == (82, None)
+
+
+@pytest.mark.parametrize("error", [-20, 20])
+def test_the_break_is_measured_and_not_copied_from_the_certificate(data, monkeypatch, error):
+    certified = Region.certified
+    monkeypatch.setattr(Region, "certified", lambda *arguments: certified(*arguments) + error)
+    misled = measure_breakdown(data, LINEAR)
+    assert misled.model.certified_rows == 82 + error
+    assert misled.broken_at_rows == 83
+
+
+def test_wild_rows_of_the_users_own_do_not_change_the_measured_break(data):
+    features = data.features.copy()
+    features[:3] *= 1e6
+    assert measure_breakdown(replace(data, features=features), LINEAR).broken_at_rows == 83
+
+
+def test_the_result_does_not_depend_on_cores_or_storage(data, result):
+    assert measure_breakdown(data, replace(LINEAR, jobs=1)).summary() == result.summary()
+    stored = measure_breakdown(replace(data, features=sparse.csr_array(data.features)), LINEAR)
+    assert (stored.broken_at_rows, stored.scaling_trial) == (result.broken_at_rows, result.scaling_trial)
+    assert point(stored, "collapse", 1) == point(result, "collapse", 1)
+
+
+def test_a_dask_cluster_gives_the_same_result(data, result):
+    from distributed import Client
+    from joblib import parallel_config
+
+    options = {"n_workers": 1, "threads_per_worker": 2, "host": "127.0.0.1", "dashboard_address": None}
+    with Client(**options), parallel_config("dask"):
+        assert measure_breakdown(data, LINEAR).summary() == result.summary()
+
+
+def test_outside_the_admissible_region_there_is_no_theorem_bound(data):
+    result = measure_breakdown(data, replace(LINEAR, nu=0.7))
+    assert (result.theorem_bound, result.broken_at_rows) == (None, 16)
+
+
+def test_weighted_rows_break_past_the_certificate(data):
+    result = measure_breakdown(replace(data, weights=np.resize([1.0, 1.0, 3.0, 3.0], 300)), LINEAR)
+    assert result.broken_at_rows == result.model.certified_rows + 1
+
+
+@pytest.mark.parametrize("loss", ["ramp", "hinge"])
+def test_a_c_svm_has_no_certificate_but_a_curve(data, loss):
+    result = measure_breakdown(data, Settings(loss=loss, kernel="linear", C=1.0))
+    assert (result.fbp, result.theorem_bound) == (None, None)
+    assert result.verdict.startswith("No breakdown point is proven")
+    far = point(result, "collapse", 4)
+    assert (far.accuracy > far.plain_accuracy + 0.2) == (loss == "ramp")
+
+
+def test_one_class_rbf_never_breaks_and_says_so():
+    features = np.random.default_rng(0).normal(size=(300, 3))
+    result = measure_breakdown(dataset(features), Settings("one-class", nu=0.05, mu=0.12))
+    assert result.broken_at_rows is None
+    assert "says nothing" in result.verdict
+    masked = point(result, "clustered", 20)
+    assert masked.accuracy > 0.9 > masked.plain_accuracy
+
+
+def test_regression_resists_leverage_within_its_budget():
+    settings = Settings("regress", kernel="linear", nu=0.5, mu=0.12, C=300)
+    leverage = point(measure_breakdown(dataset(*plane(300)), settings), "far", 20)
+    assert leverage.accuracy > 0.95
+    assert leverage.plain_accuracy < 0.5
+
+
+@pytest.mark.parametrize("rows", [2, 4, 7])
+def test_tiny_data_gets_a_verdict(rows):
+    result = measure_breakdown(dataset(*blobs(rows, gap=9)), Settings())
+    assert result.broken_at_rows == result.model.certified_rows + 1
+    assert bool(result.damage.curve) == (rows > 2)
+    assert result.verdict.count(". ") == 2
+
+
+def test_an_attack_that_overflows_the_kernel_is_no_error():
+    features = np.random.default_rng(0).normal(4, size=(60, 2))
+    features[0] = 1e12
+    result = measure_breakdown(dataset(features), Settings("one-class", kernel="poly", gamma=0.2))
+    assert all(trial.survived_rows >= result.model.certified_rows for trial in result.trials)
