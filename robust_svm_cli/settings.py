@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 
 from robust_svm_cli.errors import InputError
+from robust_svm_cli.tasks import TASKS, Task
 
-TASKS = ("classify", "one-class", "regress")
-LOSSES = ("trimmed", "ramp", "hinge")
+# A C-SVM is chosen by --loss, and the other tasks by --task.
+TASK_NAMES = tuple(name for name, task in TASKS.items() if task.trims)
+LOSSES = ("trimmed", *(name for name, task in TASKS.items() if not task.trims))
 KERNELS = ("rbf", "linear", "poly")
 SOLVERS = ("auto", "osqp", "smo")
 METRICS = ("accuracy", "balanced-accuracy", "f1", "auc")
@@ -65,7 +67,7 @@ class Settings:
     memory: float = 1000.0  # megabytes of kernel values
 
     def __post_init__(self) -> None:
-        choices = {"task": TASKS, "loss": LOSSES, "kernel": KERNELS, "solver": SOLVERS}
+        choices = {"task": TASK_NAMES, "loss": LOSSES, "kernel": KERNELS, "solver": SOLVERS}
         for name, allowed in {**choices, "class_weight": ("balanced", None)}.items():
             if (value := getattr(self, name)) not in allowed:
                 raise InputError(f"{flag(name)} must be {' or '.join(filter(None, allowed))}, not {value!r}.")
@@ -86,15 +88,20 @@ class Settings:
             unused |= dict.fromkeys(["degree", "coef0"], f"--kernel {self.kernel}")
         if self.kernel == "linear":
             unused |= dict.fromkeys(["gamma", "landmarks"], "--kernel linear")
-        if self.task != "classify":
+        if self.kind.target != "classes":
             unused |= dict.fromkeys(["class_weight", "proba"], f"--task {self.task}")
-        if self.loss != "trimmed":
+        if not self.kind.trims:
             unused |= dict.fromkeys(["nu", "mu"], f"--loss {self.loss}, which takes --C")
-        elif self.task != "regress":
+        if "C" not in self.kind.parameters:
             unused["C"] = (
                 "the nu-SVM, which takes --nu (--C is for --loss hinge, --loss ramp and --task regress)"
             )
         return unused
+
+    @property
+    def kind(self) -> Task:
+        """What --task and --loss name together."""
+        return TASKS.get(self.loss) or TASKS[self.task]
 
     @property
     def bounded(self) -> bool:

@@ -2,11 +2,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from robust_svm_cli.region import Region, round_down
+from robust_svm_cli.region import round_down
+from robust_svm_cli.tasks import TASKS
 
 regions = st.builds(
-    lambda task, bounded, small, more: Region(
-        task, bounded, 2 * small + more, small if task == "classify" else 2 * small + more
+    lambda task, bounded, small, more: TASKS[task].region(
+        bounded, 2 * small + more, small if task == "classify" else 2 * small + more
     ),
     st.sampled_from(["classify", "one-class", "regress"]),
     st.booleans(),
@@ -17,7 +18,7 @@ seeded = settings(derandomize=True, deadline=None, max_examples=200)
 
 
 def test_counts_are_snapped_before_rounding():
-    region = Region("classify", True, 100, 50)
+    region = TASKS["classify"].region(True, 100, 50)
     assert (region.budget(0.29), region.carriers(0.14), region.certified(0.2, 0.05)) == (29, 7, 35)
 
 
@@ -39,4 +40,4 @@ def test_the_suggested_pair_and_the_printed_limit_work(region, mu):
 
 @pytest.mark.parametrize(("bounded", "expected"), [(True, True), (False, False)])
 def test_only_unbounded_kernels_need_nu_above_twice_mu(bounded, expected):
-    assert Region("classify", bounded, 100, 50).admissible(0.1, 0.1) is expected
+    assert TASKS["classify"].region(bounded, 100, 50).admissible(0.1, 0.1) is expected

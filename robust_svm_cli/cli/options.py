@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from robust_svm_cli.io.options import FORMATS, ReadOptions
-from robust_svm_cli.settings import COEF0, DEGREE, KERNELS, LOSSES, SOLVERS, TASKS, Settings
+from robust_svm_cli.settings import COEF0, DEGREE, KERNELS, LOSSES, SOLVERS, TASK_NAMES, Settings
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ _READING = {
     "encoding": Annotated[str | None, _data("--encoding", "NAME", "Such as utf-8 or cp1252.")],
 }
 _SETTINGS = {
-    "task": Annotated[str, _model("--task", "|".join(TASKS), "What to learn.")],
+    "task": Annotated[str, _model("--task", "|".join(TASK_NAMES), "What to learn.")],
     "loss": Annotated[
         str, _model("--loss", "|".join(LOSSES), "The robust nu-SVM, the ramp-loss C-SVM or the plain C-SVM.")
     ],

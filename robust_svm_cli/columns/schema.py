@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from robust_svm_cli.io.names import column_names
+
 NUMBER, FLAG, TEXT = "number", "flag", "text"
 # Past this many one-hot features the matrix is nearly all zeros.
 _MAX_DENSE_CATEGORIES = 1_000
@@ -86,19 +88,6 @@ class Schema:
             and (not self.columns or self.width == sum(column.width for column in self.columns))
             and (roles | used <= set(self.file_columns) if self.file_columns else not roles)
         )
-
-
-def column_names(titles: Sequence[str]) -> list[str]:
-    """A distinct name for each column: `column 3` for a blank title, `x (2)` for a repeated one."""
-    names: dict[str, None] = {}
-    repeats: dict[str, int] = {}
-    for number, title in enumerate(titles, 1):
-        name = title = title.strip() or f"column {number}"
-        while name in names:
-            repeats[title] = repeats.get(title, 1) + 1
-            name = f"{title} ({repeats[title]})"
-        names[name] = None
-    return list(names)
 
 
 def is_mostly_zeros(columns: Sequence[Column]) -> bool:

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices, Mask
-from robust_svm_cli.columns.schema import column_names
 from robust_svm_cli.io import numerals
 from robust_svm_cli.io.issues import Problems
+from robust_svm_cli.io.names import column_names
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 from typing import Any
 
 from robust_svm_cli.cli import terminal
-from robust_svm_cli.region import Region
 from robust_svm_cli.report.wording import number, percent
 from robust_svm_cli.search.admissible import PairGrid
 from robust_svm_cli.settings import Settings
@@ -15,7 +14,7 @@ def grid_json(grid: PairGrid, settings: Settings) -> dict[str, Any]:
         "kernel": settings.kernel,
         "ratio": grid.subject.tightest.ratio,
         "rows": grid.subject.rows,
-        "region": condition(grid.subject.tightest),
+        "region": grid.subject.tightest.condition,
         "step": grid.step,
         "naive_pairs": grid.naive_size,
         "ruled_out": grid.ruled_out,
@@ -24,12 +23,6 @@ def grid_json(grid: PairGrid, settings: Settings) -> dict[str, Any]:
             for pair in grid.pairs
         ],
     }
-
-
-def condition(region: Region) -> str:
-    if region.task == "classify":
-        return f"{'0' if region.bounded else '2 mu'} < nu < 2 ({number(region.ratio)} - 2 mu)"
-    return "0 < nu <= 1 - 2 mu" if region.task == "one-class" else "0 < nu <= 1 - mu and mu < 0.5"
 
 
 def show_grid(grid: PairGrid, settings: Settings) -> None:
@@ -46,7 +39,7 @@ def show_grid(grid: PairGrid, settings: Settings) -> None:
         ]
         terminal.table(header, lines, ">" * len(header))
         terminal.paragraph()
-    facts = {"Region": f"{condition(region)}, for the {settings.kernel} kernel"}
+    facts = {"Region": f"{region.condition}, for the {settings.kernel} kernel"}
     if settings.task == "classify":
         among = " in the most uneven pair of classes" if len(grid.subject.regions) > 1 else ""
         facts["Ratio"] = f"{number(region.ratio)}, the share of the smaller class{among}"

@@ -6,7 +6,6 @@ from typing import Any
 from robust_svm_cli.cli import terminal
 from robust_svm_cli.region import Region
 from robust_svm_cli.report.wording import number
-from robust_svm_cli.search.grid import published_cost
 from robust_svm_cli.search.halving import Selection
 from robust_svm_cli.search.train import Training
 
@@ -44,7 +43,7 @@ def candidate_records(training: Training, regions: list[Region]) -> list[dict[st
             {
                 "nu": nu,
                 "mu": mu,
-                "C": published_cost(tried.candidate, training.sample, settings),
+                "C": training.sample.published_cost(tried.candidate.C),
                 "gamma": tried.candidate.gamma,
                 "score": tried.score,
                 "rows": tried.rows,

@@ -10,7 +10,8 @@ import numpy as np
 from robust_svm_cli.arrays import Floats
 from robust_svm_cli.model import voting
 from robust_svm_cli.progress import Progress
-from robust_svm_cli.search.cross_validation import hold_out, usable_folds
+from robust_svm_cli.search.cross_validation import hold_out
+from robust_svm_cli.search.splitters import split
 from robust_svm_cli.settings import FOLDS, Settings
 from robust_svm_cli.training.posing import Params
 from robust_svm_cli.training.prepare import TrainingSet
@@ -26,11 +27,11 @@ _ENOUGH_ROWS = 4000
 def calibrate(sample: TrainingSet, candidate: Params, settings: Settings, progress: Progress) -> Floats:
     """The sharpness for each predicted class."""
     usual = np.full(sample.classes, _USUAL_SHARPNESS)
-    if not (folds := usable_folds(sample, FOLDS)):
+    if not (folds := split(sample, FOLDS)):
         return usual
-    used = min(folds, 1 + _ENOUGH_ROWS * folds // len(sample))
+    used = 1 + _ENOUGH_ROWS * len(folds) // len(sample)
     label = "Calibrating probabilities"
-    held = hold_out(sample, [candidate], settings, folds, used, progress, label, as_margins=True)
+    held = hold_out(sample, [candidate], settings, folds[:used], progress, label, as_margins=True)
     if (margins := held.decisions[0]) is None:
         return usual
     some = slice(None, None, 1 + len(margins) // (2 * _ENOUGH_ROWS))

@@ -15,6 +15,7 @@ from robust_svm_cli.kernels.gram import WHOLE_ROWS, made_whole
 from robust_svm_cli.model import voting
 from robust_svm_cli.parallel import run_tasks
 from robust_svm_cli.progress import Progress
+from robust_svm_cli.search.splitters import Fold
 from robust_svm_cli.search.warm_path import WarmPath
 from robust_svm_cli.settings import Settings
 from robust_svm_cli.training.posing import Params, Term, for_each_core
@@ -35,59 +36,30 @@ class HeldOut:
     decisions: list[Floats | None]
 
 
-def usable_folds(sample: TrainingSet, wanted: int) -> int:
-    """0 if the data is too small to validate on."""
-    sizes = sorted(map(len, sample.runs))
-    folds = min(wanted, sizes[-2] if sample.classes else sizes[0] // 2)
-    return folds if folds >= 2 else 0
-
-
-def fold_weights(sample: TrainingSet, folds: int, used: int) -> list[Floats]:
-    """For each fold, the weight that each row holds out. Rows are in random order, so they take turns.
-
-    Equal rows stay together, or a model would be rewarded for remembering them. But where many equal rows
-    disagree, they are repeated draws from a few patterns, and each fold needs its share of every pattern.
-    """
-    _, pattern, labels = np.unique(sample.row_hash, return_inverse=True, return_counts=True)
-    total, weights = sample.weights.sum(), sample.weights
-    if sample.whole and weights @ (labels[pattern] > 1) > total / 4 and total > 2 * len(sample):
-        ends = [weights.cumsum() + (folds - 1 - fold) for fold in range(used)]
-        held = [end // folds - (end - weights) // folds for end in ends]
-    else:
-        held = [weights * (np.arange(len(sample)) % folds == fold) for fold in range(used)]
-    for fold in held:
-        for run in sample.runs:
-            if (fold[run] == weights[run]).all():  # a class cannot be missing from training
-                fold[run] = 0
-    return held
-
-
 def hold_out(
     sample: TrainingSet,
     candidates: list[Params],
     settings: Settings,
-    folds: int,
-    used: int,
+    folds: list[Fold],
     progress: Progress,
     label: str,
     *,
     prune: bool = False,
     as_margins: bool = False,
 ) -> HeldOut:
-    """Validate on the first `used` of `folds` folds.
+    """Fit each candidate in each fold, and score the rows that the fold holds out.
 
     Candidates should be ordered by gamma, then mu, then from the smoothest to the most flexible. Those with
     one gamma and mu form a line, and with `prune` a line ends where it has become hopeless.
     `as_margins` gives a column for each class, in place of one for each of very many pairs.
     """
-    held = fold_weights(sample, folds, used)
     settings = for_each_core(settings)
     chains = [list(chain) for _, chain in groupby(candidates, lambda candidate: candidate.gamma)]
     spaces = Spaces(sample, settings, [chain[0].gamma for chain in chains])
     if len(sample) > WHOLE_ROWS * max(1, sample.classes / 2):
         chains = [[candidate] for candidate in candidates]  # here a coarse start beats a neighbour's solution
     # Folds share a task, and with it the matrix, unless that would leave cores idle.
-    groups = [held] if len(chains) >= 4 or prune else [[fold] for fold in held]
+    groups = [folds] if len(chains) >= 4 or prune else [[fold] for fold in folds]
     tasks = [(spaces, chain, group, prune, as_margins) for chain in chains for group in groups]
     results: list[list[Floats | None]] = []
     progress.step(label, 0, len(tasks))
@@ -99,25 +71,24 @@ def hold_out(
         for pieces in zip(*results[first : first + len(groups)], strict=True):
             solved = [piece for piece in pieces if piece is not None]
             decisions.append(np.concatenate(solved) if len(solved) == len(pieces) else None)
+    held = [fold.held for fold in folds]
     rows = np.concatenate([fold.nonzero()[0] for fold in held])
     return HeldOut(rows, np.concatenate([fold[fold > 0] for fold in held]), decisions)
 
 
 def _validate(
-    spaces: Spaces, chain: list[Params], folds: list[Floats], prune: bool, as_margins: bool
+    spaces: Spaces, chain: list[Params], folds: list[Fold], prune: bool, as_margins: bool
 ) -> list[Floats | None]:
     """For each candidate of one gamma, the decision values of the held-out rows, fold after fold."""
     sample, settings, space = spaces.sample, spaces.settings, spaces.at(chain[0].gamma)
-    held, machines, parts = [fold.nonzero()[0] for fold in folds], [], sample.parts()
+    held, machines, parts = [fold.held.nonzero()[0] for fold in folds], [], sample.parts()
     for part in parts:
         whole = None
         if len(part.rows) <= WHOLE_ROWS and len(chain) > 1:
             own = space.gram.take(part.rows) if len(parts) > 1 else space.gram
             own = made_whole(own, settings.memory_bytes / len(parts))
             whole = None if own.whole() is None else own
-        machines.append(
-            [WarmPath(part, space.gram, whole, (sample.weights - fold)[part.rows]) for fold in folds]
-        )
+        machines.append([WarmPath(part, space.gram, whole, fold.kept[part.rows]) for fold in folds])
     if len(parts) == 1 and whole is not None:
         space = replace(space, gram=whole)
 

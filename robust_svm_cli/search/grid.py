@@ -49,18 +49,6 @@ def _given(field: str, values: list[Any], descending: bool) -> Axis:
     return Axis(field, values, range(len(values)), 0)
 
 
-def published_cost(candidate: Params, sample: TrainingSet, settings: Settings) -> float | None:
-    """C as the user gives it."""
-    return None if candidate.C is None else candidate.C * _cost_unit(sample, settings)
-
-
-def _cost_unit(sample: TrainingSet, settings: Settings) -> float:
-    """Regression's C is shared among the rows, and without --scale it is in the target's units."""
-    if settings.task != "regress":
-        return 1.0
-    return float(sample.weights.sum()) * (1.0 if settings.scale else sample.target_spread)
-
-
 class Grid:
     def __init__(self, sample: TrainingSet, settings: Settings, search: Search) -> None:
         self.axes: list[Axis] = []
@@ -71,7 +59,7 @@ class Grid:
             if name in settings.unused():
                 axis = _given(name, [None], False)
             elif listed:
-                unit = _cost_unit(sample, settings) if name == "C" else 1.0
+                unit = sample.cost_unit if name == "C" else 1.0
                 axis = _given(name, [value / unit for value in listed], descending=name in ("nu", "mu"))
             self.axes.append(axis)
 

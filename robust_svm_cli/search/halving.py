@@ -11,9 +11,10 @@ import numpy as np
 
 from robust_svm_cli.arrays import Floats
 from robust_svm_cli.progress import Progress
-from robust_svm_cli.search.cross_validation import hold_out, usable_folds
+from robust_svm_cli.search.cross_validation import hold_out
 from robust_svm_cli.search.grid import Grid, Node, Search
 from robust_svm_cli.search.scoring import mark
+from robust_svm_cli.search.splitters import split
 from robust_svm_cli.search.subsample import subsample
 from robust_svm_cli.settings import Settings
 from robust_svm_cli.training.posing import Params
@@ -76,7 +77,7 @@ class Rung:
 
     @property
     def folds(self) -> int:
-        return usable_folds(self.sample, self.search.folds)
+        return len(split(self.sample, self.search.folds))
 
     def enter(self, nodes: list[Node], prune: bool = False) -> bool:
         """Validate those that are new, and rank everything again. False if none was new."""
@@ -87,7 +88,13 @@ class Rung:
         candidates = list(map(self.lattice.candidate, new))
         label = f"Choosing parameters on {len(self.sample):,} rows"
         held = hold_out(
-            self.sample, candidates, self.settings, folds, used, self.progress, label, prune=prune
+            self.sample,
+            candidates,
+            self.settings,
+            split(self.sample, folds)[:used],
+            self.progress,
+            label,
+            prune=prune,
         )
         self.nodes += new
         self.decisions += held.decisions
@@ -141,7 +148,7 @@ def select(sample: TrainingSet, settings: Settings, search: Search, progress: Pr
     search.check(settings)
     lattice = Grid(sample, settings, search)
     nothing_open = all(len(axis.values) == 1 for axis in lattice.axes) and not search.wide
-    if nothing_open or settings.task == "one-class" or not usable_folds(sample, search.folds):
+    if nothing_open or settings.task == "one-class" or not split(sample, search.folds):
         return Selection(_distinct([lattice.candidate(lattice.default()), *lattice.last_resorts()]))
 
     first, *later = _WIDE_ROUNDS if search.wide else _ROUNDS

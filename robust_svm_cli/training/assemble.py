@@ -5,7 +5,6 @@ import numpy as np
 from robust_svm_cli.arrays import Floats, Indices, Mask
 from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.model.model import Model
-from robust_svm_cli.search.grid import published_cost
 from robust_svm_cli.settings import Settings
 from robust_svm_cli.training.feasibility import rows_within
 from robust_svm_cli.training.fit import Fit
@@ -47,7 +46,7 @@ def package(
         scaling=sample.scaling,
         expansion=expansion,
         machines=[fit.machine for fit in fits],
-        C=settings.C or published_cost(candidate, sample, settings),
+        C=settings.C or sample.published_cost(candidate.C),
         support=last_copy[support],
         dropped=dropped,
         dropped_numbers=np.asarray(data.row_numbers)[dropped],

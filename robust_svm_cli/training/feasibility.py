@@ -40,12 +40,11 @@ def regions_of(data: Dataset, weights: Floats, settings: Settings) -> list[Regio
     """One region for each machine."""
     whole = are_whole(weights)
     if settings.task != "classify":
-        return [Region(settings.task, settings.bounded, float(weights.sum()), float(weights.sum()), whole)]
+        return [settings.kind.region(settings.bounded, float(weights.sum()), float(weights.sum()), whole)]
     assert data.targets is not None
     totals = np.bincount(data.targets, weights, len(data.classes)).tolist()
     return [
-        Region(
-            "classify",
+        settings.kind.region(
             settings.bounded,
             totals[a] + totals[b],
             min(totals[a], totals[b]),

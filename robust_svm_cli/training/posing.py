@@ -77,7 +77,7 @@ def pose(
         return Posed((Ramp if settings.loss == "ramp" else Hinge)(*rows, cost=cost), unit)
     plus = float(weights @ (part.targets > 0))
     smaller = min(plus, total - plus) if sample.classes else total
-    region = Region(settings.task, settings.bounded, total, smaller, sample.whole, sample.classes > 2)
+    region = settings.kind.region(settings.bounded, total, smaller, sample.whole, sample.classes > 2)
     nu, mu = candidate.pair_in(region)
     if not region.solvable(nu, mu):  # only in a fold, whose class ratio is a little off the data's
         mu = min(mu, region.ratio / 2)

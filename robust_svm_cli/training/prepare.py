@@ -47,10 +47,14 @@ class TrainingSet:
     target_spread: float
     gamma: float  # 1 / the median squared distance; only roughly so where gamma is not to be chosen
     origin: Indices  # for each of the user's rows, its row here; -1 if it has no weight
+    cost_unit: float  # the published C that the problem counts as 1
     guess: Floats | None = None  # at the published decision values, rows by machines, to start fits from
 
     def __len__(self) -> int:
         return len(self.weights)
+
+    def published_cost(self, cost: float | None) -> float | None:
+        return None if cost is None else cost * self.cost_unit
 
     def take(self, rows: Indices) -> "TrainingSet":
         """Some rows, in order. `origin` is not carried over."""
@@ -123,6 +127,7 @@ def prepare(data: Dataset, given: Floats, settings: Settings) -> TrainingSet:
         gamma = 1 / robust_scale.typical_square_distance(features[mixed[: robust_scale.DISTANCE_ROWS]])
 
     targets, center, spread = labels[firsts], 0.0, 1.0
+    cost_unit = 1.0
     if settings.task == "regress":
         column, everyone = targets[:, None], np.arange(len(targets))
         middle = robust_scale.medians(column[chosen])
@@ -131,9 +136,23 @@ def prepare(data: Dataset, given: Floats, settings: Settings) -> TrainingSet:
             float(robust_scale.spreads(column, chosen, everyone, middle)[0]) or 1.0,
         )
         targets = scaled_targets(targets, center, spread)
+        # Regression's C is shared among the rows, and without --scale it is in the target's units.
+        cost_unit = float(weights.sum()) * (1.0 if settings.scale else spread)
     radius, row_hash = distances / typical, hashes[firsts]
     return TrainingSet(
-        features, targets, weights, radius, row_hash, classes, whole, scaling, center, spread, gamma, origin
+        features,
+        targets,
+        weights,
+        radius,
+        row_hash,
+        classes,
+        whole,
+        scaling,
+        center,
+        spread,
+        gamma,
+        origin,
+        cost_unit,
     )
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from robust_svm_cli import __version__
+from robust_svm_cli.cli import terminal
 from robust_svm_cli.cli.parser import build_program
 
 MANUAL = Path(__file__).parents[2] / "docs" / "commands.md"
@@ -94,11 +95,11 @@ def test_the_manual_mentions_every_option(cli, command):
     assert len(options) > 2 and options <= set(re.findall(r"--[\w-]+", MANUAL.read_text(encoding="utf-8")))
 
 
-@pytest.mark.parametrize("terminal", [False, True])
-def test_users_text_stays_text(cli, write, monkeypatch, terminal):
+@pytest.mark.parametrize("on_terminal", [False, True])
+def test_users_text_stays_text(cli, write, monkeypatch, on_terminal):
     rows = [(n % 10 + 30 * (n % 2), n % 7, ["=1+1", "[bold]x:smile:"][n % 2]) for n in range(60)]
     write("odd.csv", [("$x$", "\x1b[31mred", "label"), (0, 0, "[bold]x:smile:"), *rows])
-    monkeypatch.setattr(terminal, "is_terminal", lambda stream: terminal and stream is sys.stdout)
+    monkeypatch.setattr(terminal, "is_terminal", lambda stream: on_terminal and stream is sys.stdout)
     monkeypatch.setenv("COLUMNS", "200")
     monkeypatch.delenv("FORCE_COLOR", raising=False)
     report = cli("fit odd.csv --kernel linear --nu 0.2 --mu 0.05 --plot odd.svg").out

@@ -9,8 +9,9 @@ from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.columns.schema import Schema
 from robust_svm_cli.model import metrics
 from robust_svm_cli.progress import SILENT
-from robust_svm_cli.search.cross_validation import fold_weights, hold_out
+from robust_svm_cli.search.cross_validation import hold_out
 from robust_svm_cli.search.grid import Search
+from robust_svm_cli.search.splitters import split
 from robust_svm_cli.search.train import train
 from robust_svm_cli.settings import Settings
 from robust_svm_cli.training.posing import Params
@@ -28,7 +29,7 @@ def test_held_out_values_are_those_of_a_model_that_never_saw_the_rows():
     settings = Settings(scale=False)
     sample = prepare(dataset(*make_moons(203, noise=0.25, random_state=0)), np.ones(203), settings)
     candidates = [Params(gamma=gamma, nu=nu, mu=0) for gamma in (0.5, 1, 2) for nu in (0.61, 0.43)]
-    held = hold_out(sample, candidates, settings, 5, 1, SILENT, "")
+    held = hold_out(sample, candidates, settings, split(sample, 5)[:1], SILENT, "")
     rest = np.delete(np.arange(203), held.rows)
     for candidate, decisions in zip(candidates, held.decisions, strict=True):
         model = NuSVC(nu=candidate.nu, gamma=candidate.gamma).fit(sample.features[rest], sample.targets[rest])
@@ -40,7 +41,7 @@ def test_held_out_values_are_those_of_a_model_that_never_saw_the_rows():
 def test_folds_are_stratified_and_hold_each_row_out_once():
     labels = np.repeat([0, 1, 2], [100, 25, 10])
     sample = prepare(dataset(np.arange(135.0)[:, None], labels), np.ones(135), Settings())
-    folds = fold_weights(sample, 5, 5)
+    folds = [fold.held for fold in split(sample, 5)]
     assert (sum(folds) == 1).all()
     assert all(np.bincount(sample.targets, fold).tolist() == [20, 5, 2] for fold in folds)
 

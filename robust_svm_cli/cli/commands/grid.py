@@ -8,7 +8,6 @@ from robust_svm_cli.cli.options import DATA_HELP, MuList, NuList, Output, Plot, 
 from robust_svm_cli.cli.paths import check_files
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.io.options import ReadOptions
-from robust_svm_cli.region import Region
 from robust_svm_cli.report.grid import grid_json, show_grid
 from robust_svm_cli.search.admissible import Subject, lay_grid
 from robust_svm_cli.settings import Settings, check_number, flag
@@ -81,7 +80,7 @@ def _described(ratio: float | None, rows: int | None, settings: Settings, readin
             f"--rows must be from {1 / ratio:.6g}, so that no class is empty, to 1e12; not {rows}."
         )
     total = rows or 1
-    return Subject([Region(settings.task, settings.bounded, total, ratio * total, rows is not None)], rows)
+    return Subject([settings.kind.region(settings.bounded, total, ratio * total, rows is not None)], rows)
 
 
 def _measured(path: str, settings: Settings, reading: ReadOptions, output: Output) -> Subject:

@@ -15,7 +15,8 @@ from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.diagnostics.audit.neighbours import isolation, vote_margins
 from robust_svm_cli.parallel import using_cores
 from robust_svm_cli.progress import SILENT, Progress
-from robust_svm_cli.search.cross_validation import hold_out, usable_folds
+from robust_svm_cli.search.cross_validation import hold_out
+from robust_svm_cli.search.splitters import split
 from robust_svm_cli.search.train import Training
 from robust_svm_cli.settings import FOLDS, Settings
 
@@ -92,9 +93,9 @@ def _held_out_margins(data: Dataset, training: Training, settings: Settings, pro
     judges = list(dict.fromkeys([training.candidate, *good]))[: _JUDGES if few else 1]
     judges.sort(key=lambda judge: judge.gamma or 0.0)
     sums, counts = np.zeros((len(sample), max(1, sample.classes))), np.zeros(len(sample))
-    if folds := usable_folds(sample, FOLDS if few else _FOLDS_OF_MANY_ROWS):
+    if folds := split(sample, FOLDS if few else _FOLDS_OF_MANY_ROWS):
         label = "Judging each row by the others"
-        held = hold_out(sample, judges, settings, folds, folds, progress, label, as_margins=True)
+        held = hold_out(sample, judges, settings, folds, progress, label, as_margins=True)
         for margins in held.decisions:
             if margins is not None:
                 np.add.at(sums, held.rows, margins)

@@ -6,7 +6,6 @@ import numpy as np
 
 from robust_svm_cli.model.model import Model
 from robust_svm_cli.region import Region
-from robust_svm_cli.report.grid import condition
 from robust_svm_cli.report.plots.canvas import BLUE, GREY, RED, picture
 from robust_svm_cli.search.admissible import PairGrid
 
@@ -32,7 +31,7 @@ def plot_grid(grid: PairGrid, path: str) -> None:
             figure.colorbar(dots, label=f"certified bad rows, of {grid.subject.rows:,}")
             for nu, mu, count in grid.pairs if len(nus) <= _MOST_LABELLED_PAIRS else ():
                 axes.annotate(count, (nu, mu), (0, 6), textcoords="offset points", ha="center", size=7)
-        axes.set_title(f"Admissible pairs: {condition(region)}")
+        axes.set_title(f"Admissible pairs: {region.condition}")
         figure.legend(loc="outside lower center", ncols=3)
 
 
@@ -76,7 +75,7 @@ def _draw_region(axes: Any, region: Region, highest_mu: float = 0.0) -> None:
     mus = np.linspace(0, top, 800)
     low, high = np.array([region.nu_interval(mu) for mu in mus]).T
     # The limit is a staircase for whole rows; only its outline matters here.
-    outline = Region(region.task, region.bounded, 1.0, region.ratio, whole=False)
+    outline = type(region)(region.bounded, 1.0, region.ratio, whole=False)
     solvable = [outline.nu_limit(mu) for mu in mus]
     axes.fill_betweenx(mus, 0, solvable, color=GREY, alpha=0.12, linewidth=0, label="solvable")
     axes.fill_betweenx(
