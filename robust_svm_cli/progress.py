@@ -10,5 +10,12 @@ class Progress:
     def note(self, text: str) -> None:
         """Something that the user should read now."""
 
+    def warn(self, text: str) -> None:
+        """A reason to distrust the result; shown even with --quiet."""
+
+    def unconverged(self, text: str) -> None:
+        """The warning for which scikit-learn has a category of its own."""
+        self.warn(text)
+
 
 SILENT = Progress()

@@ -28,7 +28,6 @@ OWNERS = {
     "typer": "cli",
     "rich": "cli",
     "matplotlib": "report",
-    "sklearn": "estimators",
     "osqp": "solver",
     "click": None,
 }

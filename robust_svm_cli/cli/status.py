@@ -4,10 +4,11 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from robust_svm_cli.cli import terminal
+from robust_svm_cli.cli.options import Output
 from robust_svm_cli.progress import Progress
 
 # Work that ends sooner shows no progress, and does not load Rich for it.
@@ -29,6 +30,9 @@ class Status(Progress):
     def note(self, text: str) -> None:
         if not self._quiet:
             terminal.note(text)
+
+    def warn(self, text: str) -> None:
+        terminal.warning(text)
 
     @contextmanager
     def showing(self) -> Iterator[None]:
@@ -70,3 +74,13 @@ class Status(Progress):
             f"{count}{time.monotonic() - self._started:.0f} s",
         )
         return line
+
+
+@contextmanager
+def working(output: Output, scheduler: str | None = None) -> Iterator[Status]:
+    """Show progress during the block, and run its independent fits on the cluster if one is named."""
+    from robust_svm_cli.cli.cluster import on_cluster
+
+    status = Status(output.quiet)
+    with status.showing(), nullcontext() if scheduler is None else on_cluster(scheduler, status):
+        yield status

@@ -1,6 +1,5 @@
 """Everything that is printed. Results go to standard output, and messages to standard error."""
 
-import math
 import os
 import sys
 from collections.abc import Sequence
@@ -9,20 +8,14 @@ from typing import IO, Any
 
 import typer
 
+from robust_svm_cli.report.content import Report, Table, as_table, as_text, harmless, plain
+
 # Rich lays out about a thousand rows a second, so longer tables are printed plainly.
 _MOST_RICH_ROWS = 300
 
 
 def is_terminal(stream: IO[str]) -> bool:
     return stream.isatty() and os.environ.get("TERM") != "dumb"
-
-
-def harmless(text: str) -> str:
-    if text.isprintable():
-        return text
-    from robust_svm_cli.io.text import printable  # it loads NumPy
-
-    return printable(text)
 
 
 def note(text: str) -> None:
@@ -49,41 +42,36 @@ def _message(kind: str, colour: str, text: str) -> None:
     aside(f"{prefix} " + "\n".join(map(harmless, text.split("\n"))))
 
 
+def show(report: Report) -> None:
+    for block in report:
+        if not is_terminal(sys.stdout) or (isinstance(block, Table) and len(block.rows) > _MOST_RICH_ROWS):
+            print(as_text([block]), flush=True)
+        else:
+            _console().print(harmless(block) if isinstance(block, str) else _rich_table(as_table(block)))
+
+
 def paragraph(text: str = "") -> None:
-    if is_terminal(sys.stdout):
-        _console().print(harmless(text))
-    else:
-        print(harmless(text), flush=True)
+    show([text])
 
 
 def facts(items: dict[str, str]) -> None:
-    """Named statements, one below the other."""
-    table(None, list(items.items()), "<<")
+    show([items])
 
 
 def table(header: Sequence[str] | None, rows: Sequence[Sequence[str]], align: str) -> None:
-    """`align` has < or > for each column. Off a terminal nothing is wrapped, so that grep works."""
-    lines = [list(map(harmless, line)) for line in ([header, *rows] if header else rows)]
-    if is_terminal(sys.stdout) and len(rows) <= _MOST_RICH_ROWS:
-        _rich_table(lines, align, titled=bool(header))
-        return
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    layout = "  ".join(f"{{:{side}{width}}}" for side, width in zip(align, widths, strict=True))
-    print("\n".join(layout.format(*line).rstrip() for line in lines), flush=True)
+    show([Table(header, rows, align)])
 
 
-def _rich_table(lines: list[list[str]], align: str, titled: bool) -> None:
-    from rich.table import Table
+def _rich_table(table: Table) -> Any:
+    import rich.table
 
-    grid = Table(box=None, pad_edge=False, show_header=titled)
-    for position, side in enumerate(align):
-        style = "bold" if position == 0 and not titled else None
-        grid.add_column(
-            lines[0][position], justify="left" if side == "<" else "right", overflow="fold", style=style
-        )
-    for line in lines[titled:]:
-        grid.add_row(*line)
-    _console().print(grid)
+    grid = rich.table.Table(box=None, pad_edge=False, show_header=bool(table.header))
+    for position, side in enumerate(table.align):
+        title, style = (table.header[position], None) if table.header else ("", None if position else "bold")
+        grid.add_column(title, justify="left" if side == "<" else "right", overflow="fold", style=style)
+    for row in table.rows:
+        grid.add_row(*row)
+    return grid
 
 
 def _console() -> Any:
@@ -95,15 +83,4 @@ def _console() -> Any:
 def json_object(content: dict[str, Any]) -> None:
     import json
 
-    print(json.dumps(_plain(content), allow_nan=False), flush=True)
-
-
-def _plain(value: Any) -> Any:
-    """Builtins only, with null for a number that JSON cannot hold."""
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(_plain, value))
-    if hasattr(value, "tolist"):
-        return _plain(value.tolist())
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    print(json.dumps(plain(content), allow_nan=False), flush=True)

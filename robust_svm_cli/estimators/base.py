@@ -1,30 +1,22 @@
 """What the four estimators share."""
 
-import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
+from robust_svm_cli.api.fit import fit
+from robust_svm_cli.api.in_memory import prediction_features, training_data
+from robust_svm_cli.api.inputs import settings_from
+from robust_svm_cli.api.messages import in_python_terms
 from robust_svm_cli.arrays import Floats, Indices, Mask
-from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.columns.schema import Schema
-from robust_svm_cli.errors import InputError
-from robust_svm_cli.estimators.inputs import checked_weights, prediction_features, training_features
-from robust_svm_cli.estimators.parameters import in_python_terms, python_messages, settings_from
 from robust_svm_cli.model import file
 from robust_svm_cli.model.model import Model, Readout
-from robust_svm_cli.progress import Progress
-from robust_svm_cli.search.train import train
-
-
-class _NotesAsWarnings(Progress):
-    def note(self, text: str) -> None:
-        warnings.warn(in_python_terms(text), stacklevel=2)
 
 
 class RobustEstimator(BaseEstimator):
@@ -47,33 +39,17 @@ class RobustEstimator(BaseEstimator):
             model = replace(model, schema=Schema.for_array(schema.width, fills=medians))
         file.save(model, path)
 
-    def _fit(
-        self,
-        X: Any,
-        targets: Indices | Floats | None,
-        sample_weight: Any,
-        classes: list[str] | None = None,
-        class_weights: Floats | None = None,
-    ) -> Self:
-        """`class_weights` has the weight of each row's class."""
-        notes: list[str] = []
-        with python_messages():
-            settings = settings_from(self.get_params(deep=False), self._task)
-            features, schema = training_features(X, notes)
-            rows = features.shape[0]
-            if targets is not None and len(targets) != rows:
-                raise InputError(f"X has {rows} rows but y has {len(targets)}.")
-            weights = checked_weights(sample_weight, rows)
-            if class_weights is not None:
-                weights = class_weights * (1.0 if weights is None else weights)
-            data = Dataset(features, targets, np.arange(1, rows + 1), schema, classes or [], weights)
-            model = train(data, settings, _NotesAsWarnings()).model
-        if not model.converged:
-            advice = "The fit stopped before it converged. Raise max_iter or tol."
-            warnings.warn(advice, ConvergenceWarning, stacklevel=3)
-        return self._adopt(model, notes)
+    def _fit(self, X: Any, y: Any, sample_weight: Any) -> Self:
+        parameters = self.get_params(deep=False)
+        with in_python_terms(parameters) as progress:
+            settings = settings_from(parameters | {"task": self._task})
+            data, classes = training_data(X, y, settings, sample_weight, parameters.get("class_weight"))
+            model = fit(data, settings, progress).model
+        return self._adopt(model, data.notes, classes)
 
-    def _adopt(self, model: Model, notes: list[str]) -> Self:
+    def _adopt(self, model: Model, notes: list[str], classes: np.ndarray) -> Self:
+        if len(classes):
+            self.classes_ = classes
         self.model_, self.notes_ = model, notes
         self.n_features_in_ = len(model.schema.columns) or model.schema.width
         return self
@@ -86,10 +62,10 @@ class RobustEstimator(BaseEstimator):
 
     def _read(self, readout: Readout, X: Any) -> np.ndarray:
         model, notes = self._model, list[str]()
-        with python_messages():
+        with in_python_terms(vars(self)) as progress:
             features = prediction_features(X, model.schema, notes, type(self).__name__)
         for note in notes:
-            warnings.warn(note, stacklevel=3)
+            progress.note(note)
         return model.read(readout, features, self.n_jobs)
 
     @property

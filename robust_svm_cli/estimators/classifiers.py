@@ -4,10 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
-from sklearn.utils import assert_all_finite, column_or_1d
-from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.multiclass import check_classification_targets
 
 from robust_svm_cli.arrays import Floats
 from robust_svm_cli.errors import InputError
@@ -23,21 +20,10 @@ def _has_probabilities(classifier: "Classifier") -> bool:
 
 class Classifier(ClassifierMixin, RobustEstimator):
     _task = "classify"
-    class_weight: str | dict[Any, float] | None
     probability: bool
-    classes_: np.ndarray
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        labels = _labels(y)
-        classes, codes = np.unique(labels, return_inverse=True)
-        factors = None
-        if isinstance(self.class_weight, dict):
-            factors = compute_class_weight(self.class_weight, classes=classes, y=labels)[codes]
-            if not (factors >= 0).all():
-                raise InputError(f"class_weight cannot be negative, as in {self.class_weight}.")
-        self._fit(X, codes, sample_weight, [str(label) for label in classes.tolist()], factors)
-        self.classes_ = classes
-        return self
+        return self._fit(X, y, sample_weight)
 
     def decision_function(self, X: Any) -> Floats:
         """Positive for `classes_[1]`; with three or more classes, one column for each."""
@@ -53,16 +39,6 @@ class Classifier(ClassifierMixin, RobustEstimator):
         if self._model.sharpness is None:
             raise InputError("This model was fitted without probability=True. Fit it again.")
         return self._read(self._model.probabilities, X)
-
-
-def _labels(y: Any) -> np.ndarray:
-    # scikit-learn's checks cost a tenth of a small fit, and a vector of integers passes them all.
-    if type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biu":
-        return y
-    labels = column_or_1d(y, warn=True)
-    assert_all_finite(labels, input_name="y")
-    check_classification_targets(labels)
-    return labels
 
 
 class RobustSVC(Classifier):

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from robust_svm_cli.estimators.classifiers import Classifier, RampSVC, RobustSVC
+from robust_svm_cli.api.messages import PARAMETER_NAMES
+from robust_svm_cli.estimators.classifiers import RampSVC, RobustSVC
 from robust_svm_cli.estimators.one_class import RobustOneClassSVM
-from robust_svm_cli.estimators.parameters import PARAMETER_NAMES
 from robust_svm_cli.estimators.regression import RobustSVR
 from robust_svm_cli.model import file
 
@@ -29,9 +29,7 @@ def load_model(path: str | Path) -> Estimator:
     estimator = _KINDS[model.settings.task]() if model.settings.loss == "trimmed" else RampSVC()
     given = {PARAMETER_NAMES.get(name, name): value for name, value in asdict(model.settings).items()}
     estimator.set_params(**{name: given[name] for name in estimator.get_params()})
-    if isinstance(estimator, Classifier):
-        estimator.classes_ = _typed_labels(model.classes)
-    return estimator._adopt(model, [])
+    return estimator._adopt(model, [], _typed_labels(model.classes))
 
 
 def _typed_labels(classes: list[str]) -> np.ndarray:

@@ -4,7 +4,6 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import RegressorMixin
-from sklearn.utils import assert_all_finite, column_or_1d
 
 from robust_svm_cli.estimators.base import RobustEstimator
 from robust_svm_cli.settings import Settings
@@ -44,9 +43,7 @@ class RobustSVR(RegressorMixin, RobustEstimator):
         self.max_iter, self.memory, self.random_state, self.n_jobs = max_iter, memory, random_state, n_jobs
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        targets = column_or_1d(y, dtype=np.float64, warn=True)
-        assert_all_finite(targets, input_name="y")
-        return self._fit(X, targets, sample_weight)
+        return self._fit(X, y, sample_weight)
 
     def predict(self, X: Any) -> np.ndarray:
         return self._read(self._model.predictions, X)

@@ -1,0 +1,39 @@
+"""Which model does this data give?"""
+
+from typing import TYPE_CHECKING
+
+from robust_svm_cli.progress import Progress
+from robust_svm_cli.settings import Settings
+
+if TYPE_CHECKING:
+    from robust_svm_cli.columns.dataset import Dataset
+    from robust_svm_cli.model.model import Model
+    from robust_svm_cli.search.grid import Search
+    from robust_svm_cli.search.train import Training
+
+
+def fit(
+    data: "Dataset", settings: Settings, progress: Progress, search: "Search | None" = None
+) -> "Training":
+    from robust_svm_cli.training.feasibility import check_solvable, row_weights
+
+    # Training checks this too, but only after the solver has been loaded.
+    check_solvable(data, row_weights(data, settings), settings)
+    progress.step("Preparing the solver (the first run compiles it)")
+    from robust_svm_cli.search.train import train
+
+    training = train(data, settings, progress, search)
+    warn_about(training.model, progress)
+    return training
+
+
+def warn_about(model: "Model", progress: Progress) -> None:
+    if model.converged:
+        return
+    settings = model.settings
+    if model.iterations >= settings.max_iter:
+        remedy = f"a larger --max-iter than {settings.max_iter}"
+    else:
+        remedy = "a larger --tol, " + ("a smaller --C" if model.C is not None else "a larger --nu")
+        remedy += "" if settings.scale else ", or leaving out --no-scale"
+    progress.unconverged(f"The fit stopped before it converged, so it may be less accurate. Try {remedy}.")

@@ -1,0 +1,68 @@
+"""Messages are written once, with the command line's flags. Python callers get them with their parameters."""
+
+import re
+import warnings
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+
+from robust_svm_cli.errors import RobustSVMError
+from robust_svm_cli.progress import Progress
+
+# Where scikit-learn has its own word for a setting.
+PARAMETER_NAMES = {"seed": "random_state", "jobs": "n_jobs", "proba": "probability"}
+# What stands for a flag where the caller has no such parameter.
+_OTHERWISE = {
+    "--task classify": "RobustSVC",
+    "--task one-class": "RobustOneClassSVM",
+    "--task regress": "RobustSVR",
+    "--loss ramp": "RampSVC",
+    "--loss hinge": "RampSVC(loss='hinge')",
+    "--target": "y",
+    "--weight": "sample_weight",
+}
+_WITH_A_WORD = r"(?:task|loss|kernel|solver|format|metric|class-weight) (?!must|is|has|and|or)"
+_FLAG = re.compile(rf"(?<![\w'-])--(no-)?({_WITH_A_WORD}[a-z][\w-]*|[A-Za-z][a-z0-9-]*)( (?=[0-9]))?")
+_CLAUSE_START = re.compile(r"(?=; |, or |\.(?: [A-Z]|$)|\n)")
+_UNKNOWN = "\0"
+
+
+def python_terms(message: str, parameters: Collection[str]) -> str:
+    """`--nu 0.2` becomes `nu=0.2`. Advice that needs a parameter which the caller lacks is left out."""
+
+    def spelled(match: re.Match[str]) -> str:
+        flag, _, word = match[2].partition(" ")
+        name = PARAMETER_NAMES.get(flag, flag.replace("-", "_"))
+        if name not in parameters:
+            return _OTHERWISE.get(f"--{match[2]}", _UNKNOWN) + (match[3] or "")
+        return name + ("=False" if match[1] else f"={word!r}" if word else "=" if match[3] else "")
+
+    if "ignore" not in parameters:  # the caller can drop a column without our help
+        message = message.replace(" with --ignore", "")
+    first, *advice = _CLAUSE_START.split(_FLAG.sub(spelled, message))
+    return first.replace(_UNKNOWN, "this option") + "".join(part for part in advice if _UNKNOWN not in part)
+
+
+class _Warnings(Progress):
+    def __init__(self, parameters: Collection[str]) -> None:
+        self._parameters = parameters
+
+    def note(self, text: str) -> None:
+        self.warn(text)
+
+    def warn(self, text: str, category: type[Warning] = UserWarning) -> None:
+        warnings.warn(python_terms(text, self._parameters), category, stacklevel=2)
+
+    def unconverged(self, text: str) -> None:
+        from sklearn.exceptions import ConvergenceWarning
+
+        self.warn(text, ConvergenceWarning)
+
+
+@contextmanager
+def in_python_terms(parameters: Collection[str]) -> Iterator[Progress]:
+    """Rewords the errors of the block, and gives a Progress that turns notes into warnings."""
+    try:
+        yield _Warnings(parameters)
+    except RobustSVMError as error:
+        error.args = (python_terms(str(error), parameters),)
+        raise

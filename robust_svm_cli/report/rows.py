@@ -1,0 +1,29 @@
+"""Output that has one line for each row of the data, held as columns by title."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from robust_svm_cli.arrays import Floats, Indices
+from robust_svm_cli.io.text import Values
+from robust_svm_cli.model.model import Model
+
+Columns: TypeAlias = dict[str, Values]
+
+
+def spelled(model: Model, predictions: Indices | Floats) -> Values:
+    """Labels as the training file had them."""
+    if model.classes:
+        return np.array(model.classes, object)[predictions.astype(np.intp)]
+    return (
+        np.where(predictions > 0, "inlier", "outlier") if model.settings.task == "one-class" else predictions
+    )
+
+
+def with_ids(columns: Columns, ids: Values | None, title: str | None) -> Columns:
+    """The ids first, under the user's own title unless that is taken."""
+    return columns if ids is None else {title if title and title not in columns else "id": ids} | columns
+
+
+def records(columns: Columns) -> list[dict[str, Any]]:
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
