@@ -2,11 +2,13 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
@@ -14,6 +16,10 @@ Result = TypeVar("Result")
 
 # A new thread starts from the default, so work nested in a parallel task stays on that task's core.
 _cores: ContextVar[int] = ContextVar("cores", default=1)
+# Whether joblib's backend in force is a cluster, whose size is not bound by this machine's cores.
+cluster_in_use: ContextVar[bool] = ContextVar("cluster_in_use", default=False)
+# Every block that is read ahead is held in memory, and one thread has to supply them all.
+_MAX_BLOCKS_AHEAD = 8
 _blas_lock = threading.Lock()
 _blas_limits: list[Any] = []
 
@@ -63,24 +69,36 @@ def spans(size: int, most: int) -> list[slice]:
 
 def share(work: Callable[[Item], object], items: Sequence[Item]) -> None:
     """Run short pieces of work that release the GIL. The caller takes part, so Ctrl-C is seen at once."""
-    waiting = list(reversed(items))
+    waiting = iter(list(items))  # Taking from a list's iterator is atomic.
 
     def drain() -> None:
-        while waiting:
-            try:
-                item = waiting.pop()
-            except IndexError:  # another thread took the last one
-                return
+        for item in waiting:
             work(item)
 
     helpers = [_pool(os.getpid()).submit(drain) for _ in range(min(_cores.get(), len(items)) - 1)]
     try:
         drain()
     finally:
-        waiting.clear()
+        deque(waiting, maxlen=0)
     for helper in helpers:
         if not helper.cancel():
             helper.result()
+
+
+def map_ahead(work: Callable[[Item], Result], blocks: Iterable[Item]) -> Iterator[Result]:
+    """Like `map`, with the next blocks in progress on other threads. A single block starts no thread."""
+    remaining, threads = iter(blocks), min(core_count(None), _MAX_BLOCKS_AHEAD)
+    first = list(islice(remaining, 2))
+    if len(first) < 2:
+        yield from map(work, first)
+        return
+    pending: deque[Future[Result]] = deque()
+    for block in chain(first, remaining):
+        pending.append(_pool(os.getpid()).submit(work, block))
+        if len(pending) > threads:
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()
 
 
 def _on_one_core(task: Callable[..., Result], arguments: tuple[Any, ...]) -> Result:
@@ -89,16 +107,11 @@ def _on_one_core(task: Callable[..., Result], arguments: tuple[Any, ...]) -> Res
 
 
 def run_tasks(task: Callable[..., Result], arguments: Sequence[tuple[Any, ...]]) -> Iterator[Result]:
-    """Yield task(*each) in order: from threads, or from the joblib backend in force, such as Dask's."""
-    if len(arguments) == 1 or (_cores.get() == 1 and not _backend_chosen()):
+    """Yield task(*each) in order: from threads, or from the cluster in use."""
+    workers = -1 if cluster_in_use.get() else _cores.get()
+    if len(arguments) == 1 or workers == 1:
         return (task(*each) for each in arguments)
     from joblib import Parallel, delayed
 
-    parallel = Parallel(-1 if _backend_chosen() else _cores.get(), prefer="threads", return_as="generator")
+    parallel = Parallel(workers, prefer="threads", return_as="generator")
     return parallel(delayed(_on_one_core)(task, each) for each in arguments)
-
-
-def _backend_chosen() -> bool:
-    from joblib.parallel import get_active_backend
-
-    return type(get_active_backend()[0]).__name__ == "DaskDistributedBackend"

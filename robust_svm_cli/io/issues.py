@@ -70,8 +70,7 @@ def the_column(name: str) -> str:
 
 
 def some_of(items: Sequence[str], most: int = 10) -> str:
-    more = f" and {len(items) - most:,} more" if len(items) > most else ""
-    return ", ".join(items[:most]) + more
+    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
 
 
 def listed(texts: Sequence[str], most: int = 6) -> str:

@@ -34,13 +34,11 @@ def check_columns(name: str, count: int) -> None:
 
 
 def check_unpacked(name: str, unpacked: int, packed: int) -> None:
-    if unpacked > MAX_UNPACKED_BYTES:
-        limit = f"{MAX_UNPACKED_BYTES >> 30} GiB"
-    elif unpacked > max(RATIO_APPLIES_FROM_BYTES, MAX_COMPRESSION_RATIO * packed):
-        limit = f"{MAX_COMPRESSION_RATIO} times its size"
-    else:
-        return
-    raise InputError(f"{name} unpacks to more than the limit of {limit}; give it as a plain file instead")
+    if unpacked > min(MAX_UNPACKED_BYTES, max(RATIO_APPLIES_FROM_BYTES, MAX_COMPRESSION_RATIO * packed)):
+        raise InputError(
+            f"{name} unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 30} GiB, or of "
+            f"{MAX_COMPRESSION_RATIO} times its size; give it as a plain file instead"
+        )
 
 
 def check_memory(name: str, values: float) -> None:

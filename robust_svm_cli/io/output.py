@@ -19,14 +19,10 @@ def atomic_output(path: FilePath, *, text: bool = False) -> Iterator[IO[Any]]:
     """
     name = os.fspath(path)
     how: dict[str, Any] = {"mode": "w", "encoding": "utf-8", "newline": ""} if text else {"mode": "wb"}
+    stream = _stream(name)
     try:
-        stream = _stream(name)
-        if stream is None:
-            with _replacing(os.path.realpath(name), how) as file:
-                yield file
-        else:
-            with open(stream, closefd=isinstance(stream, str), **how) as file:
-                yield file
+        with _replacing(name, how) if stream is None else open(stream, closefd=stream == name, **how) as file:
+            yield file
     except BrokenPipeError:
         raise  # The reader has seen enough; that is no failure to report.
     except OSError as error:
@@ -35,7 +31,8 @@ def atomic_output(path: FilePath, *, text: bool = False) -> Iterator[IO[Any]]:
 
 def check_outputs(outputs: Iterable[FilePath | None], inputs: Iterable[FilePath | None]) -> None:
     """Refuse an output that is an input or another output, or that cannot be written. None is skipped."""
-    taken = {_identity(name): f"the input {_shown(name)}" for name in _names(inputs)}
+    taken = {_identity(name): "on standard input" if name == "-" else name for name in _names(inputs)}
+    taken = {identity: f"the input {name}" for identity, name in taken.items()}
     for name in _names(outputs):
         if name == "-" or _is_special(name):
             continue
@@ -48,7 +45,8 @@ def check_outputs(outputs: Iterable[FilePath | None], inputs: Iterable[FilePath 
 
 
 @contextmanager
-def _replacing(target: str, how: dict[str, Any]) -> Iterator[IO[Any]]:
+def _replacing(name: str, how: dict[str, Any]) -> Iterator[IO[Any]]:
+    target = os.path.realpath(name)
     # Renaming would replace even a read-only file.
     if obstacle := _obstacle(target):
         raise OSError(obstacle)
@@ -106,7 +104,3 @@ def _identity(name: str) -> object:
 
 def _names(paths: Iterable[FilePath | None]) -> list[str]:
     return [os.fspath(path) for path in paths if path is not None]
-
-
-def _shown(name: str) -> str:
-    return "on standard input" if name == "-" else name

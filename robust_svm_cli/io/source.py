@@ -10,7 +10,7 @@ import sys
 import weakref
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from functools import cached_property, partial
 from typing import IO
 
@@ -19,34 +19,40 @@ from robust_svm_cli.io import limits
 
 # Large enough that the work per block outweighs Python's, small enough to keep prediction lean.
 BLOCK_BYTES = 4 * 2**20
+SAMPLE_BYTES = 2**16
 _SEARCH_BYTES = 2**13
 _LINE_END = re.compile(rb"\r\n?|\n")
-_SIGNATURES = {"gzip": rb"\x1f\x8b", "bz2": rb"BZh\d(1AY&SY|\x17rE8P)", "lzma": rb"\xfd7zXZ\x00"}
+_MARKS = {"gzip": rb"\x1f\x8b", "bz2": rb"BZh\d(1AY&SY|\x17rE8P)", "lzma": rb"\xfd7zXZ\x00"}
 _SPREADSHEET_OR_ZIP = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 # Among all encodings, a few accents in a sea of digits are too little for a right guess.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp932")
 
 
 class Source:
-    """A file, or standard input for `-`. Temporary copies go when the object does."""
+    """A file, or standard input for `-`. Temporary copies have no name, and go when it is closed."""
 
     def __init__(self, path: str, encoding: str | None = None) -> None:
         self.name = "standard input" if path == "-" else path
         self._given_encoding = encoding
         self._files = ExitStack()
-        weakref.finalize(self, self._files.close)
+        self.close = weakref.finalize(self, self._files.close)
         self.file = self._open(path)
-        self.compression = next(
-            (module for module, signature in _SIGNATURES.items() if re.match(signature, self.head())), None
-        )
+        self.compression = next((name for name, mark in _MARKS.items() if re.match(mark, self.head())), "")
         if self.compression:
-            self.file = self._unpack(self.compression)
+            self.file = self._unpack()
         if self.head().startswith(_SPREADSHEET_OR_ZIP):
             raise InputError(f"{self.name} is a spreadsheet or a zip archive; save or unpack it as CSV")
 
     def head(self) -> bytes:
         self.file.seek(0)
         return self.file.read(16)
+
+    def start(self) -> bytes:
+        """Enough lines of the text to judge its layout."""
+        return next(self.blocks(SAMPLE_BYTES), b"")
+
+    def lines(self) -> Iterator[bytes]:
+        return (line for block in self.blocks(SAMPLE_BYTES) for line in block.splitlines(keepends=True))
 
     @cached_property
     def encoding(self) -> str:
@@ -88,20 +94,26 @@ class Source:
         finally:
             lines.detach()
 
-    @contextmanager
-    def packed(self, output: IO[bytes]) -> Iterator[IO[bytes]]:
+    def packed(self, output: IO[bytes]) -> AbstractContextManager[IO[bytes]]:
         """`output`, compressed as the input was."""
-        if self.compression is None:
-            yield output
-        elif self.compression == "gzip":
-            import gzip
+        if not self.compression:
+            return nullcontext(output)
+        module = importlib.import_module(self.compression)
+        # Left to itself, gzip would record the time and the name of the temporary file.
+        is_gzip = self.compression == "gzip"
+        return module.GzipFile("", "wb", fileobj=output, mtime=0) if is_gzip else module.open(output, "wb")
 
-            # Otherwise the header would record the time and the name of the temporary file.
-            with gzip.GzipFile("", "wb", fileobj=output, mtime=0) as packed:
-                yield packed  # type: ignore[misc]
-        else:
-            with importlib.import_module(self.compression).open(output, "wb") as packed:
-                yield packed
+    @contextmanager
+    def refusing(self, kind: str, *failures: type[Exception]) -> Iterator[None]:
+        """Explain the failure of a library that reads this file as `kind`."""
+        failures += (OSError, EOFError, ValueError)
+        try:
+            yield
+        except InputError:
+            raise
+        except failures as error:
+            cause = str(error).strip().partition("\n")[0]
+            raise InputError(f"{self.name} is not a readable {kind} file ({cause}); save it again") from error
 
     def _line_end_after(self, start: int) -> int:
         for position in range(start, start + limits.MAX_LINE_BYTES, _SEARCH_BYTES):
@@ -126,14 +138,12 @@ class Source:
             return file
         return self._spool(self._within_limits(file))
 
-    def _unpack(self, compression: str) -> IO[bytes]:
-        module = importlib.import_module(compression)
+    def _unpack(self) -> IO[bytes]:
+        module = importlib.import_module(self.compression)
         self.file.seek(0)
-        try:
-            with module.open(self.file) as unpacked:
-                return self._spool(self._within_limits(unpacked, self.file))
-        except (OSError, EOFError, zlib.error, getattr(module, "LZMAError", OSError)) as error:
-            raise InputError(f"cannot unpack {self.name}: {error}") from error
+        failure = getattr(module, "LZMAError", zlib.error)
+        with self.refusing("compressed", failure), module.open(self.file) as unpacked:
+            return self._spool(self._within_limits(unpacked, self.file))
 
     def _spool(self, pieces: Iterable[bytes]) -> IO[bytes]:
         import tempfile

@@ -1,7 +1,8 @@
 """Keeping users' text as text: in CSV that a spreadsheet may open, on terminals and in plots."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from itertools import chain
 from typing import IO, Any, TypeAlias
 
 import numpy as np
@@ -35,16 +36,13 @@ def write_csv(file: IO[str], columns: Sequence[Values], header: Sequence[str] | 
 
     Floats keep every digit, None and NaN are empty, and booleans are `true` and `false`.
     """
-    if header is not None:
-        _write_rows(file, [_cells(list(header))])
-    for start in range(0, max(map(len, columns), default=0), _ROWS_PER_WRITE):
-        cells = [_cells(column[start : start + _ROWS_PER_WRITE]) for column in columns]
-        _write_rows(file, zip(*cells, strict=True))
-
-
-def _write_rows(file: IO[str], rows: Iterable[Sequence[str]]) -> None:
-    # An empty line would be skipped by readers, and the rows after it would shift.
-    file.write("\n".join([line or '""' for line in map(",".join, rows)]) + "\n")
+    starts = range(0, max(map(len, columns), default=0), _ROWS_PER_WRITE)
+    blocks = ([column[start : start + _ROWS_PER_WRITE] for column in columns] for start in starts)
+    titles: list[Values] = [[title] for title in header or ()]
+    for block in chain([titles] if titles else [], blocks):
+        lines = map(",".join, zip(*map(_cells, block), strict=True))
+        # An empty line would be skipped by readers, and the rows after it would shift.
+        file.write("\n".join([line or '""' for line in lines]) + "\n")
 
 
 def _cells(column: Values) -> list[str]:

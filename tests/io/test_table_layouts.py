@@ -26,7 +26,7 @@ SAVED = {
     "pipes": lambda text: text.replace(",", "|").encode(),
     "spaces": lambda text: text.replace(",", " ").encode(),
     "spaces and decimal commas": lambda text: text.replace(",", " ").replace(".", ",").encode(),
-    "title as wide as the table": lambda text: ("KKTCheck,May,2024\n" + text).encode(),
+    "title as wide as the table": lambda text: ("Survey,May,2024\n" + text).encode(),
     "aligned": lambda text: ("  " + text.replace(",", "   ").replace("\n", " \n  ")).encode(),
     "padded": lambda text: text.replace(",", " , ").encode(),
     "padded quotes": lambda text: text.replace("café", ' "café"').encode(),
@@ -38,8 +38,8 @@ SAVED = {
     "cr": lambda text: text.replace("\n", "\r").encode(),
     "no final line end": lambda text: text.rstrip().encode(),
     "blank rows": lambda text: ("\n" + text.replace("10,café\n", "10,café\n\n  \n,,\n") + ",,\n").encode(),
-    "title": lambda text: ("KKTCheck of 2024\n\n" + text).encode(),
-    "padded titles": lambda text: ("KKTCheck,,\nExported,,\n,,\n" + text).encode(),
+    "title": lambda text: ("Survey of 2024\n\n" + text).encode(),
+    "padded titles": lambda text: ("Survey,,\nExported,,\n,,\n" + text).encode(),
     "metadata": lambda text: ("Author,Ann\nRows,4\n\n" + text).encode(),
     "group names": lambda text: ("Size,Size,\n" + text).encode(),
     "separator line": lambda text: ("sep=;\n" + text.replace(",", ";")).encode(),
@@ -162,7 +162,7 @@ def test_quoted_line_breaks_and_inch_marks_survive_block_ends(reader, small_bloc
         ("x,y,z,w,label / 1,2,3,a / 4,5,6,b / 7,8,9,a", "line 1: the header has 5 names"),
         ("1,2 / 1,2,3,a / 4,5,6,b / 7,8,9,a", "line 1: 2 cells where the table has 4"),
         (b"PK\x03\x04", "save or unpack it as CSV"),
-        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "cannot unpack"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "not a readable compressed file"),
     ],
 )
 def test_unreadable_files_are_explained(reader, content, message):

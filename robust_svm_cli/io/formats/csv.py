@@ -25,10 +25,9 @@ from robust_svm_cli.io.formats.header import Record, find_header
 from robust_svm_cli.io.formats.quoting import whole_records
 from robust_svm_cli.io.issues import MAX_SHOWN, counted, quoted
 from robust_svm_cli.io.options import ReadOptions
-from robust_svm_cli.io.parallel import map_ahead
-from robust_svm_cli.io.table import Cells, Chunk, Table, Texts
+from robust_svm_cli.io.table import Cells, Chunk, Table
+from robust_svm_cli.parallel import map_ahead
 
-_SAMPLE_BYTES = 2**16
 # The layout is judged in Python, so the sample is bounded both ways.
 _MIN_SAMPLE_RECORDS, _MAX_SAMPLE_RECORDS, _MAX_SAMPLE_CELLS = 12, 200, 3_000
 # Wide tables need longer blocks, or the work per column outweighs the parsing.
@@ -39,10 +38,9 @@ _NULLS = sorted({form for word in numerals.MISSING for form in (word, word.upper
 class DelimitedTable(Table):
     def __init__(self, file: source.Source, options: ReadOptions, known_names: Collection[str] = ()) -> None:
         self._source = file
-        self._delimiter = options.delimiter or find_delimiter(
-            next(file.blocks(_SAMPLE_BYTES), b"").decode(), options.decimal
-        )
-        records = self._first_records()
+        self._delimiter = options.delimiter or find_delimiter(file.start().decode(), options.decimal)
+        if not (records := list(self._first_records())):
+            raise InputError(f"{file.name} is empty")
         # Lines of one cell count half, so that a few titles do not outvote a short table.
         widths = Counter(len(record.cells) for record in records)
         self._width = max(widths, key=lambda width: (widths[width] * min(width, 2), width))
@@ -79,7 +77,8 @@ class DelimitedTable(Table):
             if position not in as_text and _are_plain_numbers(cells, mark)
         }
         size = min(max(source.BLOCK_BYTES, self._width * _BLOCK_BYTES_PER_COLUMN), limits.MAX_LINE_BYTES)
-        blocks = whole_records(self._source, self._delimiter, size, self._bytes_above())
+        above = sum(map(len, islice(self._source.lines(), self._lines_above)))
+        blocks = whole_records(self._source, self._delimiter, size, above)
         first_row = 1
         for columns, ragged in map_ahead(partial(self._parse, numeric, mark), blocks):
             if ragged and not self.problems:
@@ -107,11 +106,8 @@ class DelimitedTable(Table):
                     return list(map(arrow.to_cells, arrays)), ragged
         # Some cell is no plain number, and the column rules must see its text.
         arrays, ragged = self._arrays(block, [arrow.TEXT_TYPE] * self._width)
-        columns = list(map(arrow.to_cells, arrays))
-        filled = np.zeros(len(columns[0]), dtype=bool)
-        for texts in columns:
-            assert isinstance(texts, Texts)
-            filled |= texts.spread(list(map(bool, texts.words)), bool)
+        columns: list[Any] = list(map(arrow.to_cells, arrays))
+        filled = np.any([texts.spread(list(map(bool, texts.words)), bool) for texts in columns], axis=0)
         return columns if filled.all() else [texts[filled] for texts in columns], ragged
 
     def _has_bare_separators(self, block: bytes) -> bool:
@@ -144,20 +140,16 @@ class DelimitedTable(Table):
             first_line = reader.line_num + 1
 
     def _all_records(self) -> Iterator[Record]:
-        return self._records(whole_records(self._source, self._delimiter, _SAMPLE_BYTES))
+        return self._records(whole_records(self._source, self._delimiter, source.SAMPLE_BYTES))
 
-    def _first_records(self) -> list[Record]:
-        records: list[Record] = []
+    def _first_records(self) -> Iterator[Record]:
         cells = 0
-        for record in islice(self._all_records(), _MAX_SAMPLE_RECORDS):
+        for count, record in enumerate(islice(self._all_records(), _MAX_SAMPLE_RECORDS), 1):
             limits.check_columns(self._source.name, len(record.cells))
-            records.append(record)
+            yield record
             cells += len(record.cells)
-            if cells > _MAX_SAMPLE_CELLS and len(records) >= _MIN_SAMPLE_RECORDS:
-                break
-        if not records:
-            raise InputError(f"{self._source.name} is empty")
-        return records
+            if cells > _MAX_SAMPLE_CELLS and count >= _MIN_SAMPLE_RECORDS:
+                return
 
     def _body(self) -> Iterator[Record]:
         return (record for record in self._all_records() if record.first_line > self._lines_above)
@@ -166,10 +158,6 @@ class DelimitedTable(Table):
         whole = (record for record in self._body() if len(record.cells) == self._width)
         numbered = enumerate(islice(whole, max(rows, default=0)), 1)
         return ((row, record) for row, record in numbered if row in rows)
-
-    def _bytes_above(self) -> int:
-        lines = (line for block in self._source.blocks(_SAMPLE_BYTES) for line in block.splitlines(True))
-        return sum(map(len, islice(lines, self._lines_above)))
 
     def _titles(self, header: Record, rows: list[list[str]]) -> list[str]:
         titles = list(header.cells)
@@ -194,11 +182,10 @@ class DelimitedTable(Table):
     def _report_ragged(self) -> None:
         ragged = (record for record in self._body() if len(record.cells) != self._width)
         for record in islice(ragged, MAX_SHOWN):
+            cells, shown = counted(len(record.cells), "cell"), quoted(self._delimiter.join(record.cells))
+            advice = "Give every row the same number of cells, or check --delimiter."
             self.problems.add_line(
-                record.first_line,
-                f"{counted(len(record.cells), 'cell')} where the table has {self._width}: "
-                + quoted(self._delimiter.join(record.cells)),
-                "Give every row the same number of cells, or check --delimiter.",
+                record.first_line, f"{cells} where the table has {self._width}: {shown}", advice
             )
 
 

@@ -2,9 +2,8 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 from robust_svm_cli.io import numerals
 from robust_svm_cli.io.names import is_id_name, is_label_name
@@ -16,8 +15,7 @@ _RECORDS_COMPARED = 40
 _ROWS_TO_TRUST_NOVELTY = 8
 
 
-@dataclass(frozen=True)
-class Record:
+class Record(NamedTuple):
     """A row that is not blank, with its cells stripped. A quoted line break makes it span lines."""
 
     first_line: int
@@ -91,19 +89,10 @@ class _Below:
 
     def __init__(self, cells: Sequence[str]) -> None:
         self.cells = cells
-        self.top = [cell for cell in cells[:_RECORDS_COMPARED] if not numerals.is_missing(cell)]
-
-    @cached_property
-    def numbers(self) -> list[float]:
-        return _numbers(self.top)
-
-    @property
-    def is_numeric(self) -> bool:
-        return 2 * len(self.numbers) > len(self.top)
-
-    @property
-    def is_categorical(self) -> bool:
-        return len(self.top) >= _ROWS_TO_TRUST_NOVELTY and min(Counter(self.top).values()) > 1
+        top = [cell for cell in cells[:_RECORDS_COMPARED] if not numerals.is_missing(cell)]
+        self.numbers = _numbers(top)
+        self.is_numeric = 2 * len(self.numbers) > len(top)
+        self.is_categorical = len(top) >= _ROWS_TO_TRUST_NOVELTY and min(Counter(top).values()) > 1
 
 
 def _is_header(cells: list[str], rows: Sequence[list[str]], width: int) -> bool:

@@ -9,9 +9,9 @@ import pyarrow as pa
 # The public pyarrow.parquet.read_table loads pandas; ParquetFile does not.
 from pyarrow.parquet import ParquetFile, ParquetWriter
 
-from robust_svm_cli.errors import InputError
 from robust_svm_cli.io import limits
 from robust_svm_cli.io.formats import arrow
+from robust_svm_cli.io.options import ReadOptions
 from robust_svm_cli.io.source import BLOCK_BYTES, Source
 from robust_svm_cli.io.table import Cells, Chunk, Table
 
@@ -19,15 +19,14 @@ _MIN_BATCH_ROWS = 1_024
 
 
 class ParquetTable(Table):
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, options: ReadOptions = ReadOptions(), *_: object) -> None:  # noqa: B008
         self._source = source
-        try:
+        with source.refusing("Parquet", pa.ArrowException):
             self._file = ParquetFile(source.file, pre_buffer=False)
             titles = self._file.schema_arrow.names
-        except (pa.ArrowException, OSError, ValueError) as error:
-            raise _unreadable(source, error) from error
         limits.check_columns(source.name, len(titles))
         super().__init__(source.name, titles, named=True)
+        self.given_mark = options.decimal
 
     def estimated_values(self) -> float:
         return self._file.metadata.num_rows * len(self.names)
@@ -50,13 +49,11 @@ class ParquetTable(Table):
     def _batches(self) -> Iterator[tuple[np.ndarray, Any]]:
         first_row = 1
         size = max(BLOCK_BYTES // (8 * len(self.names) + 1), _MIN_BATCH_ROWS)
-        try:
+        with self._source.refusing("Parquet", pa.ArrowException):
             for batch in self._file.iter_batches(size, use_threads=False):
                 batch.validate(full=True)
                 yield np.arange(first_row, first_row + batch.num_rows), batch
                 first_row += batch.num_rows
-        except (pa.ArrowException, OSError, ValueError) as error:
-            raise _unreadable(self._source, error) from error
 
 
 def arrow_cells(array: Any, as_text: bool) -> Cells:
@@ -65,8 +62,3 @@ def arrow_cells(array: Any, as_text: bool) -> Cells:
         return arrow.to_cells(array, as_text)
     except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
         return np.full(len(array), np.nan)
-
-
-def _unreadable(source: Source, error: Exception) -> InputError:
-    cause = str(error).strip().partition("\n")[0]
-    return InputError(f"{source.name} is not a readable Parquet file ({cause}); export it again")

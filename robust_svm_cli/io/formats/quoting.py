@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import accumulate
 
 import numpy as np
 
@@ -30,25 +31,20 @@ def whole_records(source: Source, delimiter: str, size: int, skip_bytes: int = 0
             quotes = np.flatnonzero(content == ord('"'))
             padded = bool((content[quotes - 1] == ord(" ")).any())
             # An odd count may also be an inch mark within a cell, which opens nothing.
-            if len(quotes) % 2:
-                opening = next(
-                    (cell.start() for cell in quoted_cell.finditer(block) if cell[1] == b'"'), None
-                )
-                if opening is not None:
-                    pending, unclosed = block, position + opening
-                    if len(pending) > limits.MAX_LINE_BYTES:
-                        break
-                    continue
+            cells = quoted_cell.finditer(block) if len(quotes) % 2 else ()
+            if opening := next((cell for cell in cells if cell[1] == b'"'), None):
+                pending, unclosed = block, position + opening.start()
+                if len(pending) > limits.MAX_LINE_BYTES:
+                    break
+                continue
         position += len(block)
         if delimiter == " ":
             yield _single_spaced(block)
         else:
             yield quoted_cell.sub(rb"\1", block) if padded else block
     if pending:
-        raise InputError(
-            f"{source.name}, line {_line_at(source, unclosed)}: a quote is opened and never closed. "
-            "Close or remove it."
-        )
+        line = next(n for n, end in enumerate(accumulate(map(len, source.lines())), 1) if end > unclosed)
+        raise InputError(f"{source.name}, line {line}: a quote is opened and never closed. Remove it.")
 
 
 def _single_spaced(block: bytes) -> bytes:
@@ -56,13 +52,3 @@ def _single_spaced(block: bytes) -> bytes:
     if block[:1] == b" " or block[-1:] == b" " or any(spacing in block for spacing in _UNEVEN_SPACING):
         return _SPACE_RUNS.sub(rb"\1\2\3", block)
     return block
-
-
-def _line_at(source: Source, position: int) -> int:
-    lines = 0
-    for block in source.blocks():
-        lines += len(block[: position + 1].splitlines())
-        position -= len(block)
-        if position < 0:
-            break
-    return lines
