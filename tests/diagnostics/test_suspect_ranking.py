@@ -6,6 +6,7 @@ from planted import blobs, dataset, flipped, plane
 from scipy import sparse
 from sklearn.metrics import average_precision_score
 
+from robust_svm_cli.api.outliers import find_outliers
 from robust_svm_cli.diagnostics.audit.ranking import FAR_FEATURES, WRONG_LABEL, WRONG_TARGET, rank_suspects
 from robust_svm_cli.search.train import train
 from robust_svm_cli.settings import Settings
@@ -108,3 +109,10 @@ def test_too_few_rows_to_hold_any_out():
     suspects = suspects_of(np.array([[0.0], [1.0]]), np.array([0, 1]))
     assert suspects.suggested.tolist() == [0, 1]
     assert doubted_rows(suspects) == []
+
+
+def test_python_gets_the_list_that_the_command_prints():
+    X, y = blobs(120, gap=8)
+    found = find_outliers(X, flipped(y, 3), **GIVEN)
+    assert sorted(found.to_frame()["row"]) == [1, 2, 3]
+    assert found.to_dict()["doubted"] == 3 and "doubted 3 rows" in repr(found)

@@ -1,7 +1,10 @@
+import sys
 from typing import Annotated
 
+from robust_svm_cli.cli import terminal
 from robust_svm_cli.cli.options import AnalysisSettings, CsvOutput, DataFile, Output, Plot, Scheduler, option
 from robust_svm_cli.cli.paths import check_files, is_standard_output
+from robust_svm_cli.cli.status import working
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.io.options import ReadOptions
 
@@ -27,23 +30,26 @@ def outliers(
     if is_standard_output(clean) and (output.as_json or path is None or is_standard_output(path)):
         raise InputError("Standard output already carries the list. Give --clean a file name.")
     check_files([data], path, clean, plot=plot)
-    from robust_svm_cli.cli import steps
-    from robust_svm_cli.columns.reading import write_without_rows
-    from robust_svm_cli.report.suspects import suspects_summary, write_suspects
+    from robust_svm_cli.api.inputs import read
+    from robust_svm_cli.io.output import atomic_output
+    from robust_svm_cli.io.text import write_csv
 
-    with steps.working(output, scheduler) as status:
-        dataset = steps.read(data, reading, settings, status)
-        from robust_svm_cli.diagnostics.audit.ranking import rank_suspects
-        from robust_svm_cli.search.train import train
+    with working(output, scheduler) as status:
+        dataset = read(data, reading, settings, status)
+        from robust_svm_cli.api.outliers import audit
 
-        training = train(dataset, settings, status)
-        suspects = rank_suspects(dataset, training, settings, status)
+        result = audit(dataset, settings, status, everything)
         if plot:
-            from robust_svm_cli.report.plots.margins import plot_margins
-
-            plot_margins(training.model, dataset, plot, suspects.margins, suspects.doubted)
+            result.plot(plot)
         if clean is not None:
-            write_without_rows(dataset, dataset.row_numbers[suspects.doubted], clean)
-    steps.warn_if_unconverged(training.model)
-    status.note(suspects_summary(suspects, training.model, clean))
-    write_suspects(dataset, training.model, suspects, everything, path, output)
+            result.clean(clean)
+    summary, *listing = result.report()
+    status.note(f"{summary}" + (f"; {clean} has the other {result.rows - result.doubted:,}" if clean else ""))
+    to_file = path is not None and not is_standard_output(path)
+    if to_file or not (output.as_json or (path is None and terminal.is_terminal(sys.stdout))):
+        with atomic_output(path or "-", text=True) as file:
+            write_csv(file, list(result.table().values()), list(result.table()))
+    elif not output.as_json:
+        terminal.show(listing)
+    if output.as_json:
+        terminal.json_object(result.to_dict())
