@@ -34,6 +34,12 @@ class Kernel:
             return np.sqrt(squared_norms(rows))
         return (self.gamma * squared_norms(rows) + self.coef0) ** (self.degree / 2)
 
+    feature_norm = reach
+
+
+def make_kernel(name: str, gamma: float = 1.0, degree: int = 3, coef0: float = 0.0) -> Kernel:
+    return Kernel(name, gamma, degree, coef0)
+
 
 def squared_norms(rows: Matrix) -> Floats:
     if is_sparse(rows):

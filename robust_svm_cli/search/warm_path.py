@@ -1,6 +1,7 @@
 """One machine in one fold, fitted for candidate after candidate, each starting from a neighbour."""
 
 from dataclasses import dataclass
+from itertools import islice
 
 from robust_svm_cli.arrays import Floats
 from robust_svm_cli.kernels.gram import Gram
@@ -8,6 +9,7 @@ from robust_svm_cli.method import starts as dc
 from robust_svm_cli.method.dc import Solution, dca
 from robust_svm_cli.method.problem import Problem
 from robust_svm_cli.settings import Settings
+from robust_svm_cli.training.fallback import fallbacks
 from robust_svm_cli.training.posing import Params, Term, loose_plan, pose, term_of
 from robust_svm_cli.training.prepare import Subproblem, TrainingSet
 
@@ -33,7 +35,9 @@ class WarmPath:
         """None if the candidate collapsed."""
         if self.retreated:
             return self.retreated
-        for attempt in candidate.retreats(sample.classes):
+        for attempt in islice(fallbacks(candidate, settings), None if sample.classes > 2 else 1):
+            if attempt is not candidate and (attempt.nu_share > 1 or attempt.gamma != candidate.gamma):
+                break
             posed = pose(sample, self.part, self.weights, attempt, settings)
             if (run := self._descend(posed.problem, settings)).collapsed:
                 continue

@@ -1,33 +1,27 @@
 """Fit every machine of a model for one candidate."""
 
-from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import NamedTuple
 
 from robust_svm_cli.arrays import Floats, Indices
 from robust_svm_cli.kernels.gram import Gram
 from robust_svm_cli.method import starts as dc
 from robust_svm_cli.model.decision import class_pairs
 from robust_svm_cli.model.model import Machine
-from robust_svm_cli.parallel import run_tasks, spans, using_cores
 from robust_svm_cli.progress import SILENT, Progress
-from robust_svm_cli.region import Region, round_down
 from robust_svm_cli.settings import Settings
+from robust_svm_cli.training.fallback import CollapseError, fallbacks, retry
 from robust_svm_cli.training.posing import (
     Params,
     Term,
-    for_each_core,
     loose_plan,
     plan_for,
     pose,
     term_of,
 )
 from robust_svm_cli.training.prepare import Subproblem, TrainingSet
-from robust_svm_cli.training.space import Space
-
-# So that progress moves, and an interrupt is not kept waiting, however many pairs there are.
-_LARGEST_BATCH = 100
-# A pair with less work, in rows squared times columns, is mostly Python: threads would fight over the GIL.
-_WORTH_A_THREAD = 6e7
+from robust_svm_cli.training.space import Space, space_for
 
 
 @dataclass(frozen=True)
@@ -39,70 +33,56 @@ class Fit:
     dropped: Indices
     dropped_weight: Floats
     certified_weight: float | None
+    norm: float  # |f|, in the paper's units; for regression, in the target's
+    bias: float  # b, likewise
 
 
-class CollapseError(Exception):
-    """The optimum of a machine is f = 0. The arguments are its number, region, nu and mu."""
-
-    def explain(self, classes: list[str], settings: Settings) -> str:
-        number, region, nu, mu = self.args
-        if settings.task == "one-class" and settings.bounded:
-            return (
-                f"The fit collapsed to f = 0: more rows lie far from every landmark than mu {mu:.4g} can "
-                "drop. Try a larger --mu or --nu, or leave out --landmarks."
-            )
-        if settings.task == "one-class":
-            return "The fit collapsed to f = 0: the rows surround the origin. Use --kernel rbf."
-        first, second = (classes[code] for code in class_pairs(len(classes))[number])
-        remedies = (
-            [] if settings.scale else ["leaving out --no-scale (columns of very different size do this)"]
-        )
-        remedies += [_larger_nu(region, nu, mu)] if settings.nu is not None else []
-        remedies += ["a larger --mu"] if settings.mu is not None else []
-        remedies += ["a larger --gamma" if settings.bounded else "--kernel rbf"]
-        return (
-            f"The fit collapsed to f = 0: classes {first!r} and {second!r} overlap too much for "
-            f"nu {nu:.4g} and mu {mu:.4g}, so a model would predict noise. Try {', or '.join(remedies)}. "
-            "If nothing helps, the features do not tell these classes apart."
-        )
+class Fitted(NamedTuple):
+    params: Params  # those asked for, unless they collapsed
+    space: Space
+    fits: list[Fit]
 
 
-def _larger_nu(region: Region, nu: float, mu: float) -> str:
-    return f"a larger --nu (up to {round_down(max(nu, region.nu_limit(mu)), 3):g}) or leaving it out"
+def fit(
+    sample: TrainingSet,
+    params: Params,
+    settings: Settings,
+    progress: Progress = SILENT,
+    *,
+    loose: bool = False,
+    fall_back: bool = True,
+) -> Fitted:
+    """Fit every machine, falling back where one collapses; raise CollapseError if nothing helps.
+
+    A `loose` fit is quick and rough, and not meant to be saved.
+    """
+    space_at = lru_cache(1)(lambda gamma: space_for(sample, gamma, settings))
+    pairs, failures = class_pairs(max(2, sample.classes)), []
+
+    def fit_one(params: Params, number: int) -> Fit | None:
+        part = sample.part(*pairs[number]) if sample.classes else sample.parts()[0]
+        gram = space_at(params.gamma).gram
+        own = gram.take(part.rows) if len(pairs) > 1 else gram
+        try:
+            return _fit(sample, part, number, own, params, settings, loose, progress)
+        except CollapseError as failure:
+            failures.append(failure)
+            return None
+
+    params, fits = retry(
+        fallbacks(params, settings) if fall_back else [params],
+        len(pairs),
+        lambda p, some: [fit_one(p, n) for n in some],
+    )
+    if not all(fits):
+        raise failures[-1]
+    return Fitted(params, space_at(params.gamma), list(filter(None, fits)))
 
 
 def fit_machines(
-    sample: TrainingSet,
-    space: Space,
-    candidate: Params,
-    settings: Settings,
-    progress: Progress,
-    loose: bool = False,
+    sample: TrainingSet, _: Space, params: Params, settings: Settings, progress: Progress, loose: bool = False
 ) -> list[Fit]:
-    """A `loose` fit is quick and rough, and not meant to be saved."""
-    if sample.classes <= 2:
-        return [_fit(sample, sample.parts()[0], 0, space.gram, candidate, settings, loose, progress)]
-    pairs, fits = class_pairs(sample.classes), []
-    settings = for_each_core(settings)
-    # Pairs go in batches, because a small one takes less time than handing it to a worker.
-    batches = spans(len(pairs), min(len(pairs) // 24, _LARGEST_BATCH))
-    tasks = [(sample, span, space.gram, candidate, settings, loose) for span in batches]
-    work = (2 * len(sample) / sample.classes) ** 2 * (30 + sample.features.size / len(sample))
-    with using_cores(1) if work < _WORTH_A_THREAD else nullcontext():
-        for batch in run_tasks(_fit_pairs, tasks):
-            fits += batch
-            progress.step("Fitting pairs of classes", len(fits), len(pairs))
-    return fits
-
-
-def _fit_pairs(
-    sample: TrainingSet, span: slice, gram: Gram, candidate: Params, settings: Settings, loose: bool
-) -> list[Fit]:
-    fits = []
-    for number, pair in enumerate(class_pairs(sample.classes)[span], span.start):
-        part = sample.part(*pair)
-        fits.append(_fit(sample, part, number, gram.take(part.rows), candidate, settings, loose))
-    return fits
+    return fit(sample, params, replace(settings, gamma=params.gamma), progress, loose=loose).fits
 
 
 def _fit(
@@ -110,20 +90,21 @@ def _fit(
     part: Subproblem,
     number: int,
     gram: Gram,
-    candidate: Params,
+    params: Params,
     settings: Settings,
     loose: bool,
-    progress: Progress = SILENT,
+    progress: Progress,
 ) -> Fit:
-    for attempt in candidate.retreats(sample.classes):
-        posed = pose(sample, part, sample.weights[part.rows], attempt, settings)
-        problem, unit, nu, mu, region = posed
-        plan = loose_plan(settings, len(gram)) if loose else plan_for(settings, len(gram))
-        plan.solver.on_round = lambda: progress.step(f"Fitting {len(part.rows):,} rows")
-        if not (run := dc.fit(problem, gram, plan)).collapsed:
-            break
-    else:
+    posed = pose(sample, part, sample.weights[part.rows], params, settings)
+    problem, unit, nu, mu, region = posed
+    plan = loose_plan(settings, len(gram)) if loose else plan_for(settings, len(gram))
+    plan.solver.on_round = lambda: progress.step(f"Fitting {len(part.rows):,} rows")
+    run = dc.fit(problem, gram, plan)
+    if run.collapsed:
         raise CollapseError(number, region, nu, mu)
+    norm = max(0.0, float(run.coef_by_row() @ run.result.values)) ** 0.5
+    scale = sample.target_spread if nu is None or settings.task == "regress" else 1 / problem.mass
+    bias = 0.0 if settings.task == "one-class" else part.orientation * run.result.intercept * scale
 
     # From the QP's units to the paper's.
     to_j, margin = 1.0, 1.0
@@ -141,5 +122,11 @@ def _fit(
     lost = (problem.weights - run.kept) * unit
     (dropped,) = lost.nonzero()
     return Fit(
-        machine, term_of(run, posed, part, sample, settings), part.rows[dropped], lost[dropped], certified
+        machine,
+        term_of(run, posed, part, sample, settings),
+        part.rows[dropped],
+        lost[dropped],
+        certified,
+        norm * scale,
+        bias + sample.target_center,
     )

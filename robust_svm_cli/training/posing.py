@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +18,7 @@ from robust_svm_cli.parallel import core_count
 from robust_svm_cli.region import Region
 from robust_svm_cli.settings import LEAST_MEMORY, Settings
 from robust_svm_cli.solver.decomposition import OSQP, SMO, Solver, score_unit
+from robust_svm_cli.training.params import Params
 from robust_svm_cli.training.prepare import Subproblem, TrainingSet
 
 _PROBLEMS: dict[str, Callable[..., Problem]] = {
@@ -27,34 +28,6 @@ _PROBLEMS: dict[str, Callable[..., Problem]] = {
 }
 # A fit gives up after this many SMO steps, plus so many for each row. Ordinary ones take under 10 a row.
 _WORK, _WORK_PER_ROW = 3e6, 300
-
-
-@dataclass(frozen=True)
-class Params:
-    """One choice of parameters.
-
-    Where nu or mu is None it is a share of the problem's own region, so that one candidate serves every
-    fold and every pair of classes.
-    """
-
-    gamma: float | None = None
-    nu: float | None = None
-    mu: float | None = None
-    nu_share: float = 0.0
-    mu_share: float = 0.0
-    C: float | None = None  # for one row of weight 1; regression's published C is m times this
-
-    def pair_in(self, region: Region) -> tuple[float, float]:
-        return region.complete(self.nu, self.mu, self.nu_share, self.mu_share)
-
-    def retreats(self, classes: int) -> list["Params"]:
-        """This candidate, then what a pair tries if it collapses, so that one hard pair cannot veto it."""
-        if classes <= 2 or self.nu is not None or not 0 < self.nu_share < 1:
-            return [self]
-        shares = [share for share in (0.13, 0.35, 0.6, 0.85, 0.97) if share > 1.1 * self.nu_share]
-        budgets = [self.mu_share / 2, 0.0] if self.mu is None and self.mu_share else []
-        larger_nu = [replace(self, nu_share=share) for share in shares]
-        return [self, *larger_nu, *(replace(self, nu_share=0.97, mu_share=share) for share in budgets)]
 
 
 class Posed(NamedTuple):
@@ -101,7 +74,13 @@ def plan_for(settings: Settings, rows: int) -> SolveOptions:
 
 def loose_plan(settings: Settings, rows: int) -> SolveOptions:
     """For validation and attacks. They compare signs and ranks, which a loose solution already has right."""
-    plan = replace(plan_for(settings, rows), finish=False, tolerance=0.05, max_steps=6, settled=0.1)
+    plan = replace(
+        plan_for(settings, rows),
+        finish=False,
+        tolerance=0.05,
+        max_steps=min(6, settings.max_iter),
+        settled=0.1,
+    )
     # A fit that needs more work than this is all but collapsed.
     return replace(plan, solver=replace(plan.solver, work=20_000 + 20 * rows, least_rho=7e-4))
 
