@@ -1,9 +1,9 @@
 import pytest
 
-from robust_svm_cli.columns import libsvm_file as libsvm
 from robust_svm_cli.columns.reading import read_for_prediction, read_training
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.io import source
+from robust_svm_cli.io.formats import libsvm
 from robust_svm_cli.io.options import ReadOptions
 
 

@@ -1,20 +1,13 @@
-"""What reading a file gives."""
+"""Features and targets, ready for training or prediction."""
 
 from dataclasses import dataclass, field
-from typing import IO, Protocol
 
-from robust_svm_cli.arrays import Floats, Indices, Matrix
+from robust_svm_cli.arrays import Floats, Indices, Matrix, Numbers
 from robust_svm_cli.columns.schema import Schema
+from robust_svm_cli.io.table import Table
 
-CLASSIFY, ONE_CLASS, REGRESS = "classify", "one-class", "regress"
 EMPTY_LABEL = -1
 UNSEEN_LABEL = -2
-
-
-class Origin(Protocol):
-    """An input that can still be copied, even if it came through a pipe."""
-
-    def copy_without(self, rows: set[int], output: IO[bytes]) -> None: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,4 +25,5 @@ class Dataset:
     ids: list[str] | None = None
     notes: list[str] = field(default_factory=list)
     # Set for training data. It holds an open file, so send the arrays to other processes, not the Dataset.
-    origin: Origin | None = field(default=None, repr=False)
+    origin: Table | None = field(default=None, repr=False)
+    labels: Numbers | None = None  # `classes` with the types that Python passed

@@ -2,17 +2,19 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
-from robust_svm_cli.arrays import Indices
+from robust_svm_cli.arrays import Floats, Indices, Mask
 from robust_svm_cli.columns import spellings
+from robust_svm_cli.columns.cells import Piece
 from robust_svm_cli.columns.dataset import EMPTY_LABEL, UNSEEN_LABEL
-from robust_svm_cli.columns.profile import Profile
+from robust_svm_cli.columns.profile import NUMBER, Profile
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.io import limits, numerals
-from robust_svm_cli.io.issues import MAX_SHOWN, Problems, counted, quoted
-from robust_svm_cli.io.table import Cells, as_texts, count_words
+from robust_svm_cli.io.issues import MAX_SHOWN, Problems, counted, quoted, the_column
+from robust_svm_cli.io.table import Cells, Table, as_texts, count_words
 
 # `None` is an everyday class name, as in None, Mild, Severe. `NA` must be about as common as the others.
 _MIN_SHARE_OF_MEAN_CLASS = {"none": 0.2, "na": 0.75}
@@ -20,19 +22,53 @@ _MIN_SHARE_OF_MEAN_CLASS = {"none": 0.2, "na": 0.75}
 _MIN_ROWS_PER_CLASS_TO_WARN = 3
 
 
-def find_classes(name: str, column: str, profile: Profile) -> tuple[list[str], list[str]]:
-    """The classes in order, and notes on how they were found. `column` says where the labels are."""
+def targets(profile: Profile, target: str, notes: list[str]) -> tuple[Indices | Floats, list[str]]:
+    """Class codes with their classes, or numbers with no classes."""
+    where = f"{profile.table.name}: {the_column(profile.name)}"
+    if target == "classes":
+        classes = _find_classes(where, profile, notes)
+        return _class_codes(profile.parts, classes), classes
+    if profile.kind != NUMBER:
+        raise InputError(
+            f"{where} holds text such as {quoted(profile.words.most_common(1)[0][0])}, and "
+            "regression needs numbers; use --task classify, or check --target"
+        )
+    return np.concatenate([piece.numbers(profile.unit) for piece in profile.pieces()]), []
+
+
+def known_targets(piece: Piece, target: str, classes: Sequence[str]) -> Indices | Floats | None:
+    """The labels of rows that are predicted."""
+    if target == "classes":
+        return _class_codes([piece.cells], classes)
+    return (
+        piece.numbers(Profile(piece.table, [piece.chunk], piece.position).unit)
+        if target == "number"
+        else None
+    )
+
+
+def has_label(table: Table, targets: Indices | Floats, notes: list[str]) -> Mask:
+    labelled = ~np.isnan(targets) if targets.dtype.kind == "f" else targets >= 0
+    if not labelled.any():
+        table.problems.raise_if_any()
+        raise InputError(f"{table.name}: no row has a label; check --target, or use --task one-class")
+    if skipped := int((~labelled).sum()):
+        notes.append(f"skipped {counted(skipped, 'row')} without a label")
+    return labelled
+
+
+def _find_classes(where: str, profile: Profile, notes: list[str]) -> list[str]:
     if profile.is_continuous:
         raise InputError(
-            f"{name}: {column} looks continuous, with {profile.distinct:,} different numbers. "
+            f"{where} looks continuous, with {profile.distinct:,} different numbers. "
             "To predict a number, use --task regress; otherwise check --target."
         )
     if profile.distinct > limits.MAX_CLASSES:
         raise InputError(
-            f"{name}: {column} has {profile.distinct:,} different labels, over the limit of "
+            f"{where} has {profile.distinct:,} different labels, over the limit of "
             f"{limits.MAX_CLASSES:,} classes; check --target, or merge rare classes"
         )
-    counts, notes = count_words(profile.parts), []
+    counts = count_words(profile.parts)
     ordinary = Counter({word: count for word, count in counts.items() if not numerals.is_missing(word)})
     labels = ordinary.copy()
     for word in sorted(counts.keys() - ordinary.keys() - {""}):
@@ -50,10 +86,10 @@ def find_classes(name: str, column: str, profile: Profile) -> tuple[list[str], l
     if len(classes) < 2:
         found = f"only one class, {quoted(classes[0])}" if classes else "no labels"
         raise InputError(
-            f"{name}: {column} has {found}. To learn what normal rows look like, use --task one-class; "
+            f"{where} has {found}. To learn what normal rows look like, use --task one-class; "
             "otherwise check --target."
         )
-    return classes, notes
+    return classes
 
 
 def _is_class(word: str, count: int, ordinary: Counter[str]) -> bool:
@@ -65,16 +101,9 @@ def _is_class(word: str, count: int, ordinary: Counter[str]) -> bool:
     return count > 1 and count >= share * ordinary.total() / len(ordinary)
 
 
-def class_codes(parts: Sequence[Cells], classes: Sequence[str]) -> Indices:
-    vocabulary = spellings.Vocabulary(classes)
-
-    def code(word: str) -> int:
-        found = vocabulary.find(word)
-        return found if found is not None else EMPTY_LABEL if numerals.is_missing(word) else UNSEEN_LABEL
-
-    return np.concatenate(
-        [texts.spread(list(map(code, texts.words)), np.intp) for texts in map(as_texts, parts)]
-    )
+def _class_codes(parts: Sequence[Cells], classes: Sequence[str]) -> Indices:
+    code = partial(spellings.Vocabulary(classes).code, missing=EMPTY_LABEL, unseen=UNSEEN_LABEL)
+    return np.concatenate([t.spread(list(map(code, t.words)), np.intp) for t in map(as_texts, parts)])
 
 
 def lone_class_notes(
@@ -89,7 +118,3 @@ def lone_class_notes(
         f"the class {quoted(classes[code])} has only one row ({places[row]}); check that it is meant"
         for row, code in lone.items()
     ]
-
-
-def unseen_label_notes(count: int) -> list[str]:
-    return [f"{counted(count, 'row')} had a label that the model was not trained on"] if count else []

@@ -8,10 +8,11 @@ from functools import cached_property
 import numpy as np
 
 from robust_svm_cli.columns import spellings
-from robust_svm_cli.columns.schema import FLAG, NUMBER, TEXT
+from robust_svm_cli.columns.cells import Piece
 from robust_svm_cli.io import numerals
-from robust_svm_cli.io.table import Cells, Chunk, Texts, count_words
+from robust_svm_cli.io.table import Cells, Chunk, Table, Texts, count_words
 
+NUMBER, FLAG, TEXT = "number", "flag", "text"
 _DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d){1,2}|\d\d?[ -][A-Za-z]{3,9}[ -](\d\d){1,2})"
     r"([ T]\d\d?:\d\d.*)?"
@@ -29,10 +30,14 @@ _MIN_DISTINCT_SHARE = 0.9
 class Profile:
     """Everything is worked out on first use; plain numeric columns are never counted."""
 
-    def __init__(self, chunks: Sequence[Chunk], position: int) -> None:
+    def __init__(self, table: Table, chunks: Sequence[Chunk], position: int) -> None:
+        self.table, self.name, self._chunks, self._position = table, table.names[position], chunks, position
         self.parts: list[Cells] = [chunk.columns[position] for chunk in chunks]
         self._texts = [part for part in self.parts if isinstance(part, Texts)]
         self._numbers = [part for part in self.parts if not isinstance(part, Texts)]
+
+    def pieces(self) -> list[Piece]:
+        return [Piece(self.table, chunk, self._position, self.mark) for chunk in self._chunks]
 
     @cached_property
     def words(self) -> Counter[str]:
@@ -129,3 +134,7 @@ class Profile:
         if self.kind != NUMBER or self.distinct <= 2:
             return tuple(self._tally[0])
         return "few values" if self.distinct <= _FEW_VALUES else "many values"
+
+
+def profiles_of(table: Table, chunks: Sequence[Chunk]) -> list[Profile]:
+    return [Profile(table, chunks, position) for position in range(len(table.names))]

@@ -5,9 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from robust_svm_cli.columns.dataset import CLASSIFY, REGRESS
-from robust_svm_cli.columns.profile import Profile
-from robust_svm_cli.columns.schema import NUMBER, TEXT
+from robust_svm_cli.columns.profile import NUMBER, TEXT, Profile
 from robust_svm_cli.columns.spellings import Vocabulary, folded_name
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.io import names
@@ -35,6 +33,8 @@ class Roles:
     @classmethod
     def given(cls, table: Table, options: ReadOptions) -> "Roles":
         """The roles that the user named."""
+        if table.is_sparse:
+            return cls(label=0)
         wanted = {"--target": options.target, "--id": options.id, "--weight": options.weight}
         found = {flag: _find(table, name, flag) for flag, name in wanted.items() if name is not None}
         ignored = {
@@ -86,7 +86,7 @@ def label_guesses(table: Table, roles: Roles) -> list[int]:
     return named or free[-1:]
 
 
-def choose_label(table: Table, roles: Roles, profiles: Sequence[Profile], task: str) -> int:
+def choose_label(table: Table, roles: Roles, profiles: Sequence[Profile], target: str) -> int:
     """The label column when the user named none. Doubt is an error: a wrong guess trains a wrong model."""
     guesses = label_guesses(table, roles)
     if not guesses:
@@ -95,7 +95,9 @@ def choose_label(table: Table, roles: Roles, profiles: Sequence[Profile], task: 
     def fits(position: int) -> bool:
         profile = profiles[position]
         return (
-            profile.could_be_classes if task == CLASSIFY else profile.kind == NUMBER and profile.distinct > 1
+            profile.could_be_classes
+            if target == "classes"
+            else profile.kind == NUMBER and profile.distinct > 1
         )
 
     fitting = [position for position in guesses if fits(position)]
@@ -105,15 +107,15 @@ def choose_label(table: Table, roles: Roles, profiles: Sequence[Profile], task: 
     by_name = names.is_label_name(table.titles[guess]) or names.is_likely_label_name(table.titles[guess])
     rivals = fitting[:-1]
     if fitting and not by_name:
-        rivals = [at for at in _rivals(table, profiles, guess, others, task) if fits(at)]
+        rivals = [at for at in _rivals(table, profiles, guess, others, target) if fits(at)]
     if rivals:
         doubt = f"{name} may be the label, but so may {listed([table.names[at] for at in rivals])}"
-    elif fitting and task == REGRESS and _is_one_of_a_series(table, guess):
+    elif fitting and target == "number" and _is_one_of_a_series(table, guess):
         doubt = f"the last column, {name}, is named like the features"
     elif fitting or (by_name and profile.distinct <= 1):
         return guess  # Reading the labels says what is wrong with a constant or empty one.
     else:
-        doubt = f"{the_column(table.names[guess])} {_misfit(profile, task)}"
+        doubt = f"{the_column(table.names[guess])} {_misfit(profile, target)}"
     candidates = (rivals or [at for at in others[:_MAX_COLUMNS_SEARCHED] if fits(at)]) + fitting[-1:]
     shown = [quoted(table.names[at]) if table.titles[at] else str(at + 1) for at in candidates]
     raise InputError(
@@ -122,10 +124,10 @@ def choose_label(table: Table, roles: Roles, profiles: Sequence[Profile], task: 
     )
 
 
-def _misfit(profile: Profile, task: str) -> str:
+def _misfit(profile: Profile, target: str) -> str:
     if profile.distinct <= 1:
         return "has only one value (for data without labels, use --task one-class)"
-    if task == REGRESS:
+    if target == "number":
         return "holds text, not numbers (to predict it, use --task classify)"
     if profile.is_continuous:
         return (
@@ -135,13 +137,15 @@ def _misfit(profile: Profile, task: str) -> str:
     return f"has {profile.distinct:,} different values, too many for classes"
 
 
-def _rivals(table: Table, profiles: Sequence[Profile], last: int, others: list[int], task: str) -> list[int]:
+def _rivals(
+    table: Table, profiles: Sequence[Profile], last: int, others: list[int], target: str
+) -> list[int]:
     """Columns with a better claim than the last: by name, or by standing out at the front."""
     rivals = [at for at in others if names.is_likely_label_name(table.titles[at])]
     if rivals or len(others) < 3:
         return rivals
     first, between = others[0], others[1:][-_NEIGHBOURS_COMPARED:]
-    if task == REGRESS:
+    if target == "number":
         # Files without a header often come from LIBSVM's layout, which has the label first.
         return [first] if not table.named and _is_lone_binary(profiles, first, between) else []
     usual, count = Counter(profiles[at].character for at in between).most_common(1)[0]
@@ -160,7 +164,7 @@ def _is_one_of_a_series(table: Table, position: int) -> bool:
     return stems[position] is not None and stems.count(stems[position]) > 2
 
 
-def evident_label(table: Table, roles: Roles, profiles: Sequence[Profile]) -> int | None:
+def evident_label(table: Table, roles: Roles, profiles: Sequence[Profile], target: str) -> int | None:
     """For one-class data, which needs no label: the column that clearly is one."""
     free = [at for at in roles.free(table) if not may_be_id(table, at)]
     if len(free) < 2:

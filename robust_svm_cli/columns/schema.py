@@ -1,45 +1,28 @@
-"""How a file's columns become features. Plain data, saved with the model."""
+"""How a table's columns become features. Plain data, saved with the model."""
 
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import zip_longest
 
+from robust_svm_cli.columns.encoders.category import Category
+from robust_svm_cli.columns.encoders.number import Number
+from robust_svm_cli.columns.profile import TEXT
 from robust_svm_cli.io.names import column_names
 
-NUMBER, FLAG, TEXT = "number", "flag", "text"
-# Past this many one-hot features the matrix is nearly all zeros.
-_MAX_DENSE_CATEGORIES = 1_000
+Encoder = Number | Category
 
 
-@dataclass(frozen=True)
-class Column:
-    """A column that gives features: one for a number or a true/false flag, one per category for text."""
-
-    name: str
-    kind: str = NUMBER
-    # Stands in for a missing cell: the median, or the index of the commonest category.
-    fill: float | None = None
-    categories: tuple[str, ...] = ()
-    # Written beside every number in training, such as "%" or "kg".
-    unit: str = ""
-
-    @property
-    def width(self) -> int:
-        return len(self.categories) if self.kind == TEXT else 1
-
-    @property
-    def is_consistent(self) -> bool:
-        if self.kind == TEXT:
-            return self.fill in range(len(self.categories))
-        return not self.categories and (self.fill is None or math.isfinite(self.fill))
+def Column(name: str, kind: str, fill: float | None, categories: tuple[str, ...], unit: str) -> Encoder:
+    """The encoder for a column of a model file."""
+    return Category(name, fill, categories) if kind == TEXT else Number(name, kind, fill, unit)
 
 
 @dataclass(frozen=True)
 class Schema:
     width: int
     # Empty when the features are just `width` numbers, as in a LIBSVM file.
-    columns: tuple[Column, ...] = ()
+    columns: tuple[Encoder, ...] = ()
     # Every column of the training table in order, used or not. Empty if the data was no table.
     file_columns: tuple[str, ...] = ()
     # Whether the names are the user's own, so that other files can be matched by them.
@@ -51,32 +34,38 @@ class Schema:
     index_base: int | None = None
 
     @classmethod
-    def for_array(
-        cls, width: int, names: Iterable[str] | None = None, fills: Iterable[float] | None = None
-    ) -> "Schema":
+    def for_array(cls, width: int, names: Sequence[str] = (), fills: Iterable[float] = ()) -> "Schema":
         """The schema of a numeric matrix. Without `fills`, a missing cell at prediction is an error."""
-        if names is None and fills is None:
-            return cls(int(width))
-        titles = column_names([""] * width if names is None else [str(name) for name in names])
-        values = [None] * width if fills is None else [float(fill) for fill in fills]
-        columns = tuple(Column(name, fill=fill) for name, fill in zip(titles, values, strict=True))
-        return cls(int(width), columns, named=names is not None)
+        values = list(map(float, fills))
+        pairs = zip_longest(column_names(names or [""] * len(values)), values)
+        return cls(int(width), tuple(Number(name, fill=fill) for name, fill in pairs), named=bool(names))
+
+    @property
+    def inputs(self) -> list[str]:
+        """The columns that Python passes as X, used or not."""
+        given = [name for name in self.file_columns if name not in (self.label, self.weight)]
+        return given or [column.name for column in self.columns]
+
+    @property
+    def input_count(self) -> int:
+        return len(self.inputs) or self.width
 
     @property
     def feature_names(self) -> list[str]:
         if not self.columns:
             first = 1 if self.index_base is None else self.index_base
             return [f"feature {index}" for index in range(first, first + self.width)]
-        return [
-            name
-            for column in self.columns
-            for name in [f"{column.name}={category}" for category in column.categories] or [column.name]
-        ]
+        return [name for column in self.columns for name in column.feature_names]
 
     @cached_property
-    def table_columns(self) -> tuple[Column, ...]:
+    def table_columns(self) -> tuple[Encoder, ...]:
         """The columns that a table must supply."""
-        return self.columns or tuple(Column(name) for name in self.feature_names)
+        return self.columns or tuple(map(Number, self.feature_names))
+
+    @property
+    def text_columns(self) -> list[str]:
+        """Those that a matrix of numbers cannot supply."""
+        return [column.name for column in self.columns if column.kind == TEXT]
 
     @property
     def is_consistent(self) -> bool:
@@ -88,7 +77,3 @@ class Schema:
             and (not self.columns or self.width == sum(column.width for column in self.columns))
             and (roles | used <= set(self.file_columns) if self.file_columns else not roles)
         )
-
-
-def is_mostly_zeros(columns: Sequence[Column]) -> bool:
-    return sum(len(column.categories) for column in columns) > _MAX_DENSE_CATEGORIES

@@ -62,6 +62,10 @@ class Vocabulary:
         self._exact = {text: index for index, text in enumerate(known)}
         self._loose: dict[str, int | None] | None = None
 
+    def code(self, text: str, missing: float, unseen: float) -> float:
+        found = self.find(text)
+        return found if found is not None else missing if numerals.is_missing(text) else unseen
+
     def find(self, text: str) -> int | None:
         if text in self._exact:
             return self._exact[text]

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -43,18 +43,43 @@ Cells = Texts | Floats
 
 
 @dataclass(frozen=True)
+class SparseRows:
+    """Numbers in compressed sparse form, with each row's indices in rising order."""
+
+    lengths: Indices
+    indices: Indices
+    values: Floats
+
+    @property
+    def owners(self) -> Indices:
+        """The row of each entry."""
+        return np.repeat(np.arange(len(self.lengths)), self.lengths)
+
+    def entries(self, kept: Mask) -> "SparseRows":
+        lengths = np.bincount(self.owners[kept], minlength=len(self.lengths))
+        return SparseRows(lengths, self.indices[kept], self.values[kept])
+
+    def __getitem__(self, rows: Mask | slice) -> "SparseRows":
+        kept = np.isin(self.owners, np.arange(len(self.lengths))[rows])
+        return SparseRows(self.lengths[rows], self.indices[kept], self.values[kept])
+
+
+@dataclass(frozen=True)
 class Chunk:
     """Consecutive rows of a table."""
 
     rows: Indices
     columns: list[Cells]
+    sparse: Any = None  # SparseRows, if the table is sparse
 
     def take(self, rows: Mask | slice) -> "Chunk":
-        return Chunk(self.rows[rows], [cells[rows] for cells in self.columns])
+        return Chunk(self.rows[rows], [c[rows] for c in self.columns], self.sparse and self.sparse[rows])
 
 
 class Table:
     """Columns with names. Subclasses supply the rows."""
+
+    is_sparse = False  # Then the one column is the label, and the features are in `Chunk.sparse`.
 
     def __init__(self, name: str, titles: Sequence[str], named: bool) -> None:
         self.name = name
@@ -72,6 +97,13 @@ class Table:
     def chunks(self, as_text: Collection[int]) -> Iterator[Chunk]:
         """All data rows. The columns `as_text` keep their spelling even if they hold numbers."""
         raise NotImplementedError
+
+    def copy_without(self, rows: set[int], output: IO[bytes]) -> None:
+        """Write the file again, even if it came through a pipe."""
+        raise NotImplementedError
+
+    def close(self) -> None:
+        """Release the file."""
 
     def locate(self, rows: set[int]) -> dict[int, str]:
         return {row: f"row {row}" for row in rows}

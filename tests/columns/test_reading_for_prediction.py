@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from robust_svm_cli.columns.frames import fit_frame, is_frame, transform_frame
+from robust_svm_cli.columns.memory import prediction_data, training_data
 from robust_svm_cli.columns.schema import Schema
 from robust_svm_cli.errors import InputError
 
@@ -80,12 +80,9 @@ def test_a_long_file_comes_in_chunks_with_its_notes_once(reader, small_blocks):
 @pytest.mark.parametrize(
     ("names", "content"),
     [
-        (None, "1.5,2"),
-        (None, "1.5,2,a"),
-        (None, "a,1.5,2"),
-        (None, "id,p,target,q / 9,1.5,a,2"),
-        (None, "a 1:1.5 2:2"),
-        (None, "a 0:1.5 1:2"),
+        *(((), content) for content in ["1.5,2", "1.5,2,a", "a,1.5,2", "id,p,target,q / 9,1.5,a,2"]),
+        ((), "a 1:1.5 2:2"),
+        ((), "a 0:1.5 1:2"),
         (["p", "q"], "q,label,p / 2,a,1.5"),
         (["p", "q"], "1.5,2"),
     ],
@@ -105,19 +102,17 @@ def test_an_array_model_fills_gaps_only_if_it_was_given_values(reader):
 def test_frames_follow_the_rules_of_files(reader, convert):
     columns = {"id": [1, 2, 3], "size": [1.0, None, 3.0], "zone": ["n", "s", "n"], "on": [True, False, True]}
     from_file = reader.train("id,size,zone,on,y / 1,1,n,True,a / 2,,s,False,b / 3,3,n,True,a")
-    frame, notes = convert(columns), []
-    features, schema = fit_frame(frame, notes)
-    assert is_frame(frame) and not is_frame(features)
-    assert features.tolist() == from_file.features.tolist()
-    assert schema.columns == from_file.schema.columns and notes == from_file.notes[1:]
+    data = training_data(convert(columns), None, "one-class")
+    assert data.features.tolist() == from_file.features.tolist()
+    assert data.schema.columns == from_file.schema.columns and data.notes == from_file.notes[1:]
     reordered = convert(dict(reversed(columns.items())))
-    assert transform_frame(reordered, from_file.schema).tolist() == features.tolist()
+    assert prediction_data(reordered, from_file.schema).features.tolist() == data.features.tolist()
 
 
 def test_a_frame_without_names_is_matched_by_position(reader):
-    assert transform_frame(pd.DataFrame([[9, "07"]]), reader.train(TRAINING).schema).tolist() == ROW
+    assert prediction_data(pd.DataFrame([[9, "07"]]), reader.train(TRAINING).schema).features.tolist() == ROW
     with pytest.raises(InputError, match="row 2, column 'x': 'inf'"):
-        fit_frame(pd.DataFrame({"x": [1, np.inf]}))
+        training_data(pd.DataFrame({"x": [1, np.inf]}), None, "one-class")
 
 
 def test_reading_a_table_loads_no_slow_library(reader):

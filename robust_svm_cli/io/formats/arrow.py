@@ -43,7 +43,7 @@ def to_numpy(array: Any, dtype: Any, null: float = np.nan) -> np.ndarray:
 
 
 def to_cells(array: Any, as_text: bool = False) -> Cells:
-    """Cells from an array of any type that has a text form."""
+    """Cells from an array of any type. Lists, structs and raw bytes count as an empty column."""
     kind = array.type
     if kind == TEXT_TYPE:
         words = [(word or "").strip() for word in array.dictionary.to_pylist()]
@@ -53,4 +53,7 @@ def to_cells(array: Any, as_text: bool = False) -> Cells:
         return to_cells(array.dictionary_decode(), as_text)
     if not as_text and (pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind)):
         return to_numpy(array if kind == pa.float64() else array.cast(pa.float64(), safe=False), np.float64)
-    return to_cells(array.cast(pa.string()).dictionary_encode())
+    try:
+        return to_cells(array.cast(pa.string()).dictionary_encode())
+    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
+        return np.full(len(array), np.nan)

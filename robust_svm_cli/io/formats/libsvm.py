@@ -1,19 +1,23 @@
-"""The syntax of LIBSVM files: `label index:value index:value ...`, with optional `qid:` and `# comment`."""
+"""A LIBSVM file as a Table: `label index:value index:value ...`, with optional `qid:` and `# comment`."""
 
 import math
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from itertools import islice
+from typing import IO
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from robust_svm_cli.arrays import Floats, Indices
+from robust_svm_cli.errors import InputError
 from robust_svm_cli.io import numerals
 from robust_svm_cli.io.formats import arrow
-from robust_svm_cli.io.issues import quoted
-from robust_svm_cli.io.table import Texts
+from robust_svm_cli.io.issues import MAX_SHOWN, quoted
+from robust_svm_cli.io.options import ReadOptions
+from robust_svm_cli.io.source import Source
+from robust_svm_cli.io.table import Chunk, SparseRows, Table, Texts
+from robust_svm_cli.parallel import map_ahead
 
 _QUERY_ID = re.compile(rb"(?<!\S)qid:\S*")
 _PAIR = re.compile(rb"(-?[\d.]+|qid):[^\s:,;|]*")
@@ -21,16 +25,55 @@ _ONE_PAIR_PER_LINE = bytes.maketrans(b" \t\v\f", b"\n\n\n\n")
 # More digits than this overflow the parser's integers.
 _INDEX = re.compile(r"-?[0-9]{1,18}")
 _LINES_EXAMINED = 50
+# Smaller than a table's blocks: the arrays made from one should stay in the processor's cache.
+_BLOCK_BYTES = 2**20
 
 
-@dataclass(frozen=True)
-class Rows:
-    """Parsed rows in compressed sparse form, with the file's own indices in rising order."""
+class LibsvmTable(Table):
+    is_sparse = True
 
-    labels: Texts
-    lengths: Indices
-    indices: Indices
-    values: Floats
+    def __init__(self, source: Source, options: ReadOptions, known_names: Collection[str] = ()) -> None:
+        super().__init__(source.name, ["label"], named=False)
+        self.given_mark = "."
+        self._source = source
+
+    def chunks(self, as_text: Collection[int]) -> Iterator[Chunk]:
+        first_row = 1
+        for parsed in map_ahead(_parse_rows, self._source.blocks(_BLOCK_BYTES)):
+            if parsed is None:
+                raise self._syntax_error(first_row)
+            labels, rows = parsed
+            if len(labels):
+                yield Chunk(np.arange(first_row, first_row + len(labels)), [labels], rows)
+                first_row += len(labels)
+        if first_row == 1:
+            raise InputError(f"{self.name} is empty: it has no data rows")
+
+    def locate(self, rows: set[int]) -> dict[int, str]:
+        return {row: f"line {line}" for row, line in self._lines_of(rows).items()}
+
+    def copy_without(self, rows: set[int], output: IO[bytes]) -> None:
+        self._source.copy_without_lines(set(self._lines_of(rows).values()), output)
+
+    def _row_lines(self) -> Iterator[tuple[int, bytes]]:
+        lines = (line for block in self._source.blocks(_BLOCK_BYTES) for line in _contents(block))
+        return ((number, line) for number, line in enumerate(lines, 1) if line.strip())
+
+    def _lines_of(self, rows: set[int]) -> dict[int, int]:
+        numbered = enumerate(islice(self._row_lines(), max(rows, default=0)), 1)
+        return {row: number for row, (number, _) in numbered if row in rows}
+
+    def _syntax_error(self, first_row: int) -> InputError:
+        """Check line by line from the block that failed, and a little beyond it."""
+        examined = 0
+        for number, line in islice(self._row_lines(), first_row - 1, None):
+            for fault in _faults(line):
+                self.problems.add_line(number, fault, "If the file is a table, use --format csv.")
+            examined += len(line)
+            if self.problems and (len(self.problems) >= MAX_SHOWN or examined > 2 * _BLOCK_BYTES):
+                break
+        self.problems.raise_if_any()
+        return InputError(f"{self.name} is not in LIBSVM format from row {first_row} on; check --format")
 
 
 def looks_like_libsvm(block: bytes) -> bool:
@@ -41,12 +84,8 @@ def looks_like_libsvm(block: bytes) -> bool:
     return any(pairs[:1]) and 2 * sum(pairs) >= len(pairs)
 
 
-def is_row(line: bytes) -> bool:
-    return bool(line.partition(b"#")[0].strip())
-
-
-def parse_rows(block: bytes) -> Rows | None:
-    """None if any line is at fault; `faults` then says how."""
+def _parse_rows(block: bytes) -> tuple[Texts, SparseRows] | None:
+    """None if any line is at fault; `_faults` then says how."""
     labels, pairs = [], []
     has_query_ids = b"qid:" in block
     for content in _contents(block):
@@ -75,13 +114,11 @@ def parse_rows(block: bytes) -> Rows | None:
         indices, values = indices[order], values[order]
         if (same_row & (indices[1:] == indices[:-1])).any():
             return None
-    return Rows(texts, lengths, indices, values)
+    return texts, SparseRows(lengths, indices, values)
 
 
-def faults(line: bytes) -> Iterator[str]:
-    if not is_row(line):
-        return
-    label, rest = _split_label(line.partition(b"#")[0])
+def _faults(line: bytes) -> Iterator[str]:
+    label, rest = _split_label(line)
     if b"," in label:
         yield f"{quoted(label.decode())} is several labels, and a row can have only one"
     seen = set()

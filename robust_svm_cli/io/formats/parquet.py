@@ -13,7 +13,7 @@ from robust_svm_cli.io import limits
 from robust_svm_cli.io.formats import arrow
 from robust_svm_cli.io.options import ReadOptions
 from robust_svm_cli.io.source import BLOCK_BYTES, Source
-from robust_svm_cli.io.table import Cells, Chunk, Table
+from robust_svm_cli.io.table import Chunk, Table
 
 _MIN_BATCH_ROWS = 1_024
 
@@ -33,7 +33,7 @@ class ParquetTable(Table):
 
     def chunks(self, as_text: Collection[int]) -> Iterator[Chunk]:
         for rows, batch in self._batches():
-            columns = [arrow_cells(array, at in as_text) for at, array in enumerate(batch.columns)]
+            columns = [arrow.to_cells(array, at in as_text) for at, array in enumerate(batch.columns)]
             yield Chunk(rows, columns)
 
     def copy_without(self, rows: set[int], output: IO[bytes]) -> None:
@@ -54,11 +54,3 @@ class ParquetTable(Table):
                 batch.validate(full=True)
                 yield np.arange(first_row, first_row + batch.num_rows), batch
                 first_row += batch.num_rows
-
-
-def arrow_cells(array: Any, as_text: bool) -> Cells:
-    """Lists, structs and raw bytes have no text form; they count as an empty column."""
-    try:
-        return arrow.to_cells(array, as_text)
-    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
-        return np.full(len(array), np.nan)
