@@ -43,7 +43,9 @@ def ask(question: Callable[..., Answer], X: Any, y: Any, options: dict[str, Any]
         raise TypeError(f"{min(unknown)!r} is no parameter here. These are: {', '.join([*own, *known])}.")
     with in_python_terms([*known, *own]) as progress:
         settings = settings_from(options)
-        if from_file:
+        if X is None:  # for the one question that needs no data
+            data = None
+        elif from_file:
             if not isinstance(y, str | int | None) or isinstance(options.get("class_weight"), dict):
                 raise InputError("With a file, y is the name of a column, and class_weight is not a dict.")
             reading = {name: options[name] for name in _READING if name in options}

@@ -1,6 +1,5 @@
 """The entry point, and the one place where a failure becomes a message and an exit status."""
 
-import atexit
 import gc
 import os
 import sys
@@ -67,6 +66,7 @@ def run(arguments: Sequence[str]) -> int:
 def _leave(status: int) -> NoReturn:
     """Exit without taking the interpreter apart, which is slow after Numba and waits for busy threads."""
     with suppress(KeyboardInterrupt, OSError):
-        atexit._run_exitfuncs()
         sys.stdout.flush()
+    if not status and "matplotlib" in sys.modules:
+        sys.exit()  # It may have a temporary cache folder to remove.
     os._exit(status)

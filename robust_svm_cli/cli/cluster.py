@@ -18,7 +18,7 @@ _CONNECT_SECONDS = 5
 
 @contextmanager
 def on_cluster(address: str, progress: Progress) -> Iterator[None]:
-    """Make the cluster joblib's backend, which is where `threads.run_tasks` sends its tasks."""
+    """Make the cluster joblib's backend, which is where `parallel.run_tasks` sends its tasks."""
     try:
         from distributed import Client, KilledWorker
     except ImportError as error:
@@ -28,6 +28,8 @@ def on_cluster(address: str, progress: Progress) -> Iterator[None]:
     from concurrent.futures import CancelledError
 
     from joblib import parallel_config
+
+    from robust_svm_cli.parallel import cluster_in_use
 
     # Dask logs a traceback for failures that are reported below, and gives advice meant for programmers.
     for name in ("distributed", "distributed.client"):
@@ -48,6 +50,7 @@ def on_cluster(address: str, progress: Progress) -> Iterator[None]:
             f"validation, pairs of classes and attacks run on {counted(len(threads), 'Dask worker')}; "
             "any single fit runs here"
         )
+        token = cluster_in_use.set(True)
         try:
             with _while_connected(client), parallel_config(backend="dask"):
                 yield
@@ -57,6 +60,8 @@ def on_cluster(address: str, progress: Progress) -> Iterator[None]:
             raise NoUsableFitError(
                 f"The cluster at {address} lost part of the work. See its logs, or leave out --scheduler."
             ) from error
+        finally:
+            cluster_in_use.reset(token)
 
 
 @contextmanager

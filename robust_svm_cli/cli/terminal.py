@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import IO, Any
 
@@ -78,6 +78,17 @@ def _console() -> Any:
     from rich.console import Console
 
     return Console(markup=False, emoji=False, highlight=False)
+
+
+def write_rows(chunks: Iterable[dict[str, Any]], path: str | None) -> None:
+    """CSV, to a file or else to standard output. Each chunk holds the columns by title."""
+    from robust_svm_cli.io.output import atomic_output
+    from robust_svm_cli.io.text import write_csv
+
+    with atomic_output(path or "-", text=True) as file:
+        for number, columns in enumerate(chunks):
+            write_csv(file, list(columns.values()), None if number else list(columns))
+            file.flush()
 
 
 def json_object(content: dict[str, Any]) -> None:

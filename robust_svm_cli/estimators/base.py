@@ -1,6 +1,6 @@
-"""What the four estimators share."""
+"""What the four estimators share. docs/python.md describes their parameters and attributes."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -13,22 +13,45 @@ from robust_svm_cli.api.fit import fit
 from robust_svm_cli.api.in_memory import prediction_features, training_data
 from robust_svm_cli.api.inputs import settings_from
 from robust_svm_cli.api.messages import in_python_terms
-from robust_svm_cli.arrays import Floats, Indices, Mask
+from robust_svm_cli.arrays import Floats
 from robust_svm_cli.columns.schema import Schema
 from robust_svm_cli.model import file
 from robust_svm_cli.model.model import Model, Readout
+from robust_svm_cli.settings import Settings
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class RobustEstimator(BaseEstimator):
-    """Every fitted attribute is a view of `model_`, the plain data that the command line saves."""
+    """The fitted attributes come from `model_`, the plain data that the command line saves."""
 
     _task: ClassVar[str]
-    n_jobs: int | None
+
+    kernel: str = Settings.kernel
+    gamma: float | None = None
+    degree: int | None = None
+    coef0: float | None = None
+    scale: bool = Settings.scale
+    landmarks: int | None = None
+    solver: str = Settings.solver
+    tol: float = Settings.tol
+    max_iter: int = Settings.max_iter
+    memory: float = Settings.memory
+    random_state: int | np.random.RandomState | None = Settings.seed
+    n_jobs: int | None = None
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        parameters = self.get_params(deep=False)
+        with in_python_terms(parameters) as progress:
+            settings = settings_from(parameters | {"task": self._task})
+            data, classes = training_data(X, y, settings, sample_weight, parameters.get("class_weight"))
+            model = fit(data, settings, progress).model
+        self.support_vectors_ = data.features[model.support]
+        return self._adopt(model, data.notes, classes)
 
     def save(self, path: str | Path) -> None:
         """Write a model file, for `load_model` and the command line."""
@@ -39,19 +62,15 @@ class RobustEstimator(BaseEstimator):
             model = replace(model, schema=Schema.for_array(schema.width, fills=medians))
         file.save(model, path)
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any) -> Self:
-        parameters = self.get_params(deep=False)
-        with in_python_terms(parameters) as progress:
-            settings = settings_from(parameters | {"task": self._task})
-            data, classes = training_data(X, y, settings, sample_weight, parameters.get("class_weight"))
-            model = fit(data, settings, progress).model
-        return self._adopt(model, data.notes, classes)
-
     def _adopt(self, model: Model, notes: list[str], classes: np.ndarray) -> Self:
+        self.model_, self.notes_, expansion = model, notes, model.expansion
         if len(classes):
             self.classes_ = classes
-        self.model_, self.notes_ = model, notes
         self.n_features_in_ = len(model.schema.columns) or model.schema.width
+        self.nu_, self.mu_, self.gamma_, self.C_ = model.nu, model.mu, model.gamma, model.C
+        self.n_iter_, self.certified_rows_ = model.iterations, model.certified_rows
+        self.support_, self.n_support_ = model.support, expansion.run_sizes
+        self.outlier_mask_ = np.bincount(model.dropped, minlength=model.rows) > 0
         return self
 
     @property
@@ -68,10 +87,9 @@ class RobustEstimator(BaseEstimator):
             progress.note(note)
         return model.read(readout, features, self.n_jobs)
 
-    @property
-    def _sign(self) -> int:
+    def _signed(self, values: Floats) -> Floats:
         """With three or more classes, scikit-learn makes each pair's function positive for its first."""
-        return -1 if len(self._model.classes) > 2 else 1
+        return -values if len(self._model.classes) > 2 else values
 
     @property
     def feature_names_in_(self) -> np.ndarray:
@@ -80,56 +98,17 @@ class RobustEstimator(BaseEstimator):
         return np.array([column.name for column in schema.columns], object)
 
     @property
-    def support_(self) -> Indices:
-        return self._model.support
-
-    @property
-    def n_support_(self) -> Indices:
-        return self._model.expansion.run_sizes
-
-    @property
     def dual_coef_(self) -> Floats:
-        return self._sign * self._model.expansion.dual_coef
+        return self._signed(self._model.expansion.dual_coef)
 
     @property
     def intercept_(self) -> Floats:
         model = self._model
-        return self._sign * (model.linear_terms()[1] if model.gamma is None else model.expansion.intercepts)
+        return self._signed(model.linear_terms()[1] if model.gamma is None else model.expansion.intercepts)
 
     @property
     def coef_(self) -> Floats:
         """In the units of X, whatever `scale` is."""
         if self._model.gamma is not None:
             raise AttributeError("coef_ is only available with the linear kernel.")
-        return self._sign * self._model.linear_terms()[0]
-
-    @property
-    def outlier_mask_(self) -> Mask:
-        """The training rows that the fit dropped."""
-        mask = np.zeros(self._model.rows, bool)
-        mask[self._model.dropped] = True
-        return mask
-
-    @property
-    def n_iter_(self) -> int:
-        return self._model.iterations
-
-    @property
-    def nu_(self) -> float | None:
-        return self._model.nu
-
-    @property
-    def mu_(self) -> float | None:
-        return self._model.mu
-
-    @property
-    def gamma_(self) -> float | None:
-        return self._model.gamma
-
-    @property
-    def C_(self) -> float | None:
-        return self._model.C
-
-    @property
-    def certified_rows_(self) -> int | None:
-        return self._model.certified_rows
+        return self._signed(self._model.linear_terms()[0])

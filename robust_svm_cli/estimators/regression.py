@@ -1,14 +1,15 @@
-"""The regressor. docs/python.md describes its parameters."""
+"""The regressor."""
 
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from sklearn.base import RegressorMixin
 
 from robust_svm_cli.estimators.base import RobustEstimator
-from robust_svm_cli.settings import Settings
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class RobustSVR(RegressorMixin, RobustEstimator):
     """The nu-SVR that may drop the share `mu` of its training rows.
 
@@ -18,32 +19,9 @@ class RobustSVR(RegressorMixin, RobustEstimator):
 
     _task = "regress"
 
-    def __init__(
-        self,
-        *,
-        nu: float | None = None,
-        mu: float | None = None,
-        C: float | None = None,
-        kernel: str = Settings.kernel,
-        gamma: float | None = None,
-        degree: int | None = None,
-        coef0: float | None = None,
-        scale: bool = Settings.scale,
-        landmarks: int | None = None,
-        solver: str = Settings.solver,
-        tol: float = Settings.tol,
-        max_iter: int = Settings.max_iter,
-        memory: float = Settings.memory,
-        random_state: int | np.random.RandomState | None = Settings.seed,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.nu, self.mu, self.C = nu, mu, C
-        self.kernel, self.gamma, self.degree, self.coef0 = kernel, gamma, degree, coef0
-        self.scale, self.landmarks, self.solver, self.tol = scale, landmarks, solver, tol
-        self.max_iter, self.memory, self.random_state, self.n_jobs = max_iter, memory, random_state, n_jobs
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        return self._fit(X, y, sample_weight)
+    nu: float | None = None
+    mu: float | None = None
+    C: float | None = None
 
     def predict(self, X: Any) -> np.ndarray:
         return self._read(self._model.predictions, X)

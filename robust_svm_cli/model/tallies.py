@@ -8,7 +8,6 @@ from robust_svm_cli.arrays import Floats, Indices
 from robust_svm_cli.columns.dataset import EMPTY_LABEL, Dataset
 from robust_svm_cli.model import metrics
 from robust_svm_cli.model.model import Model
-from robust_svm_cli.report.wording import number, rows_of
 
 # The median error is exact up to this many rows, and taken from evenly spaced rows beyond.
 _MOST_ERRORS_KEPT = 2**20
@@ -17,9 +16,9 @@ _MOST_ERRORS_KEPT = 2**20
 class ClassTally:
     """A label that the model never saw counts as a mistake, and a row without a label does not count."""
 
-    def __init__(self, classes: list[str]) -> None:
-        self._classes, self._rows = classes, 0
-        self._counts = np.zeros((len(classes) + 1, len(classes) + 1))  # the last row is for unseen labels
+    def __init__(self, model: Model) -> None:
+        self._classes, self._rows = model.classes, 0
+        self._counts = np.zeros((len(model.classes) + 1,) * 2)  # the last row is for unseen labels
 
     def add(self, chunk: Dataset, predicted: Any) -> None:
         if chunk.targets is None:
@@ -42,18 +41,9 @@ class ClassTally:
             "confusion": counts[:, : len(self._classes)],
         }
 
-    def summary(self) -> str | None:
-        if (found := self.metrics()) is None:
-            return None
-        kind = f"F1 of {self._classes[1]}" if len(found["confusion"]) == 2 else "mean F1"
-        return (
-            f"accuracy {found['accuracy']:.4f}, balanced accuracy {found['balanced_accuracy']:.4f}, "
-            f"{kind} {found['f1']:.4f}, on {self._rows:,} labelled rows"
-        )
-
 
 class OutlierTally:
-    def __init__(self) -> None:
+    def __init__(self, _model: Model) -> None:
         self._rows = self._outliers = 0
 
     def add(self, _chunk: Dataset, predicted: Any) -> None:
@@ -63,12 +53,9 @@ class OutlierTally:
     def metrics(self) -> dict[str, Any] | None:
         return {"inliers": self._rows - self._outliers, "outliers": self._outliers}
 
-    def summary(self) -> str | None:
-        return f"outliers: {rows_of(self._outliers, self._rows)} of {self._rows:,}"
-
 
 class ErrorTally:
-    def __init__(self) -> None:
+    def __init__(self, _model: Model) -> None:
         self._rows, self._stride = 0, 1
         self._center, self._unit = 0.0, 1.0
         self._sums = np.zeros(5)  # weighted, of: 1, the target, its square, the error, its square
@@ -108,16 +95,5 @@ class ErrorTally:
             "median_absolute_error": float(lower / 2 + upper / 2),
         }
 
-    def summary(self) -> str | None:
-        if (found := self.metrics()) is None:
-            return None
-        return (
-            f"R^2 {number(found['r2'])}, mean absolute error {number(found['mean_absolute_error'])}, "
-            f"median absolute error {number(found['median_absolute_error'])}, on {self._rows:,} labelled rows"
-        )
 
-
-def tally_for(model: Model) -> ClassTally | OutlierTally | ErrorTally:
-    if model.classes:
-        return ClassTally(model.classes)
-    return OutlierTally() if model.settings.task == "one-class" else ErrorTally()
+TALLIES: dict[str, Any] = {"classes": ClassTally, "none": OutlierTally, "number": ErrorTally}

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from robust_svm_cli.cli import terminal
 from robust_svm_cli.io.issues import some_of
 from robust_svm_cli.model.model import Model
-from robust_svm_cli.report.model import model_json, pair_labels
+from robust_svm_cli.report.content import Report, Table
+from robust_svm_cli.report.model import model_facts, model_json, pair_labels
 from robust_svm_cli.report.wording import number
 
 _SHOWN = 20
@@ -17,7 +17,7 @@ _MOST_WEIGHT_COLUMNS = 6
 
 def details_json(model: Model) -> dict[str, Any]:
     content = model_json(model) | {"columns": [column.name for column in model.schema.columns]}
-    if model.settings.kernel == "linear":
+    if model.gamma is None:
         names = model.schema.feature_names
         for machine, weights, intercept in zip(
             content.get("pairs", [content]), *model.linear_terms(), strict=True
@@ -26,28 +26,24 @@ def details_json(model: Model) -> dict[str, Any]:
     return content
 
 
-def show_details(model: Model, everything: bool) -> None:
+def details_report(model: Model, everything: bool) -> Report:
     most = max(model.rows, model.schema.width, len(model.machines)) if everything else _SHOWN
+    report: Report = [model_facts(model)]
     if len(model.dropped):
-        terminal.paragraph()
-        terminal.paragraph("Dropped rows: " + some_of(list(map(str, model.dropped_numbers.tolist())), most))
-    if len(model.machines) > 1:
-        _show_pairs(model, most)
-    if model.settings.kernel == "linear":
-        _show_weights(model, most, len(model.machines) if everything else _MOST_WEIGHT_COLUMNS)
+        report += ["", "Dropped rows: " + some_of(list(map(str, model.dropped_numbers.tolist())), most)]
+    pairs = [f"{second} against {first}" for first, second in pair_labels(model)]
+    if len(pairs) > 1:
+        rows = [
+            [pair, *map(number, (machine.nu, machine.mu, machine.objective))]
+            for pair, machine in zip(pairs[:most], model.machines, strict=False)
+        ]
+        report += ["", Table(["pair", "nu", "mu", "objective"], rows, "<>>>"), *_rest(pairs[most:], "pairs")]
+    if model.gamma is None:
+        report += _weights(model, pairs, most, len(model.machines) if everything else _MOST_WEIGHT_COLUMNS)
+    return report
 
 
-def _show_pairs(model: Model, most: int) -> None:
-    rows = [
-        [f"{second} against {first}", *map(number, (machine.nu, machine.mu, machine.objective))]
-        for (first, second), machine in zip(pair_labels(model), model.machines, strict=True)
-    ]
-    terminal.paragraph()
-    terminal.table(["pair", "nu", "mu", "objective"], rows[:most], "<>>>")
-    _mention_rest(len(rows) - most, "pairs")
-
-
-def _show_weights(model: Model, most: int, most_columns: int) -> None:
+def _weights(model: Model, pairs: list[str], most: int, most_columns: int) -> Report:
     assert model.expansion.weights is not None
     weights, intercepts = (terms[:most_columns] for terms in model.linear_terms())
     # On the scaled features weights can be compared, whatever the columns' units.
@@ -55,21 +51,15 @@ def _show_weights(model: Model, most: int, most_columns: int) -> None:
     names = model.schema.feature_names
     rows = [[names[at], *(f"{weight + 0.0:.6g}" for weight in weights[:, at])] for at in order[:most]]
     rows.append(["(intercept)", *(f"{intercept + 0.0:.6g}" for intercept in intercepts)])
-    titles = ["weight"]
-    if len(model.machines) > 1:
-        titles = [f"{second} against {first}" for first, second in pair_labels(model)[:most_columns]]
-        meaning = "a positive sum favours the class named first"
-    elif model.settings.task != "regress":
+    titles, meaning = ["weight"], "the sum is the prediction"
+    if len(pairs) > 1:
+        titles, meaning = pairs[:most_columns], "a positive sum favours the class named first"
+    elif model.settings.kind.target != "number":
         meaning = f"a positive sum means {model.classes[1] if model.classes else 'inlier'}"
-    else:
-        meaning = "the sum is the prediction"
-    terminal.paragraph()
-    terminal.paragraph(f"Weights in your columns' own units, most influential first; {meaning}.")
-    terminal.table(["feature", *titles], rows, "<" + ">" * len(titles))
-    _mention_rest(len(names) - most, "features")
-    _mention_rest(len(model.machines) - most_columns, "pairs")
+    intro = f"Weights in your columns' own units, most influential first; {meaning}."
+    table = Table(["feature", *titles], rows, "<" + ">" * len(titles))
+    return ["", intro, table, *_rest(names[most:], "features"), *_rest(pairs[most_columns:], "pairs")]
 
 
-def _mention_rest(count: int, things: str) -> None:
-    if count > 0:
-        terminal.paragraph(f"--all lists the other {things} ({count:,}).")
+def _rest(unlisted: list[str], things: str) -> Report:
+    return [f"--all lists the other {things} ({len(unlisted):,})."] if unlisted else []

@@ -9,8 +9,6 @@ from robust_svm_cli.model.model import Model
 from robust_svm_cli.report.wording import number, rows_of
 
 _MEASURE_IT = "`robust-svm breakdown` measures what bad rows do to it."
-_LOSS_NAMES = {"ramp": "ramp-loss C-SVM", "hinge": "plain C-SVM"}
-_TASK_NAMES = {"classify": "nu-SVM", "one-class": "one-class SVM", "regress": "nu-SVR"}
 
 
 def model_json(model: Model) -> dict[str, Any]:
@@ -59,7 +57,7 @@ def model_facts(model: Model) -> dict[str, str]:
     facts = {"Model": _kind(model), "Data": f"{counted(model.rows, 'row')}, {features}"}
     if schema.columns:
         facts["Columns"] = some_of([column.name for column in schema.columns], 8)
-    if schema.label is not None and model.settings.task != "one-class":
+    if schema.label is not None and model.settings.kind.target != "none":
         facts["Label"] = schema.label
     if model.classes:
         facts["Classes"] = _per_class(model, model.class_counts)
@@ -78,7 +76,7 @@ def model_facts(model: Model) -> dict[str, str]:
 def _kind(model: Model) -> str:
     settings, kernel = model.settings, model.expansion.kernel
     robust = any(machine.mu for machine in model.machines)
-    name = _LOSS_NAMES.get(settings.loss) or f"{'robust' if robust else 'plain'} {_TASK_NAMES[settings.task]}"
+    name = ("robust " if robust else "plain ") * settings.kind.trims + settings.kind.title
     shape = f" of degree {kernel.degree} with coef0 {kernel.coef0:g}" if kernel.name == "poly" else ""
     extras = {
         f"{settings.landmarks} landmarks": settings.landmarks,
@@ -120,7 +118,7 @@ def guarantee(model: Model) -> str:
     settings, certified, guaranteed = model.settings, model.certified_rows, model.guaranteed_rows
     if certified is None or guaranteed is None:
         return f"Nothing is proven for --loss {settings.loss}. {_MEASURE_IT}"
-    if settings.task == "one-class" and settings.bounded:
+    if settings.kind.target == "none" and settings.bounded:
         return (
             "A one-class model with the rbf kernel stays bounded whatever the rows are, so the breakdown "
             f"point says nothing about it. {_MEASURE_IT}"

@@ -15,9 +15,8 @@ def spelled(model: Model, predictions: Indices | Floats) -> Values:
     """Labels as the training file had them."""
     if model.classes:
         return np.array(model.classes, object)[predictions.astype(np.intp)]
-    return (
-        np.where(predictions > 0, "inlier", "outlier") if model.settings.task == "one-class" else predictions
-    )
+    is_number = model.settings.kind.target == "number"
+    return predictions if is_number else np.where(predictions > 0, "inlier", "outlier")
 
 
 def with_ids(columns: Columns, ids: Values | None, title: str | None) -> Columns:

@@ -3,10 +3,9 @@
 from statistics import median_high
 from typing import Any
 
-from robust_svm_cli.cli import terminal
 from robust_svm_cli.region import Region
+from robust_svm_cli.report.content import Report, Table
 from robust_svm_cli.report.wording import number
-from robust_svm_cli.search.halving import Selection
 from robust_svm_cli.search.train import Training
 
 _SHOWN = 15
@@ -37,7 +36,7 @@ def candidate_records(training: Training, regions: list[Region]) -> list[dict[st
     settings, records = training.model.settings, []
     for tried in training.selection.tried:
         nu = mu = None
-        if settings.loss == "trimmed":
+        if settings.kind.trims:
             nu, mu = map(median_high, zip(*map(tried.candidate.pair_in, regions), strict=True))
         records.append(
             {
@@ -53,16 +52,13 @@ def candidate_records(training: Training, regions: list[Region]) -> list[dict[st
     return records
 
 
-def selection_json(selection: Selection, candidates: list[dict[str, Any]]) -> dict[str, Any]:
-    return {
-        "metric": selection.metric,
-        "folds": selection.folds,
-        "baseline": selection.baseline,
-        "candidates": candidates,
-    }
+def selection_json(training: Training) -> dict[str, Any]:
+    return {name: getattr(training.selection, name) for name in ("metric", "folds", "baseline")}
 
 
-def show_candidates(training: Training, candidates: list[dict[str, Any]]) -> None:
+def candidates_report(training: Training, candidates: list[dict[str, Any]]) -> Report:
+    if not candidates:
+        return []
     selection = training.selection
     names = [name for name in ("nu", "mu", "C", "gamma") if candidates[0][name] is not None]
     rows = [
@@ -78,10 +74,10 @@ def show_candidates(training: Training, candidates: list[dict[str, Any]]) -> Non
     ]
     guess = "the largest class" if training.model.classes else "the median"
     rows.append(["", *[""] * len(names), number(selection.baseline), "", f"baseline: always {guess}"])
-    terminal.table(["rank", *names, str(selection.metric), "rows", ""], rows, ">" * (len(names) + 3) + "<")
+    table = Table(["rank", *names, str(selection.metric), "rows", ""], rows, ">" * (len(names) + 3) + "<")
     collapsed = sum(candidate["score"] is None for candidate in candidates)
-    terminal.paragraph(
+    summary = (
         f"Candidates tried: {len(candidates):,}, with {selection.folds} folds{_on_which_classes(training)}; "
         f"{collapsed:,} collapsed." + (" --json lists them all." if len(candidates) > _SHOWN else "")
     )
-    terminal.paragraph()
+    return [table, summary, ""]

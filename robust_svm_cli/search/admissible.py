@@ -1,12 +1,13 @@
 """The admissible pairs on a grid of nu and mu. Standard library only, so that `grid --ratio` starts fast."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.region import Region, round_down, snap
+from robust_svm_cli.settings import Settings, check_number
 
 # The naive grid, against which the theorem's saving is counted, has 0 < nu <= 1 and 0 <= mu < 0.5.
 NAIVE_MU_LIMIT = 0.5
@@ -27,6 +28,23 @@ class Subject:
     regions: list[Region]
     rows: int | None
     rows_within: Callable[[float], int] = lambda weight: math.floor(snap(weight))
+
+    @classmethod
+    def described(cls, ratio: float | None, rows: int | None, settings: Settings) -> "Subject":
+        if settings.class_weight:
+            raise InputError("--class-weight has no meaning without data; leave it out.")
+        if settings.kind.target != "classes":
+            if ratio is not None:
+                raise InputError(f"--ratio has no meaning with --task {settings.task}; leave it out.")
+            ratio = 1.0
+        elif ratio is None:
+            raise InputError("Give the data, or the share of the smaller class, as in --ratio 0.3.")
+        elif not 1e-9 <= ratio <= 0.5:
+            raise InputError(f"--ratio is the share of the smaller class, from 1e-9 to 0.5, not {ratio:g}.")
+        if rows is not None and not 1 / ratio <= rows <= 10**12:
+            raise InputError(f"--rows must be from {1 / ratio:.6g} (no class is empty) to 1e12, not {rows}.")
+        total = rows or 1
+        return cls([settings.kind.region(settings.bounded, total, ratio * total, rows is not None)], rows)
 
     @property
     def tightest(self) -> Region:
@@ -51,11 +69,16 @@ class PairGrid:
         return 1 - len(self.pairs) / self.naive_size
 
 
-def lay_grid(subject: Subject, step: float | None, nus: Sequence[float], mus: Sequence[float]) -> PairGrid:
+def lay_grid(subject: Subject, step: float | None, nu: Sequence[float], mu: Sequence[float]) -> PairGrid:
     """An axis without listed values runs in steps."""
+    nus, mus = _listed("nu", nu), _listed("mu", mu)
     region, listed = subject.tightest, bool(nus and mus)
-    step = step or _round_step(region.ratio)
-    nus, mus = sorted(set(nus)), sorted(set(mus))
+    if step is not None and not 1e-9 <= step <= 0.5:
+        raise InputError(f"--step must be from 1e-9 to 0.5, not {step:g}.")
+    if step is not None and listed:
+        raise InputError("--step has no meaning when both --nu and --mu are listed; leave it out.")
+    # Fine enough for a few dozen pairs, however small the region.
+    step = step or min(_COARSEST_STEP, round_down(region.ratio / 5, 1))
     nu_count = len(nus) or math.floor(snap(1 / step))
     mu_count = len(mus) or math.ceil(snap(NAIVE_MU_LIMIT / step))
     # Steps beyond the region are counted but never listed: for a rare class there are millions of them.
@@ -75,6 +98,8 @@ def _multiple(count: int, step: float) -> float:
     return float(f"{count * step:.12g}")  # 0.15, not 0.15000000000000002
 
 
-def _round_step(ratio: float) -> float:
-    """Fine enough for a few dozen pairs, however small the region."""
-    return min(_COARSEST_STEP, round_down(ratio / 5, 1))
+def _listed(name: str, values: Any) -> list[float]:
+    values = values if isinstance(values, Iterable) else [values]
+    for value in values:
+        check_number(name, value)
+    return sorted(set(map(float, values)))

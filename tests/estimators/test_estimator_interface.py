@@ -194,3 +194,10 @@ def test_a_saved_model_of_an_array_fills_empty_cells_with_the_training_median(tm
     with pytest.warns(UserWarning):
         scores = load_model(tmp_path / "model.joblib").decision_function(pd.DataFrame([[np.nan, 1.0, 2.0]]))
     assert scores == pytest.approx(model.decision_function([[np.median(X[:, 0]), 1, 2]]))
+
+
+def test_support_vectors_and_log_probabilities():
+    X, y = blobs()
+    model = RobustSVC(**GIVEN, probability=True).fit(X, y)
+    assert np.array_equal(model.support_vectors_, X[model.support_])
+    assert np.exp(model.predict_log_proba(X)) == pytest.approx(model.predict_proba(X))

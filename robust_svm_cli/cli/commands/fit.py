@@ -1,6 +1,8 @@
+from robust_svm_cli.api.inputs import read
 from robust_svm_cli.cli import terminal
 from robust_svm_cli.cli.options import DataFile, ModelOutput, Output, Plot, Scheduler
 from robust_svm_cli.cli.paths import check_files, model_path
+from robust_svm_cli.cli.status import working
 from robust_svm_cli.io.options import ReadOptions
 from robust_svm_cli.settings import Settings
 
@@ -21,25 +23,21 @@ def fit(
     """
     path = model_path(path, data)
     check_files([data], path, plot=plot)
-    from robust_svm_cli.cli import steps
+    from robust_svm_cli.api import fit as api
     from robust_svm_cli.model.file import save
     from robust_svm_cli.report.model import model_facts, model_json
 
-    with steps.working(output, scheduler) as status:
-        dataset = steps.read(data, reading, settings, status)
-        from robust_svm_cli.search.train import train
-
-        training = train(dataset, settings, status)
-        model = training.model
-        save(model, path)
+    with working(output, scheduler) as status:
+        dataset = read(data, reading, settings, status)
+        training = api.fit(dataset, settings, status)
+        save(model := training.model, path)
         if plot:
             from robust_svm_cli.report.plots.margins import plot_margins
 
             plot_margins(model, dataset, plot)
-    steps.warn_if_unconverged(model)
     if output.as_json:
         terminal.json_object(model_json(model) | {"model": path})
     elif not output.quiet:
         from robust_svm_cli.report.selection import validation_facts
 
-        terminal.facts(model_facts(model) | validation_facts(training) | {"Saved": path})
+        terminal.show([model_facts(model) | validation_facts(training) | {"Saved": path}])

@@ -1,16 +1,15 @@
-from functools import cache, partial
 from typing import Annotated
 
 import typer
 
+from robust_svm_cli.api.inputs import read
 from robust_svm_cli.cli import terminal
 from robust_svm_cli.cli.options import DATA_HELP, MuList, NuList, Output, Plot, RegionSettings, option
 from robust_svm_cli.cli.paths import check_files
+from robust_svm_cli.cli.status import working
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.io.options import ReadOptions
-from robust_svm_cli.report.grid import grid_json, show_grid
-from robust_svm_cli.search.admissible import Subject, lay_grid
-from robust_svm_cli.settings import Settings, check_number, flag
+from robust_svm_cli.settings import flag
 
 
 def grid(
@@ -34,62 +33,14 @@ def grid(
 
     Each is shown with the number of bad rows that it is certified to survive. Nothing is fitted.
     """
-    _check_axes(step, nu, mu)
+    from robust_svm_cli.api import grid as api
+
     check_files([data], plot=plot)
-    if data is None:
-        subject = _described(ratio, rows, settings, reading)
-    elif ratio is None and rows is None:
-        subject = _measured(data, settings, reading, output)
-    else:
-        raise InputError("DATA has its own ratio and rows; give either DATA or --ratio and --rows.")
-    pairs = lay_grid(subject, step, nu, mu)
-    if plot:
-        from robust_svm_cli.report.plots.region import plot_grid
-
-        plot_grid(pairs, plot)
-    if output.as_json:
-        terminal.json_object(grid_json(pairs, settings))
-    else:
-        show_grid(pairs, settings)
-
-
-def _check_axes(step: float | None, nu: tuple[float, ...], mu: tuple[float, ...]) -> None:
-    for name, values in (("nu", nu), ("mu", mu)):
-        for value in values:
-            check_number(name, value)
-    if step is not None and not 1e-9 <= step <= 0.5:
-        raise InputError(f"--step must be from 1e-9 to 0.5, not {step:g}.")
-    if step is not None and nu and mu:
-        raise InputError("--step has no meaning when both --nu and --mu are listed; leave it out.")
-
-
-def _described(ratio: float | None, rows: int | None, settings: Settings, reading: ReadOptions) -> Subject:
-    for name, value in (vars(reading) | {"class_weight": settings.class_weight}).items():
-        if value not in (None, ()):
-            raise InputError(f"{flag(name)} has no meaning without DATA; leave it out.")
-    if settings.task != "classify":
-        if ratio is not None:
-            raise InputError(f"--ratio has no meaning with --task {settings.task}; leave it out.")
-        ratio = 1.0
-    elif ratio is None:
-        raise InputError("Give a data file, or the share of the smaller class, as in --ratio 0.3.")
-    elif not 1e-9 <= ratio <= 0.5:
-        raise InputError(f"--ratio is the share of the smaller class, from 1e-9 to 0.5, not {ratio:g}.")
-    if rows is not None and not 1 / ratio <= rows <= 10**12:
-        raise InputError(
-            f"--rows must be from {1 / ratio:.6g}, so that no class is empty, to 1e12; not {rows}."
-        )
-    total = rows or 1
-    return Subject([settings.kind.region(settings.bounded, total, ratio * total, rows is not None)], rows)
-
-
-def _measured(path: str, settings: Settings, reading: ReadOptions, output: Output) -> Subject:
-    from robust_svm_cli.cli import steps
-    from robust_svm_cli.training.feasibility import regions_of, row_weights, rows_within
-
-    with steps.working(output) as status:
-        data = steps.read(path, reading, settings, status)
-    weights = row_weights(data, settings)
-    return Subject(
-        regions_of(data, weights, settings), len(weights), cache(partial(rows_within, weights=weights))
-    )
+    if data is None and (given := [name for name, value in vars(reading).items() if value not in (None, ())]):
+        raise InputError(f"{flag(given[0])} has no meaning without DATA; leave it out.")
+    with working(output) as status:
+        dataset = None if data is None else read(data, reading, settings, status)
+        result = api.grid(dataset, settings, status, ratio, rows, step=step, nu=nu, mu=mu)
+        if plot:
+            result.plot(plot)
+    terminal.json_object(result.to_dict()) if output.as_json else terminal.show(result.report())

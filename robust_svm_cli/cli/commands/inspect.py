@@ -15,12 +15,10 @@ def inspect(
     For the linear kernel this includes the weights, in the units of your own columns.
     """
     from robust_svm_cli.model.file import load
-    from robust_svm_cli.report.details import details_json, show_details
-    from robust_svm_cli.report.model import model_facts
+    from robust_svm_cli.report.details import details_json, details_report
 
     fitted = load(model)
     if output.as_json:
         terminal.json_object(details_json(fitted))
     else:
-        terminal.facts(model_facts(fitted))
-        show_details(fitted, everything)
+        terminal.show(details_report(fitted, everything))

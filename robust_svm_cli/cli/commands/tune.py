@@ -1,6 +1,6 @@
-from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated
 
+from robust_svm_cli.api.inputs import read
 from robust_svm_cli.cli import terminal
 from robust_svm_cli.cli.options import (
     CostList,
@@ -15,9 +15,9 @@ from robust_svm_cli.cli.options import (
     option,
 )
 from robust_svm_cli.cli.paths import check_files, model_path
-from robust_svm_cli.errors import InputError
+from robust_svm_cli.cli.status import working
 from robust_svm_cli.io.options import ReadOptions
-from robust_svm_cli.settings import FOLDS, METRICS, Settings, flag
+from robust_svm_cli.settings import FOLDS, METRICS, Settings
 
 
 def tune(
@@ -42,47 +42,24 @@ def tune(
 
     Give nu, mu, gamma or C one value to hold it fixed, or several to choose among them.
     """
-    given = {"nu": nu, "mu": mu, "gamma": gamma, "C": C}
-    lists = {name: values for name, values in given.items() if len(values) > 1}
-    fixed: dict[str, Any] = {name: values[0] for name, values in given.items() if len(values) == 1}
-    settings = replace(settings, **fixed)
-    if settings.task == "one-class" and (lists or folds is not None):
-        wanted = f"give {flag(next(iter(lists)))} one value" if lists else "leave out --folds"
-        raise InputError(f"One-class has no labels to validate on; {wanted}.")
     path = model_path(path, data)
     check_files([data], path, plot=plot)
-    from robust_svm_cli.cli import steps
+    from robust_svm_cli.api import tune as api
     from robust_svm_cli.model.file import save
     from robust_svm_cli.report.model import model_facts, model_json
-    from robust_svm_cli.report.selection import candidate_records, selection_json, show_candidates
-    from robust_svm_cli.search.grid import Search
-    from robust_svm_cli.search.train import train
-    from robust_svm_cli.training.feasibility import check_solvable, regions_of, row_weights
+    from robust_svm_cli.report.selection import candidates_report, selection_json
 
-    search = Search(wide=True, metric=metric, folds=FOLDS if folds is None else folds, **lists)
-    search.check(settings)
-    with steps.working(output, scheduler) as status:
-        dataset = steps.read(data, reading, settings, status)
-        weights = row_weights(dataset, settings)
-        hardest = replace(settings, nu=max(nu, default=None), mu=max(mu, default=None))
-        check_solvable(dataset, weights, hardest)
-        training = train(dataset, settings, status, search)
-        model, regions = training.model, regions_of(dataset, weights, settings)
-        candidates = candidate_records(training, regions)
-        save(model, path)
+    settings, search = api.plan(settings, metric, folds, nu=nu, mu=mu, gamma=gamma, C=C)
+    with working(output, scheduler) as status:
+        dataset = read(data, reading, settings, status)
+        training, candidates, regions = api.tune(dataset, settings, status, search)
+        save(model := training.model, path)
         if plot:
             from robust_svm_cli.report.plots.region import plot_candidates
 
             plot_candidates(model, regions, candidates, training.selection.metric, plot)
-    if not candidates:
-        cause = "One-class has no labels" if settings.task == "one-class" else "There are too few rows"
-        status.note(f"{cause} to validate on, so nothing was compared; the model has default parameters.")
-    steps.warn_if_unconverged(model)
     if output.as_json:
-        terminal.json_object(
-            model_json(model) | selection_json(training.selection, candidates) | {"model": path}
-        )
+        found = selection_json(training) | {"candidates": candidates, "model": path}
+        terminal.json_object(model_json(model) | found)
     elif not output.quiet:
-        if candidates:
-            show_candidates(training, candidates)
-        terminal.facts(model_facts(model) | {"Saved": path})
+        terminal.show([*candidates_report(training, candidates), model_facts(model) | {"Saved": path}])

@@ -13,23 +13,23 @@ from robust_svm_cli.report.plots.canvas import CLASS_COLOURS, GREY, RED, picture
 _MOST_POINTS = 10_000
 _MESH = 200
 _MEASURES = {
-    "classify": "margin (below 0: on the wrong side)",
-    "one-class": "score (below 0: outlier)",
-    "regress": "residual",
+    "classes": "margin (below 0: on the wrong side)",
+    "none": "score (below 0: outlier)",
+    "number": "residual",
 }
 
 
 def plot_margins(
-    model: Model, data: Dataset, path: str, held_out: Floats | None = None, doubted: Mask | None = None
-) -> None:
+    model: Model, data: Dataset, path: str | None, held_out: Floats | None = None, doubted: Mask | None = None
+) -> Any:
     """`outliers` gives its own margins, and the rows that it doubts."""
     rows = _thinned(np.arange(model.rows))
     if doubted is not None:
         rows = np.union1d(rows, _thinned(np.flatnonzero(doubted)))
     margins = _margins(model, data, rows) if held_out is None else held_out[rows]
     marks = _Marks(model, data, rows, doubted)
-    drawable = model.schema.width == 2 or (model.schema.width == 1 and model.settings.task == "regress")
-    with picture(path, 12 if drawable else 8, 5) as figure:
+    drawable = model.schema.width == 2 or (model.schema.width == 1 and model.settings.kind.target == "number")
+    with picture(path or "", 12 if drawable else 8, 5) as figure:
         first, *second = figure.subplots(1, 1 + drawable, squeeze=False)[0]
         usual = 3 * float(np.quantile(np.abs(margins), 0.75))
         if 0 < 3 * usual < np.abs(margins).max():  # wild rows would flatten all the others
@@ -38,10 +38,11 @@ def plot_margins(
         first.axhline(0, color=GREY, linewidth=0.8)
         title = "Each training row" if held_out is None else "Each row, judged by models that never saw it"
         shown = f" ({len(rows):,} of {model.rows:,} shown)" if len(rows) < model.rows else ""
-        first.set(xlabel="row", ylabel=_MEASURES[model.settings.task], title=title + shown)
+        first.set(xlabel="row", ylabel=_MEASURES[model.settings.kind.target], title=title + shown)
         if drawable:
             _draw_fit(second[0], model, data, rows, marks)
         figure.legend(legend.values(), legend.keys(), loc="outside lower center", ncols=5)
+    return figure
 
 
 def _thinned(rows: Indices) -> Indices:
@@ -102,7 +103,7 @@ def _draw_fit(axes: Any, model: Model, data: Dataset, rows: Indices, marks: _Mar
         _draw_surface(axes, model, across, up)
     marks.draw(axes, *points.T)
     outside = int(((points < [across[0], up[0]]) | (points > [across[-1], up[-1]])).any(axis=1).sum())
-    title = "The fit" if model.settings.task == "regress" else "The boundary"
+    title = "The fit" if model.settings.kind.target == "number" else "The boundary"
     axes.set(xlim=across[[0, -1]], ylim=up[[0, -1]], xlabel=_short(names[0]), ylabel=_short(names[1]))
     axes.set_title(title + (f" (rows out of view: {outside:,})" if outside else ""))
 
@@ -110,7 +111,7 @@ def _draw_fit(axes: Any, model: Model, data: Dataset, rows: Indices, marks: _Mar
 def _draw_surface(axes: Any, model: Model, across: Floats, up: Floats) -> None:
     mesh = np.stack(np.meshgrid(across, up), axis=-1).reshape(-1, 2)
     leads = model.read(model.margins, mesh, model.settings.jobs).T.reshape(-1, _MESH, _MESH)
-    if model.settings.task == "regress":
+    if model.settings.kind.target == "number":
         axes.clabel(axes.contour(across, up, leads[0], colors=GREY, linewidths=0.8), fontsize=8)
         return
     for code, lead in enumerate(leads):

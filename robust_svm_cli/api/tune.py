@@ -1,0 +1,44 @@
+"""Which parameters are best, in a wide search or among these?"""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from robust_svm_cli.api.fit import fit
+from robust_svm_cli.columns.dataset import Dataset
+from robust_svm_cli.errors import InputError
+from robust_svm_cli.progress import Progress
+from robust_svm_cli.region import Region
+from robust_svm_cli.report.selection import candidate_records
+from robust_svm_cli.search.grid import Search
+from robust_svm_cli.search.train import Training
+from robust_svm_cli.settings import FOLDS, Settings, flag
+from robust_svm_cli.training.feasibility import check_solvable, regions_of, row_weights
+
+
+class Tuning(NamedTuple):
+    training: Training
+    candidates: list[dict[str, Any]]
+    regions: list[Region]
+
+
+def plan(settings: Settings, metric: str | None, folds: int | None, **given: Any) -> tuple[Settings, Search]:
+    """A parameter with one value is held fixed; the search chooses among several."""
+    lists = {name: values for name, values in given.items() if len(values) > 1}
+    settings = replace(settings, **{name: values[0] for name, values in given.items() if len(values) == 1})
+    if settings.kind.target == "none" and (lists or folds is not None):
+        wanted = f"give {flag(next(iter(lists)))} one value" if lists else "leave out --folds"
+        raise InputError(f"One-class has no labels to validate on; {wanted}.")
+    search = Search(wide=True, metric=metric, folds=FOLDS if folds is None else folds, **lists)
+    search.check(settings)
+    return settings, search
+
+
+def tune(data: Dataset, settings: Settings, progress: Progress, search: Search) -> Tuning:
+    weights = row_weights(data, settings)
+    nu, mu = max(search.nu, default=settings.nu), max(search.mu, default=settings.mu)
+    check_solvable(data, weights, replace(settings, nu=nu, mu=mu))
+    training, regions = fit(data, settings, progress, search), regions_of(data, weights, settings)
+    if not training.selection.tried:
+        cause = "One-class has no labels" if data.targets is None else "There are too few rows"
+        progress.note(f"{cause} to validate on, so nothing was compared; the model has default parameters.")
+    return Tuning(training, candidate_records(training, regions), regions)
