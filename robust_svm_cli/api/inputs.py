@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from robust_svm_cli.api.messages import PARAMETER_NAMES, in_python_terms
@@ -31,6 +31,20 @@ def read(path: str, reading: ReadOptions, settings: Settings, progress: Progress
     return data
 
 
+def from_memory(X: Any, y: Any, settings: Settings, options: dict[str, Any]) -> "Dataset":
+    from robust_svm_cli.columns.memory import training_data
+
+    data = training_data(X, y, settings.task, options.get("sample_weight"))
+    if not isinstance(class_weight := options.get("class_weight"), dict):
+        return data
+    from sklearn.utils.class_weight import compute_class_weight
+
+    factors = compute_class_weight(class_weight, classes=data.labels, y=data.labels)
+    if not (factors >= 0).all():
+        raise InputError(f"class_weight cannot be negative, as in {class_weight}.")
+    return replace(data, weights=factors[data.targets] * (1.0 if data.weights is None else data.weights))
+
+
 def ask(question: Callable[..., Answer], X: Any, y: Any, options: dict[str, Any], **own: Any) -> Answer:
     """Answer a Python caller with question(data, settings, progress, **own).
 
@@ -52,9 +66,7 @@ def ask(question: Callable[..., Answer], X: Any, y: Any, options: dict[str, Any]
             reading |= {} if y is None else {"target": str(y)}
             data = read(os.fspath(X), ReadOptions(**reading), settings, progress)
         else:
-            from robust_svm_cli.api.in_memory import training_data
-
-            data, _ = training_data(X, y, settings, options.get("sample_weight"), options.get("class_weight"))
+            data = from_memory(X, y, settings, options)
         return question(data, settings, progress, **own)
 
 

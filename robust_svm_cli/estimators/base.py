@@ -1,6 +1,6 @@
 """What the four estimators share. docs/python.md describes their parameters and attributes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -10,10 +10,10 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
 from robust_svm_cli.api.fit import fit
-from robust_svm_cli.api.in_memory import prediction_features, training_data
-from robust_svm_cli.api.inputs import settings_from
+from robust_svm_cli.api.inputs import from_memory, settings_from
 from robust_svm_cli.api.messages import in_python_terms
 from robust_svm_cli.arrays import Floats
+from robust_svm_cli.columns.memory import prediction_data
 from robust_svm_cli.columns.schema import Schema
 from robust_svm_cli.model import file
 from robust_svm_cli.model.model import Model, Readout
@@ -45,13 +45,13 @@ class RobustEstimator(BaseEstimator):
         return tags
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        parameters = self.get_params(deep=False)
+        parameters = {field.name: getattr(self, field.name) for field in fields(self)}  # get_params is slow
         with in_python_terms(parameters) as progress:
             settings = settings_from(parameters | {"task": self._task})
-            data, classes = training_data(X, y, settings, sample_weight, parameters.get("class_weight"))
+            data = from_memory(X, y, settings, parameters | {"sample_weight": sample_weight})
             model = fit(data, settings, progress).model
         self.support_vectors_ = data.features[model.support]
-        return self._adopt(model, data.notes, classes)
+        return self._adopt(model, data.notes, data.labels)
 
     def save(self, path: str | Path) -> None:
         """Write a model file, for `load_model` and the command line."""
@@ -62,11 +62,11 @@ class RobustEstimator(BaseEstimator):
             model = replace(model, schema=Schema.for_array(schema.width, fills=medians))
         file.save(model, path)
 
-    def _adopt(self, model: Model, notes: list[str], classes: np.ndarray) -> Self:
+    def _adopt(self, model: Model, notes: list[str], classes: Any) -> Self:
         self.model_, self.notes_, expansion = model, notes, model.expansion
-        if len(classes):
+        if model.classes:
             self.classes_ = classes
-        self.n_features_in_ = len(model.schema.columns) or model.schema.width
+        self.n_features_in_ = model.schema.input_count
         self.nu_, self.mu_, self.gamma_, self.C_ = model.nu, model.mu, model.gamma, model.C
         self.n_iter_, self.certified_rows_ = model.iterations, model.certified_rows
         self.support_, self.n_support_ = model.support, expansion.run_sizes
@@ -80,12 +80,11 @@ class RobustEstimator(BaseEstimator):
         return self.model_
 
     def _read(self, readout: Readout, X: Any) -> np.ndarray:
-        model, notes = self._model, list[str]()
         with in_python_terms(vars(self)) as progress:
-            features = prediction_features(X, model.schema, notes, type(self).__name__)
-        for note in notes:
+            data = prediction_data(X, self._model.schema, type(self).__name__)
+        for note in data.notes:
             progress.note(note)
-        return model.read(readout, features, self.n_jobs)
+        return self._model.read(readout, data.features, self.n_jobs)
 
     def _signed(self, values: Floats) -> Floats:
         """With three or more classes, scikit-learn makes each pair's function positive for its first."""
@@ -95,7 +94,7 @@ class RobustEstimator(BaseEstimator):
     def feature_names_in_(self) -> np.ndarray:
         if not (schema := self._model.schema).named:
             raise AttributeError("The training data had no column names.")
-        return np.array([column.name for column in schema.columns], object)
+        return np.array(schema.inputs, object)
 
     @property
     def dual_coef_(self) -> Floats:

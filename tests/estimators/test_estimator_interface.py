@@ -137,7 +137,7 @@ def shop():
 def test_frames_follow_the_rules_for_files(convert):
     frame, y = shop()
     model = RobustSVC(**GIVEN).fit(convert(frame), y)
-    assert model.feature_names_in_.tolist() == ["spend", "town", "visits"]
+    assert model.feature_names_in_.tolist() == list(frame) and model.n_features_in_ == 4
     assert any("'id'" in note for note in model.notes_)
     assert model.score(convert(frame[["visits", "town", "spend"]][6:]), y[6:]) > 0.95
     with pytest.warns(UserWarning, match="town"):
