@@ -1,86 +1,106 @@
 """The report of `breakdown`: the bounds, the attacks, what bad rows cost, and the verdict."""
 
-from robust_svm_cli.cli import terminal
-from robust_svm_cli.diagnostics.breakdown.bounds import Breakdown
 from robust_svm_cli.diagnostics.breakdown.curves import Damage
+from robust_svm_cli.diagnostics.breakdown.empirical import Survival
 from robust_svm_cli.model.model import Model
-from robust_svm_cli.region import snap
+from robust_svm_cli.report.content import Facts, Report, Table
 from robust_svm_cli.report.model import model_facts
 from robust_svm_cli.report.wording import percent, rows_of
 
 
-def show_breakdown(result: Breakdown) -> None:
-    facts = model_facts(result.model)
-    terminal.facts({title: facts[title] for title in ("Model", "Data", "Parameters")} | _bounds(result))
-    terminal.paragraph()
-    _show_attacks(result)
-    if result.damage.curve:
-        terminal.paragraph()
-        _show_curves(result.damage, rival_names(result.model))
-    terminal.paragraph()
-    terminal.paragraph(result.verdict)
-
-
-def rival_names(model: Model) -> list[str]:
-    """The fitted model, then the plain one if that is another."""
-    if model.settings.loss == "trimmed":
-        return ["robust", "plain"] if model.mu else ["plain"]
-    return ["ramp", "hinge"] if model.settings.loss == "ramp" else ["hinge"]
-
-
-def _bounds(result: Breakdown) -> dict[str, str]:
-    model, bound = result.model, result.theorem_bound
-
-    def counted(rows: int | None, otherwise: str = "") -> str:
-        return otherwise if rows is None else rows_of(rows, model.rows)
-
-    theorem = (
-        "none for this loss" if model.mu is None else "none: nu and mu are outside the admissible region"
-    )
-    if bound is not None:
-        theorem = f"mu = {percent(bound)} of the rows"
-        if len(model.machines) == 1:
-            theorem += f", which is {int(snap(bound * model.rows)):,}"
-        else:
-            theorem += " of each pair of classes"
-    facts = {"Theorem's bound": theorem, "Certificate": counted(model.certified_rows, "nothing is proven")}
-    if result.guaranteed_rows != model.certified_rows:
-        facts["Count on"] = (
-            f"{counted(result.guaranteed_rows)}, as the estimated scaling or gamma may go first"
-        )
-    return facts | {"Seen to break at": counted(result.broken_at_rows, "no attack broke the fit")}
-
-
-def _show_attacks(result: Breakdown) -> None:
-    total = result.model.rows
-    rows = [
-        [
-            trial.attack,
-            rows_of(trial.survived_rows, total),
-            "never" if trial.broken_at_rows is None else rows_of(trial.broken_at_rows, total),
-        ]
-        for trial in (*result.trials, result.scaling_trial)
-        if trial is not None
+def breakdown_report(survival: Survival, damage: Damage) -> Report:
+    model, facts = survival._model, model_facts(survival._model)
+    attacks = [
+        [trial.attack, _rows(model, trial.survived_rows), _rows(model, trial.broken_at_rows, "never")]
+        for trial in survival.attacks
     ]
-    terminal.table(["attack", "survived", "broke at"], rows, "<>>")
+    return [
+        {title: facts[title] for title in ("Model", "Data", "Parameters")} | _bounds(survival),
+        "",
+        Table(["attack", "survived", "broke at"], attacks, "<>>"),
+        *(_curves(damage) if damage.curve else []),
+        "",
+        verdict(survival, damage),
+    ]
 
 
-def _show_curves(damage: Damage, rivals: list[str]) -> None:
-    terminal.paragraph(
-        f"The {damage.metric} on {damage.held_out_rows:,} untouched rows, with bad ones among "
-        f"{damage.training_rows:,} training rows ({' / '.join(rivals)}); "
-        f"guessing gives {damage.guessing:.3f}:"
-    )
+def verdict(survival: Survival, damage: Damage) -> str:
+    return f"{_what_is_proven(survival)}. {_what_broke(survival)}. {_what_it_costs(damage)}."
+
+
+def _rows(model: Model, count: int | None, otherwise: str = "") -> str:
+    return otherwise if count is None else rows_of(count, model.rows)
+
+
+def _what_is_proven(survival: Survival) -> str:
+    model, guaranteed = survival._model, survival.guaranteed_rows
+    if guaranteed is None:
+        return f"No breakdown point is proven for the {model.settings.loss} loss"
+    if model.settings.kind.target == "none" and model.settings.bounded:
+        return "A one-class RBF model stays bounded whatever the data, so its breakdown point says nothing"
+    if not guaranteed:
+        return "With these parameters the model is not proven to survive even one bad row"
+    return f"The model provably stays bounded with up to {_rows(model, guaranteed)} replaced by anything"
+
+
+def _what_broke(survival: Survival) -> str:
+    if (rows := survival.broken_at_rows) is None:
+        return "No attack broke the fit"
+    first = next(trial.attack for trial in survival.attacks if trial.broken_at_rows == rows)
+    return f"The {first} attack broke the fit at {rows_of(rows, survival.rows)}"
+
+
+def _what_it_costs(damage: Damage) -> str:
+    if not damage.curve:
+        return "There are too few rows to measure what bad ones cost"
+    if all(lead.share == 0 for lead in damage.half_leads):
+        return "On held-out rows the model does no better than guessing, even before bad ones are added"
+    losses = [(lead.share, lead.attack) for lead in damage.half_leads if lead.share]
+    text = f"even {damage.curve[-1].share:.0%} bad rows did not halve"
+    if losses:
+        text = f"{percent(min(losses)[0])} bad rows ({min(losses)[1]}) halved"
+    text = f"With fixed parameters, {text} its lead over guessing"
+    if len(damage.rivals) == 1:
+        return f"{text}; this model drops no rows, so compare one that does"
+    plain = [(lead.plain_share, lead.attack) for lead in damage.half_leads if lead.plain_share is not None]
+    if not plain:
+        return f"{text}; the {damage.rivals[1]} model kept half of its lead throughout"
+    share, attack = min(plain)
+    outcome = f"it took {percent(share)} ({attack})" if share else "there was no lead to begin with"
+    return f"{text}; for the {damage.rivals[1]} model {outcome}"
+
+
+def _bounds(survival: Survival) -> Facts:
+    model = survival._model
+    theorem = "none for this loss" if model.mu is None else "none outside the admissible region"
+    if model.admissible and model.mu is not None:
+        theorem = f"mu = {percent(model.mu)} of the rows" + " of each pair of classes" * (
+            len(model.machines) > 1
+        )
+    return {
+        "Theorem's bound": theorem,
+        "Certificate": _rows(model, model.certified_rows, "nothing is proven"),
+        "Seen to break at": _rows(model, survival.broken_at_rows, "no attack broke the fit"),
+    }
+
+
+def _curves(damage: Damage) -> Report:
+    shown = len(damage.rivals)
     cells: dict[str, list[str]] = {}
     for point in damage.curve:
-        pair = [f"{point.accuracy:.3f}", f"{point.plain_accuracy:.3f}"][: len(rivals)]
+        pair = [f"{point.accuracy:.3f}", f"{point.plain_accuracy:.3f}"][:shown]
         cells.setdefault(f"{point.rows:,} ({percent(point.share)})", []).append(" / ".join(pair))
     cells["half the lead lost"] = [
         " / ".join(
-            "never" if share is None else percent(share)
-            for share in (lead.share, lead.plain_share)[: len(rivals)]
+            "never" if share is None else percent(share) for share in (lead.share, lead.plain_share)[:shown]
         )
         for lead in damage.half_leads
     ]
     header = ["bad rows", *(lead.attack for lead in damage.half_leads)]
-    terminal.table(header, [[title, *row] for title, row in cells.items()], ">" * len(header))
+    return [
+        "",
+        f"The {damage.metric} on {damage.held_out_rows:,} untouched rows, with bad ones among "
+        f"{damage.training_rows:,} training rows ({' / '.join(damage.rivals)}); "
+        f"guessing gives {damage.guessing:.3f}:",
+        Table(header, [[title, *row] for title, row in cells.items()], ">" * len(header)),
+    ]

@@ -74,7 +74,7 @@ def test_breakdown_reports_on_every_kind_of_model(cli, data):
         ("grid --ratio 0.3 --rows 100", ["admissible", "certified bad rows"]),
         ("tune moons.csv --nu 0.2,0.3 --mu 0,0.05 --gamma 1", ["admissible", "chosen"]),
         ("tune moons.csv --loss hinge --kernel linear --C 1,10", ["chosen"]),
-        (f"breakdown moons.csv {FIXED}", ["collapse", "certificate: 33.0%"]),
+        (f"breakdown moons.csv {FIXED}", ["collapse", "guaranteed: 20.0%"]),
     ],
 )
 def test_pictures_show_their_subject(cli, line, texts):

@@ -8,12 +8,18 @@ import pytest
 from planted import blobs, dataset, plane
 from scipy import sparse
 
-from robust_svm_cli.diagnostics.breakdown.bounds import measure_breakdown
+from robust_svm_cli.api import breakdown as api
+from robust_svm_cli.parallel import cluster_in_use
+from robust_svm_cli.progress import SILENT
 from robust_svm_cli.region import Region
 from robust_svm_cli.search.train import train
 from robust_svm_cli.settings import Settings
 
 LINEAR = Settings(kernel="linear", nu=0.25, mu=0.1)
+
+
+def measure_breakdown(data, settings):
+    return api.measure_breakdown(data, settings, SILENT)
 
 
 @pytest.fixture(scope="module")
@@ -27,11 +33,11 @@ def result(data):
 
 
 def point(result, attack, rows):
-    return next(each for each in result.damage.curve if (each.attack, each.rows) == (attack, rows))
+    return next(each for each in result.curve if (each.attack, each.rows) == (attack, rows))
 
 
 def test_the_summary_is_json_about_all_the_rows(data, result):
-    summary = json.loads(json.dumps(result.summary(), allow_nan=False))
+    summary = json.loads(json.dumps(result.to_dict(), allow_nan=False))
     assert summary["certified_rows"] == train(data, LINEAR).model.certified_rows == 150 - 30 - 38
     assert (summary["nu"], summary["mu"], summary["theorem_bound"]) == (0.25, 0.1, 0.1)
     assert (summary["fbp"], summary["broken_at_rows"]) == (82 / 300, 83)
@@ -40,20 +46,28 @@ def test_the_summary_is_json_about_all_the_rows(data, result):
     assert summary["verdict"].count(". ") == 2
 
 
+def test_python_gets_the_same_result_as_a_frame_a_figure_and_text(data, result):
+    answer = api.breakdown(data.features, data.targets, kernel="linear", nu=0.25, mu=0.1)
+    assert answer.to_dict() == result.to_dict()
+    assert answer.to_frame().accuracy.tolist() == [each.accuracy for each in result.curve]
+    assert len(answer.plot().axes) == 4
+    assert answer.verdict in repr(answer)
+
+
 def test_one_row_collapses_the_plain_model_and_not_the_robust_one(result):
     after_one = point(result, "collapse", 1)
     assert after_one.accuracy > 0.95
-    assert after_one.plain_accuracy == result.damage.guessing
-    lead = next(lead for lead in result.damage.half_leads if lead.attack == "collapse")
+    assert after_one.plain_accuracy == result.guessing
+    lead = next(lead for lead in result.half_leads if lead.attack == "collapse")
     assert lead.plain_share == after_one.share
     assert lead.share > 0.1
 
 
 def test_the_scaling_gives_way_before_the_certificate(data, result):
     assert result.guaranteed_rows == 60 < result.scaling_broken_at_rows <= 62
-    assert "up to 60 bad rows" in result.verdict
+    assert "up to 60 rows" in result.verdict
     unscaled = measure_breakdown(data, replace(LINEAR, scale=False))
-    assert (unscaled.guaranteed_rows, unscaled.scaling_trial) == (82, None)
+    assert (unscaled.guaranteed_rows, unscaled.scaling_broken_at_rows) == (82, None)
 
 
 @pytest.mark.parametrize("error", [-20, 20])
@@ -61,7 +75,7 @@ def test_the_break_is_measured_and_not_copied_from_the_certificate(data, monkeyp
     certified = Region.certified
     monkeypatch.setattr(Region, "certified", lambda *arguments: certified(*arguments) + error)
     misled = measure_breakdown(data, LINEAR)
-    assert misled.model.certified_rows == 82 + error
+    assert misled.certified_rows == 82 + error
     assert misled.broken_at_rows == 83
 
 
@@ -72,9 +86,12 @@ def test_wild_rows_of_the_users_own_do_not_change_the_measured_break(data):
 
 
 def test_the_result_does_not_depend_on_cores_or_storage(data, result):
-    assert measure_breakdown(data, replace(LINEAR, jobs=1)).summary() == result.summary()
+    assert measure_breakdown(data, replace(LINEAR, jobs=1)).to_dict() == result.to_dict()
     stored = measure_breakdown(replace(data, features=sparse.csr_array(data.features)), LINEAR)
-    assert (stored.broken_at_rows, stored.scaling_trial) == (result.broken_at_rows, result.scaling_trial)
+    assert (stored.broken_at_rows, stored.scaling_broken_at_rows) == (
+        result.broken_at_rows,
+        result.scaling_broken_at_rows,
+    )
     assert point(stored, "collapse", 1) == point(result, "collapse", 1)
 
 
@@ -84,7 +101,11 @@ def test_a_dask_cluster_gives_the_same_result(data, result):
 
     options = {"n_workers": 1, "threads_per_worker": 2, "host": "127.0.0.1", "dashboard_address": None}
     with Client(**options), parallel_config("dask"):
-        assert measure_breakdown(data, LINEAR).summary() == result.summary()
+        token = cluster_in_use.set(True)
+        try:
+            assert measure_breakdown(data, LINEAR).to_dict() == result.to_dict()
+        finally:
+            cluster_in_use.reset(token)
 
 
 def test_outside_the_admissible_region_there_is_no_theorem_bound(data):
@@ -94,7 +115,7 @@ def test_outside_the_admissible_region_there_is_no_theorem_bound(data):
 
 def test_weighted_rows_break_past_the_certificate(data):
     result = measure_breakdown(replace(data, weights=np.resize([1.0, 1.0, 3.0, 3.0], 300)), LINEAR)
-    assert result.broken_at_rows == result.model.certified_rows + 1
+    assert result.broken_at_rows == result.certified_rows + 1
 
 
 @pytest.mark.parametrize("loss", ["ramp", "hinge"])
@@ -125,8 +146,8 @@ def test_regression_resists_leverage_within_its_budget():
 @pytest.mark.parametrize("rows", [2, 4, 7])
 def test_tiny_data_gets_a_verdict(rows):
     result = measure_breakdown(dataset(*blobs(rows, gap=9)), Settings())
-    assert result.broken_at_rows == result.model.certified_rows + 1
-    assert bool(result.damage.curve) == (rows > 2)
+    assert result.broken_at_rows == result.certified_rows + 1
+    assert bool(result.curve) == (rows > 2)
     assert result.verdict.count(". ") == 2
 
 
@@ -134,4 +155,4 @@ def test_an_attack_that_overflows_the_kernel_is_no_error():
     features = np.random.default_rng(0).normal(4, size=(60, 2))
     features[0] = 1e12
     result = measure_breakdown(dataset(features), Settings("one-class", kernel="poly", gamma=0.2))
-    assert all(trial.survived_rows >= result.model.certified_rows for trial in result.trials)
+    assert all(trial.survived_rows >= result.certified_rows for trial in result.attacks[:-1])

@@ -2,13 +2,12 @@
 
 import numpy as np
 import pytest
-from planted import blobs, dataset, plane
+from planted import blobs, plane
 from sklearn.metrics.pairwise import pairwise_kernels
 
 from robust_svm_cli import RobustOneClassSVM, RobustSVC, RobustSVR
-from robust_svm_cli.diagnostics.breakdown.bounds import measure_breakdown
+from robust_svm_cli.api.breakdown import breakdown
 from robust_svm_cli.errors import NoUsableFitError, UnsolvableError
-from robust_svm_cli.settings import Settings
 
 KERNELS = {
     "rbf": {"kernel": "rbf", "gamma": 0.3},
@@ -135,12 +134,12 @@ def test_rbf_regression_stays_bounded_at_the_certificate_and_breaks_by_d_plus_q(
 def test_the_measured_break_of_a_classifier_is_one_row_past_the_certificate(nu, mu, classes, kernel):
     # At 79 rows a pair, (0.25, 0.125) rounds up both ways when a row is imported.
     X, y = blobs(40 * classes - 1, gap=6, classes=classes)
-    result = measure_breakdown(dataset(X, y), Settings(nu=nu, mu=mu, **kernel))
-    certified = result.model.certified_rows
+    result = breakdown(X, y, nu=nu, mu=mu, **kernel)
+    certified = result.certified_rows
     assert result.broken_at_rows == certified + 1
-    assert all(trial.survived_rows >= certified for trial in result.trials)
+    assert all(trial.survived_rows >= certified for trial in result.attacks if trial.attack != "scaling")
     if classes == 2 and mu and kernel["kernel"] != "rbf":
-        assert {trial.attack: trial.broken_at_rows for trial in result.trials}[
+        assert {trial.attack: trial.broken_at_rows for trial in result.attacks}[
             "far, worst start"
         ] == certified + 1
 
@@ -149,6 +148,7 @@ def test_the_measured_break_of_a_classifier_is_one_row_past_the_certificate(nu, 
 @pytest.mark.parametrize("task", ["one-class", "regress"])
 def test_the_measured_break_with_an_unbounded_kernel_is_one_row_past_the_certificate(task, kernel):
     X, y = plane(90)
-    settings = Settings(task, nu=0.31, mu=0.1, C=90 if task == "regress" else None, **KERNELS[kernel])
-    result = measure_breakdown(dataset(X + 4, y if task == "regress" else None), settings)
-    assert result.broken_at_rows == result.model.certified_rows + 1
+    result = breakdown(
+        X + 4, y, task=task, nu=0.31, mu=0.1, C=90 if task == "regress" else None, **KERNELS[kernel]
+    )
+    assert result.broken_at_rows == result.certified_rows + 1

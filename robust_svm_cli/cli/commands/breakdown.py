@@ -1,6 +1,8 @@
+from robust_svm_cli.api.inputs import read
 from robust_svm_cli.cli import terminal
 from robust_svm_cli.cli.options import AnalysisSettings, DataFile, Output, Plot, Scheduler
 from robust_svm_cli.cli.paths import check_files
+from robust_svm_cli.cli.status import working
 from robust_svm_cli.io.options import ReadOptions
 
 
@@ -18,20 +20,14 @@ def breakdown(
     Rows of DATA are really replaced by bad ones and the model is refitted. The file is not changed.
     """
     check_files([data], plot=plot)
-    from robust_svm_cli.cli import steps
-
-    with steps.working(output, scheduler) as status:
-        dataset = steps.read(data, reading, settings, status)
-        from robust_svm_cli.diagnostics.breakdown.bounds import measure_breakdown
-        from robust_svm_cli.report.breakdown import show_breakdown
+    with working(output, scheduler) as status:
+        dataset = read(data, reading, settings, status)
+        from robust_svm_cli.api.breakdown import measure_breakdown
 
         result = measure_breakdown(dataset, settings, status)
         if plot:
-            from robust_svm_cli.report.plots.curves import plot_curves
-
-            plot_curves(result, plot)
-    steps.warn_if_unconverged(result.model)
+            result.plot(plot)
     if output.as_json:
-        terminal.json_object(result.summary())
+        terminal.json_object(result.to_dict())
     else:
-        show_breakdown(result)
+        terminal.show(result.report())

@@ -1,1 +1,1 @@
-"""The pictures of --plot. Importing any of these loads Matplotlib."""
+"""The pictures of --plot. Matplotlib is loaded when one is drawn."""

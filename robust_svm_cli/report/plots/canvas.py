@@ -1,4 +1,4 @@
-"""A figure that is saved when it is finished, and the colours that all pictures share."""
+"""A figure that is saved, if it has a path, when it is finished, and the colours that all pictures share."""
 
 import logging
 import warnings
@@ -22,7 +22,7 @@ _STYLE = {
 
 
 @contextmanager
-def picture(path: str, width: float, height: float) -> Iterator[Any]:
+def picture(path: str | None, width: float, height: float) -> Iterator[Any]:
     # Matplotlib would remark on a read-only home folder, and on every letter that its font lacks.
     logging.getLogger("matplotlib").setLevel(logging.ERROR)
     import matplotlib
@@ -31,5 +31,6 @@ def picture(path: str, width: float, height: float) -> Iterator[Any]:
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):  # type: ignore[arg-type]
         figure = Figure((width, height), dpi=130, layout="constrained")
         yield figure
-        with atomic_output(path) as file:
-            figure.savefig(file, format=path[-3:].lower())
+        if path is not None:
+            with atomic_output(str(path)) as file:
+                figure.savefig(file, format=str(path).rpartition(".")[2].lower())

@@ -12,7 +12,7 @@ from robust_svm_cli.search.admissible import PairGrid
 _MOST_LABELLED_PAIRS = 60
 
 
-def plot_grid(grid: PairGrid, path: str) -> None:
+def plot_grid(grid: PairGrid, path: str | None) -> Any:
     region = grid.subject.tightest
     with picture(path, 7.5, 5) as figure:
         axes = figure.subplots()
@@ -33,11 +33,16 @@ def plot_grid(grid: PairGrid, path: str) -> None:
                 axes.annotate(count, (nu, mu), (0, 6), textcoords="offset points", ha="center", size=7)
         axes.set_title(f"Admissible pairs: {region.condition}")
         figure.legend(loc="outside lower center", ncols=3)
+    return figure
 
 
 def plot_candidates(
-    model: Model, regions: list[Region], candidates: list[dict[str, Any]], metric: str | None, path: str
-) -> None:
+    model: Model,
+    regions: list[Region],
+    candidates: list[dict[str, Any]],
+    metric: str | None,
+    path: str | None,
+) -> Any:
     """Over nu and mu; or over C and gamma for the losses that have no region."""
     across, up = ("C", "gamma") if model.nu is None else ("nu", "mu")
     best: dict[tuple[float, float], float | None] = {}
@@ -68,6 +73,7 @@ def plot_candidates(
         axes.scatter(*chosen, s=230, facecolors="none", edgecolors=RED, linewidths=2, label="chosen", **style)
         axes.set_title("The best validation score at each point" if scored else "Nothing was validated")
         figure.legend(loc="outside lower center", ncols=4)
+    return figure
 
 
 def _draw_region(axes: Any, region: Region, highest_mu: float = 0.0) -> None:
