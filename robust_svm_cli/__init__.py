@@ -4,28 +4,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from robust_svm_cli.api.breakdown import breakdown
     from robust_svm_cli.api.grid import admissible_grid
     from robust_svm_cli.api.outliers import find_outliers
-    from robust_svm_cli.estimators.loading import RampSVC, RobustOneClassSVM, RobustSVC, RobustSVR, load_model
+    from robust_svm_cli.estimators import RampSVC, RobustOneClassSVM, RobustSVC, RobustSVR, load_model
 
 __version__ = "0.1.0"
-__all__ = [
-    "RampSVC",
-    "RobustOneClassSVM",
-    "RobustSVC",
-    "RobustSVR",
-    "admissible_grid",
-    "find_outliers",
-    "load_model",
-]
-_QUESTIONS = {"admissible_grid": "api.grid", "find_outliers": "api.outliers"}
+__all__ = ["RampSVC", "RobustOneClassSVM", "RobustSVC", "RobustSVR", "load_model"]
+__all__ += ["admissible_grid", "breakdown", "find_outliers"]
+_HOMES = {"admissible_grid": "api.grid", "breakdown": "api.breakdown", "find_outliers": "api.outliers"}
 
 
 def __getattr__(name: str) -> object:
     """Names are loaded on first use, since the command line must not wait for scikit-learn."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_QUESTIONS.get(name, 'estimators.loading')}"), name)
+    return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'estimators')}"), name)
 
 
 def __dir__() -> list[str]:

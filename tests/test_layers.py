@@ -14,23 +14,15 @@ MOONS = str(PACKAGE.parent / "sample_data" / "moons.csv")
 FIXED = ["--nu", "0.2", "--mu", "0.05", "--gamma", "1"]
 
 BASE = {"errors", "arrays", "settings", "tasks", "region", "progress", "parallel", "compiled", "jit"}
-BELOW = dict.fromkeys([*BASE, "kernels", "io"], BASE) | {"settings": BASE | {"kernels"}}
-BELOW["solver"] = BASE | {"kernels"}
-BELOW["method"] = BELOW["solver"] | {"solver"}
-BELOW["columns"] = BASE | {"io"}
-BELOW["model"] = BASE | {"kernels", "io", "columns", "report", "__version__"}
-# From here on, each layer may import all those before it.
+BELOW = {name: set() for name in [*BASE, "kernels", "io"]}
+BELOW |= {"solver": {"kernels"}, "method": {"kernels", "solver"}, "columns": {"io"}}
+BELOW["model"] = {"kernels", "io", "columns"}
 for upper in ("training", "search", "diagnostics", "report", "api"):
-    BELOW[upper] = {*BELOW, "__version__", "cli"}
-BELOW["estimators"] = BELOW["cli"] = set(BELOW) | {"__version__"}
+    BELOW[upper] = set(BELOW)
+BELOW["estimators"] = BELOW["cli"] = {"api", "report", "io", "columns", "model"}
 BELOW |= {"__init__": {"estimators", "api"}, "__main__": {"cli"}}
-OWNERS = {
-    "typer": "cli",
-    "rich": "cli",
-    "matplotlib": "report",
-    "osqp": "solver",
-    "click": None,
-}
+# Libraries that one layer keeps to itself.
+OWNERS = {"typer": "cli", "rich": "cli", "matplotlib": "report", "osqp": "solver", "click": None}
 
 NEVER_IN_A_FIT = {"sklearn", "pandas", "matplotlib", "distributed", "pydantic"}
 SOLVER = {"numba", "osqp", "scipy", "joblib"}
@@ -50,7 +42,7 @@ def test_imports_point_down():
     for file in PACKAGE.rglob("*.py"):
         layer = file.relative_to(PACKAGE).parts[0].removesuffix(".py")
         for top, *rest in imported_by(file):
-            upward = top == PACKAGE.name and rest[0] not in BELOW[layer] | {layer}
+            upward = top == PACKAGE.name and rest[0] not in BELOW[layer] | BASE | {layer, "__version__"}
             if upward or OWNERS.get(top, layer) != layer:
                 wrong.append(f"{file.relative_to(PACKAGE)} imports {'.'.join([top, *rest])}")
     assert not wrong

@@ -2,21 +2,18 @@
 
 from typing import TYPE_CHECKING
 
+from robust_svm_cli.columns.dataset import Dataset
+from robust_svm_cli.model.model import Model
 from robust_svm_cli.progress import Progress
 from robust_svm_cli.settings import Settings
+from robust_svm_cli.training.feasibility import check_solvable, row_weights
 
 if TYPE_CHECKING:
-    from robust_svm_cli.columns.dataset import Dataset
-    from robust_svm_cli.model.model import Model
     from robust_svm_cli.search.grid import Search
     from robust_svm_cli.search.train import Training
 
 
-def fit(
-    data: "Dataset", settings: Settings, progress: Progress, search: "Search | None" = None
-) -> "Training":
-    from robust_svm_cli.training.feasibility import check_solvable, row_weights
-
+def fit(data: Dataset, settings: Settings, progress: Progress, search: "Search | None" = None) -> "Training":
     # Training checks this too, but only after the solver has been loaded.
     check_solvable(data, row_weights(data, settings), settings)
     progress.step("Preparing the solver (the first run compiles it)")
@@ -27,7 +24,7 @@ def fit(
     return training
 
 
-def warn_about(model: "Model", progress: Progress) -> None:
+def warn_about(model: Model, progress: Progress) -> None:
     if model.converged:
         return
     settings = model.settings

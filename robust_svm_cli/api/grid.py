@@ -41,7 +41,7 @@ class AdmissibleGrid(Result):
     def plot(self, path: str | None = None) -> Any:
         from robust_svm_cli.report.plots.region import plot_grid
 
-        return plot_grid(self._grid, path or "")
+        return plot_grid(self._grid, path)
 
 
 def admissible_grid(

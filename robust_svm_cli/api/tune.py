@@ -1,24 +1,17 @@
 """Which parameters are best, in a wide search or among these?"""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from robust_svm_cli.api.fit import fit
 from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.progress import Progress
 from robust_svm_cli.region import Region
-from robust_svm_cli.report.selection import candidate_records
 from robust_svm_cli.search.grid import Search
 from robust_svm_cli.search.train import Training
 from robust_svm_cli.settings import FOLDS, Settings, flag
 from robust_svm_cli.training.feasibility import check_solvable, regions_of, row_weights
-
-
-class Tuning(NamedTuple):
-    training: Training
-    candidates: list[dict[str, Any]]
-    regions: list[Region]
 
 
 def plan(settings: Settings, metric: str | None, folds: int | None, **given: Any) -> tuple[Settings, Search]:
@@ -33,12 +26,15 @@ def plan(settings: Settings, metric: str | None, folds: int | None, **given: Any
     return settings, search
 
 
-def tune(data: Dataset, settings: Settings, progress: Progress, search: Search) -> Tuning:
+def tune(
+    data: Dataset, settings: Settings, progress: Progress, search: Search
+) -> tuple[Training, list[Region]]:
+    """Also gives the region of each pair of classes, in which the candidates were placed."""
     weights = row_weights(data, settings)
     nu, mu = max(search.nu, default=settings.nu), max(search.mu, default=settings.mu)
     check_solvable(data, weights, replace(settings, nu=nu, mu=mu))
-    training, regions = fit(data, settings, progress, search), regions_of(data, weights, settings)
+    training = fit(data, settings, progress, search)
     if not training.selection.tried:
         cause = "One-class has no labels" if data.targets is None else "There are too few rows"
         progress.note(f"{cause} to validate on, so nothing was compared; the model has default parameters.")
-    return Tuning(training, candidate_records(training, regions), regions)
+    return training, regions_of(data, weights, settings)

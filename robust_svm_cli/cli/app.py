@@ -59,7 +59,7 @@ def run(arguments: Sequence[str]) -> int:
         failure = InputError(f"{error.filename or 'input or output failed'}: {error.strerror or error}")
     else:
         return 0
-    terminal.error(str(failure))
+    terminal.message("error", str(failure))
     return failure.exit_status
 
 

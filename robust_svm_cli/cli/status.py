@@ -29,10 +29,10 @@ class Status(Progress):
 
     def note(self, text: str) -> None:
         if not self._quiet:
-            terminal.note(text)
+            terminal.message("note", text)
 
     def warn(self, text: str) -> None:
-        terminal.warning(text)
+        terminal.message("warning", text)
 
     @contextmanager
     def showing(self) -> Iterator[None]:

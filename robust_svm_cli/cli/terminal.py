@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import IO, Any
 
@@ -12,22 +12,11 @@ from robust_svm_cli.report.content import Report, Table, as_table, as_text, harm
 
 # Rich lays out about a thousand rows a second, so longer tables are printed plainly.
 _MOST_RICH_ROWS = 300
+_COLOURS = {"note": "cyan", "warning": "yellow", "error": "red"}
 
 
 def is_terminal(stream: IO[str]) -> bool:
     return stream.isatty() and os.environ.get("TERM") != "dumb"
-
-
-def note(text: str) -> None:
-    _message("note", "cyan", text)
-
-
-def warning(text: str) -> None:
-    _message("warning", "yellow", text)
-
-
-def error(text: str) -> None:
-    _message("error", "red", text)
 
 
 def aside(text: str) -> None:
@@ -36,9 +25,9 @@ def aside(text: str) -> None:
         print(text, file=sys.stderr, flush=True)
 
 
-def _message(kind: str, colour: str, text: str) -> None:
+def message(kind: str, text: str) -> None:
     coloured = is_terminal(sys.stderr) and not os.environ.get("NO_COLOR")
-    prefix = typer.style(f"{kind}:", fg=colour, bold=True) if coloured else f"{kind}:"
+    prefix = typer.style(f"{kind}:", fg=_COLOURS[kind], bold=True) if coloured else f"{kind}:"
     aside(f"{prefix} " + "\n".join(map(harmless, text.split("\n"))))
 
 
@@ -48,18 +37,6 @@ def show(report: Report) -> None:
             print(as_text([block]), flush=True)
         else:
             _console().print(harmless(block) if isinstance(block, str) else _rich_table(as_table(block)))
-
-
-def paragraph(text: str = "") -> None:
-    show([text])
-
-
-def facts(items: dict[str, str]) -> None:
-    show([items])
-
-
-def table(header: Sequence[str] | None, rows: Sequence[Sequence[str]], align: str) -> None:
-    show([Table(header, rows, align)])
 
 
 def _rich_table(table: Table) -> Any:

@@ -9,37 +9,24 @@ from robust_svm_cli.model.model import Model
 from robust_svm_cli.report.wording import number, rows_of
 
 _MEASURE_IT = "`robust-svm breakdown` measures what bad rows do to it."
+_SETTING_KEYS = ["task", "loss", "kernel", "scale", "class_weight", "landmarks"]
+_MODEL_KEYS = ["rows", "nu", "mu", "C", "gamma", "objective", "iterations", "converged", "admissible"]
+_MODEL_KEYS += ["certified_rows", "guaranteed_rows"]
 
 
 def model_json(model: Model) -> dict[str, Any]:
     settings, kernel = model.settings, model.expansion.kernel
     content = {
-        "task": settings.task,
-        "loss": settings.loss,
-        "rows": model.rows,
+        **{key: getattr(settings, key) for key in _SETTING_KEYS},
+        **{key: getattr(model, key) for key in _MODEL_KEYS},
+        **{key: getattr(kernel, key) if kernel.name == "poly" else None for key in ("degree", "coef0")},
         "features": model.schema.width,
         "label": model.schema.label,
         "classes": dict(zip(model.classes, model.class_counts, strict=True)),
-        "kernel": settings.kernel,
-        "nu": model.nu,
-        "mu": model.mu,
-        "C": model.C,
-        "gamma": model.gamma,
-        "degree": kernel.degree if kernel.name == "poly" else None,
-        "coef0": kernel.coef0 if kernel.name == "poly" else None,
-        "scale": settings.scale,
-        "class_weight": settings.class_weight,
-        "landmarks": settings.landmarks,
         "proba": model.sharpness is not None,
         "support_vectors": len(model.support),
-        "objective": model.objective,
-        "iterations": model.iterations,
-        "converged": model.converged,
         "dropped": model.dropped_numbers,
         "dropped_by_class": dict(zip(model.classes, model.dropped_counts, strict=True)),
-        "admissible": model.admissible,
-        "certified_rows": model.certified_rows,
-        "guaranteed_rows": model.guaranteed_rows,
         "guarantee": guarantee(model),
     }
     if len(model.machines) == 1:

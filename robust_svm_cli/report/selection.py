@@ -24,11 +24,8 @@ def validation_facts(training: Training) -> dict[str, str]:
 
 def _on_which_classes(training: Training) -> str:
     used = training.selection.classes
-    return (
-        f", on the {used} classes that are hardest to tell apart"
-        if used < len(training.model.classes)
-        else ""
-    )
+    fewer = used < len(training.model.classes)
+    return f", on the {used} classes that are hardest to tell apart" if fewer else ""
 
 
 def candidate_records(training: Training, regions: list[Region]) -> list[dict[str, Any]]:
@@ -50,10 +47,6 @@ def candidate_records(training: Training, regions: list[Region]) -> list[dict[st
             }
         )
     return records
-
-
-def selection_json(training: Training) -> dict[str, Any]:
-    return {name: getattr(training.selection, name) for name in ("metric", "folds", "baseline")}
 
 
 def candidates_report(training: Training, candidates: list[dict[str, Any]]) -> Report:

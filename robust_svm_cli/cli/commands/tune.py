@@ -1,19 +1,8 @@
 from typing import Annotated
 
 from robust_svm_cli.api.inputs import read
-from robust_svm_cli.cli import terminal
-from robust_svm_cli.cli.options import (
-    CostList,
-    DataFile,
-    GammaList,
-    ModelOutput,
-    MuList,
-    NuList,
-    Output,
-    Plot,
-    Scheduler,
-    option,
-)
+from robust_svm_cli.cli import options, terminal
+from robust_svm_cli.cli.options import DataFile, ModelOutput, Output, Plot, Scheduler, option
 from robust_svm_cli.cli.paths import check_files, model_path
 from robust_svm_cli.cli.status import working
 from robust_svm_cli.io.options import ReadOptions
@@ -31,10 +20,10 @@ def tune(
     *,
     output: Output,
     reading: ReadOptions,
-    nu: NuList = (),
-    mu: MuList = (),
-    gamma: GammaList = (),
-    C: CostList = (),
+    nu: options.NuList = (),
+    mu: options.MuList = (),
+    gamma: options.GammaList = (),
+    C: options.CostList = (),
     settings: Settings,
     scheduler: Scheduler = None,
 ) -> None:
@@ -47,19 +36,20 @@ def tune(
     from robust_svm_cli.api import tune as api
     from robust_svm_cli.model.file import save
     from robust_svm_cli.report.model import model_facts, model_json
-    from robust_svm_cli.report.selection import candidates_report, selection_json
+    from robust_svm_cli.report.selection import candidate_records, candidates_report
 
     settings, search = api.plan(settings, metric, folds, nu=nu, mu=mu, gamma=gamma, C=C)
     with working(output, scheduler) as status:
         dataset = read(data, reading, settings, status)
-        training, candidates, regions = api.tune(dataset, settings, status, search)
+        training, regions = api.tune(dataset, settings, status, search)
+        candidates = candidate_records(training, regions)
         save(model := training.model, path)
         if plot:
             from robust_svm_cli.report.plots.region import plot_candidates
 
             plot_candidates(model, regions, candidates, training.selection.metric, plot)
     if output.as_json:
-        found = selection_json(training) | {"candidates": candidates, "model": path}
-        terminal.json_object(model_json(model) | found)
+        found = {key: getattr(training.selection, key) for key in ("metric", "folds", "baseline")}
+        terminal.json_object(model_json(model) | found | {"candidates": candidates, "model": path})
     elif not output.quiet:
         terminal.show([*candidates_report(training, candidates), model_facts(model) | {"Saved": path}])

@@ -29,7 +29,7 @@ def plot_margins(
     margins = _margins(model, data, rows) if held_out is None else held_out[rows]
     marks = _Marks(model, data, rows, doubted)
     drawable = model.schema.width == 2 or (model.schema.width == 1 and model.settings.kind.target == "number")
-    with picture(path or "", 12 if drawable else 8, 5) as figure:
+    with picture(path, 12 if drawable else 8, 5) as figure:
         first, *second = figure.subplots(1, 1 + drawable, squeeze=False)[0]
         usual = 3 * float(np.quantile(np.abs(margins), 0.75))
         if 0 < 3 * usual < np.abs(margins).max():  # wild rows would flatten all the others
