@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 
 from robust_svm_cli.errors import InputError
+from robust_svm_cli.kernels.functions import KERNELS
 from robust_svm_cli.tasks import TASKS, Task
 
 # A C-SVM is chosen by --loss, and the other tasks by --task.
 TASK_NAMES = tuple(name for name, task in TASKS.items() if task.trims)
 LOSSES = ("trimmed", *(name for name, task in TASKS.items() if not task.trims))
-KERNELS = ("rbf", "linear", "poly")
 SOLVERS = ("auto", "osqp", "smo")
 METRICS = ("accuracy", "balanced-accuracy", "f1", "auc")
 
@@ -67,7 +67,7 @@ class Settings:
     memory: float = 1000.0  # megabytes of kernel values
 
     def __post_init__(self) -> None:
-        choices = {"task": TASK_NAMES, "loss": LOSSES, "kernel": KERNELS, "solver": SOLVERS}
+        choices = {"task": TASK_NAMES, "loss": LOSSES, "kernel": tuple(KERNELS), "solver": SOLVERS}
         for name, allowed in {**choices, "class_weight": ("balanced", None)}.items():
             if (value := getattr(self, name)) not in allowed:
                 raise InputError(f"{flag(name)} must be {' or '.join(filter(None, allowed))}, not {value!r}.")
@@ -83,11 +83,11 @@ class Settings:
 
     def unused(self) -> dict[str, str]:
         """The options that this kind of model has no use for, each with the choice that rules it out."""
-        unused: dict[str, str] = {}
-        if self.kernel != "poly":
-            unused |= dict.fromkeys(["degree", "coef0"], f"--kernel {self.kernel}")
-        if self.kernel == "linear":
-            unused |= dict.fromkeys(["gamma", "landmarks"], "--kernel linear")
+        used = KERNELS[self.kernel].parameters
+        names = [name for name in ("degree", "coef0", "gamma") if name not in used] + ["landmarks"] * (
+            not used
+        )
+        unused = dict.fromkeys(names, f"--kernel {self.kernel}")
         if self.kind.target != "classes":
             unused |= dict.fromkeys(["class_weight", "proba"], f"--task {self.task}")
         if not self.kind.trims:
@@ -105,7 +105,7 @@ class Settings:
 
     @property
     def bounded(self) -> bool:
-        return self.kernel == "rbf"
+        return KERNELS[self.kernel].bounded
 
     @property
     def memory_bytes(self) -> float:

@@ -1,52 +1,84 @@
-"""The kernel functions, as plain data."""
+"""The kernel functions. `settings` reads their table, so NumPy is imported only where it is used."""
+
+from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
 
-import numpy as np
-
-from robust_svm_cli.arrays import Floats, Matrix, is_sparse
-from robust_svm_cli.parallel import spans
+if TYPE_CHECKING:
+    from robust_svm_cli.arrays import Floats, Matrix
 
 
 @dataclass(frozen=True)
 class Kernel:
-    """rbf: exp(-gamma |x - z|^2); linear: x.z; poly: (gamma x.z + coef0)^degree."""
+    """A bounded kernel is a function of -gamma |x - z|^2, and any other of gamma x.z + coef0."""
 
-    name: str
     gamma: float = 1.0
     degree: int = 3
     coef0: float = 0.0
 
-    @property
-    def bounded(self) -> bool:
-        return self.name == "rbf"
+    name: ClassVar[str]
+    parameters: ClassVar[tuple[str, ...]] = ()  # the fields that it uses; with none, it is x.z itself
+    bounded: ClassVar[bool] = False
+
+    def apply(self, argument: Floats) -> Floats:
+        """The function, which may overwrite its argument."""
+        return argument
 
     @property
     def largest_value(self) -> float:
         """Features are clipped here, so that squares of kernel values stay finite."""
-        return 1e30 ** (1 / self.degree) * 1e3 if self.name == "poly" else 1e30
+        return 1e30
 
-    def reach(self, rows: Matrix) -> Floats:
+    def feature_norm(self, rows: Matrix) -> Floats:
         """sqrt(K(x, x)): each row's length in feature space."""
-        if self.name == "rbf":
-            return np.ones(rows.shape[0])
-        if self.name == "linear":
-            return np.sqrt(squared_norms(rows))
-        return (self.gamma * squared_norms(rows) + self.coef0) ** (self.degree / 2)
+        import numpy as np
 
-    feature_norm = reach
+        if self.bounded:
+            return np.ones(rows.shape[0])
+        squares = squared_norms(rows)
+        return np.sqrt(self.apply(self.gamma * squares + self.coef0) if self.parameters else squares)
+
+
+class RBF(Kernel):
+    name, parameters, bounded = "rbf", ("gamma",), True
+
+    def apply(self, argument: Floats) -> Floats:
+        import numpy as np
+
+        if argument.dtype == np.float64:
+            np.maximum(argument, -700.0, out=argument)  # exp is ten times slower where it underflows
+        return np.exp(argument, out=argument)
+
+
+class Linear(Kernel):
+    name = "linear"
+
+
+class Polynomial(Kernel):
+    name, parameters = "poly", ("gamma", "degree", "coef0")
+
+    def apply(self, argument: Floats) -> Floats:
+        power = argument.copy()
+        for _ in range(self.degree - 1):
+            power *= argument
+        return power
+
+    @property
+    def largest_value(self) -> float:
+        return 1e30 ** (1 / self.degree) * 1e3
+
+
+KERNELS = {kernel.name: kernel for kernel in (RBF, Linear, Polynomial)}
 
 
 def make_kernel(name: str, gamma: float = 1.0, degree: int = 3, coef0: float = 0.0) -> Kernel:
-    return Kernel(name, gamma, degree, coef0)
+    return KERNELS[name](gamma, degree, coef0)
 
 
 def squared_norms(rows: Matrix) -> Floats:
-    if is_sparse(rows):
-        out = np.empty(rows.shape[0])
-        for span in spans(len(out), 2**20 * len(out) // (rows.nnz + 1)):  # in pieces, to spare memory
-            ends = rows.indptr[span.start : span.stop + 1]
-            owners = np.repeat(np.arange(len(ends) - 1), np.diff(ends))
-            out[span] = np.bincount(owners, rows.data[ends[0] : ends[-1]] ** 2, len(ends) - 1)
-        return out
-    return np.einsum("ij,ij->i", rows, rows).astype(np.float64, copy=False)
+    import numpy as np
+
+    if isinstance(rows, np.ndarray):
+        return np.einsum("ij,ij->i", rows, rows).astype(np.float64, copy=False)
+    return type(rows)((rows.data**2, rows.indices, rows.indptr), rows.shape) @ np.ones(rows.shape[1])

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from robust_svm_cli import compiled
 from robust_svm_cli.arrays import Floats, Indices, Matrix, is_sparse, to_dense
-from robust_svm_cli.kernels import tiles
-from robust_svm_cli.kernels.functions import Kernel
+from robust_svm_cli.kernels import _loops, tiles
+from robust_svm_cli.kernels.functions import Kernel, Linear
 from robust_svm_cli.kernels.points import Points, dense_columns, lay_out
 from robust_svm_cli.parallel import share, spans
 
@@ -22,13 +21,14 @@ _SWEEP_FROM = 1000
 
 
 class Gram(ABC):
-    reach: Floats  # sqrt(K(x, x))
-    rounding = 3e-16  # of one entry, relative to the reach of its two rows
-
+    norms: Floats  # sqrt(K(x, x))
+    rounding = 3e-16  # of one entry, relative to the norms of its two rows
     whole_rows = WHOLE_ROWS
+    whole: Floats | None = None  # the full matrix, where it is kept
+    sparse_rows: Matrix | None = None  # where K is their inner products, and sweeps over them beat blocks
 
     def __len__(self) -> int:
-        return len(self.reach)
+        return len(self.norms)
 
     @abstractmethod
     def block(self, rows: Indices) -> Floats:
@@ -44,23 +44,24 @@ class Gram(ABC):
 
     def view(self, rows: Indices) -> "Gram":
         """Like `take`, for a short while: it may share what this matrix has stored."""
-        return self.take(rows)
+        return _View(self, rows) if isinstance(self, LinearGram | StoredGram) else self.take(rows)
 
-    def whole(self) -> Floats | None:
-        """The full matrix, where it is kept."""
-        return None
-
-    def sparse_rows(self) -> Matrix | None:
-        """The rows, where K is their inner products and working on them beats forming blocks."""
-        return None
-
-    def finer(self) -> "Gram | None":
-        """The same matrix at a higher precision, if there is one."""
-        return None
+    def in_float64(self, rows: Indices) -> "Gram":
+        """Like `take`, at full precision."""
+        return self.view(rows)
 
     @cached_property
-    def typical_reach(self) -> float:
-        return _middle(self.reach)
+    def finer(self) -> "Gram | None":
+        """The same matrix at a higher precision, if there is one."""
+        if self.rounding < 1e-12:
+            return None
+        return made_whole(
+            self.in_float64(np.arange(len(self))), 0 if self.whole is None else 2 * self.whole.nbytes
+        )
+
+    @cached_property
+    def typical_norm(self) -> float:
+        return _middle(self.norms)
 
     @cached_property
     def spread(self) -> float:
@@ -69,7 +70,7 @@ class Gram(ABC):
         squares = np.add.outer(sample.diagonal(), sample.diagonal()) - 2 * sample
         squares = squares[squares > 0]
         # The lower quartile, because one wild row in four spoils half of the pairs.
-        return float(np.sqrt(np.sort(squares)[len(squares) // 4])) if squares.size else self.typical_reach
+        return float(np.sqrt(np.sort(squares)[len(squares) // 4])) if squares.size else self.typical_norm
 
 
 class LinearGram(Gram):
@@ -77,9 +78,11 @@ class LinearGram(Gram):
 
     whole_rows = 600  # few variables are free, and products cost next to nothing
 
-    def __init__(self, features: Matrix, reach: Floats | None = None) -> None:
+    def __init__(self, features: Matrix, norms: Floats | None = None) -> None:
         self.features = features
-        self.reach = Kernel("linear").reach(features) if reach is None else reach
+        self.norms = Linear().feature_norm(features) if norms is None else norms
+        if is_sparse(features) and min(features.shape) > _SWEEP_FROM:
+            self.sparse_rows = features
 
     def block(self, rows: Indices) -> Floats:
         chosen = self.features[rows].astype(np.float64, copy=False)
@@ -91,7 +94,7 @@ class LinearGram(Gram):
                 return coef @ self.features[columns]
             return np.bincount(columns, coef, len(self)) @ self.features
         total = np.zeros(self.features.shape[1])
-        compiled.add_rows(self.features, columns, coef, total, 0)
+        _loops.add_rows(self.features, columns, coef, total, 0)
         return total
 
     def product(self, columns: Indices, coef: Floats, rows: Indices | None = None) -> Floats:
@@ -103,25 +106,18 @@ class LinearGram(Gram):
         chosen = np.arange(len(self)) if rows is None else rows
         out = np.empty(len(chosen))
         pieces = spans(len(out), 2**20 // max(1, len(weights)))
-        share(lambda span: compiled.dot_rows(self.features, chosen[span], weights, out[span]), pieces)
+        share(lambda span: _loops.dot_rows(self.features, chosen[span], weights, out[span]), pieces)
         return out
 
-    def view(self, rows: Indices) -> Gram:
-        return _View(self, rows)
-
-    def sparse_rows(self) -> Matrix | None:
-        wide = is_sparse(self.features) and min(self.features.shape) > _SWEEP_FROM
-        return self.features if wide else None
-
     def take(self, rows: Indices) -> Gram:
-        return LinearGram(self.features[rows], self.reach[rows])
+        return LinearGram(self.features[rows], self.norms[rows])
 
 
 class TiledGram(Gram):
     """Computes every value when it is needed."""
 
-    def __init__(self, points: Points, reach: Floats, source: tuple[Matrix, Indices], memory: float) -> None:
-        self.points, self.reach, self.source, self.memory = points, reach, source, memory
+    def __init__(self, points: Points, norms: Floats, source: tuple[Matrix, Indices], memory: float) -> None:
+        self.points, self.norms, self.source, self.memory = points, norms, source, memory
         if points.dense.dtype == np.float32:
             typical_norm = -_middle(points.dense[:, -3])
             self.rounding = 6e-8 * (1 + min(typical_norm, 64.0))
@@ -136,27 +132,21 @@ class TiledGram(Gram):
 
     def take(self, rows: Indices) -> Gram:
         features, origin = self.source
-        return _best_gram(self.points.take(rows), self.reach[rows], (features, origin[rows]), self.memory / 4)
+        return _best_gram(self.points.take(rows), self.norms[rows], (features, origin[rows]), self.memory / 4)
 
-    def finer(self) -> Gram | None:
-        return None if self.points.dense.dtype == np.float64 else self._in_float64
-
-    @cached_property
-    def _in_float64(self) -> Gram:
+    def in_float64(self, rows: Indices) -> Gram:
         features, origin = self.source
-        return make_gram(features[origin], self.points.kernel, self.memory / 2, np.float64)
+        return make_gram(features[origin[rows]], self.points.kernel, self.memory / 2, np.float64)
 
 
 class StoredGram(TiledGram):
     """Keeps the columns that it has computed, as far as `memory` bytes allow."""
 
-    def __init__(self, points: Points, reach: Floats, source: tuple[Matrix, Indices], memory: float) -> None:
-        super().__init__(points, reach, source, memory)
-        size = len(points)
-        capacity = min(size, int(memory / 2 / (size * points.dense.itemsize)))
-        self.store = np.empty((capacity, size), points.dense.dtype)
-        self.slot = np.full(size, -1)
-        self.used = 0
+    def __init__(self, points: Points, norms: Floats, source: tuple[Matrix, Indices], memory: float) -> None:
+        super().__init__(points, norms, source, memory)
+        capacity = min(len(self), int(memory / 2 / (len(self) * points.dense.itemsize)))
+        self.store = np.empty((capacity, len(self)), points.dense.dtype)
+        self.slot, self.used = np.full(len(self), -1), 0
 
     def keep(self, columns: Indices) -> None:
         new = np.unique(columns[self.slot[columns] < 0])[: len(self.store) - self.used]
@@ -171,12 +161,10 @@ class StoredGram(TiledGram):
         if not stored.size:
             return super().block(rows)
         out = np.empty((len(rows), len(rows)), self.store.dtype)
-        compiled.gather(self.store, slots[stored], rows, out, stored)
-        compiled.complete(out, stored, missing, super().block(rows[missing]))
+        _loops.gather(self.store, slots[stored], rows, out, stored)
+        out[np.ix_(missing, stored)] = out[np.ix_(stored, missing)].T
+        out[np.ix_(missing, missing)] = super().block(rows[missing])
         return out
-
-    def view(self, rows: Indices) -> Gram:
-        return _View(self, rows)
 
     def product(self, columns: Indices, coef: Floats, rows: Indices | None = None) -> Floats:
         if rows is None or 2 * len(rows) > len(self):
@@ -185,7 +173,7 @@ class StoredGram(TiledGram):
         stored = slots >= 0
         slots, factors, out = slots[stored], coef[stored], np.zeros(len(self))
         pieces = spans(len(self), max(1024, 2**20 // max(1, len(slots))))
-        share(lambda span: compiled.add_rows(self.store, slots, factors, out[span], span.start), pieces)
+        share(lambda span: _loops.add_rows(self.store, slots, factors, out[span], span.start), pieces)
         out = out if rows is None else out[rows]
         return out if stored.all() else out + super().product(columns[~stored], coef[~stored], rows)
 
@@ -193,7 +181,7 @@ class StoredGram(TiledGram):
 class _View(Gram):
     def __init__(self, parent: Gram, rows: Indices) -> None:
         self.parent, self.rows = parent, rows
-        self.reach, self.rounding = parent.reach[rows], parent.rounding
+        self.norms, self.rounding = parent.norms[rows], parent.rounding
         self.whole_rows = parent.whole_rows
 
     def block(self, rows: Indices) -> Floats:
@@ -207,35 +195,27 @@ class _View(Gram):
 
 
 class WholeGram(Gram):
-    """The full matrix."""
+    whole: Floats
 
     def __init__(self, values: Floats, tiled: Gram) -> None:
-        self.values, self.tiled = values, tiled
-        self.reach, self.rounding = tiled.reach, tiled.rounding
+        self.whole, self.tiled = values, tiled
+        self.norms, self.rounding = tiled.norms, tiled.rounding
 
     def block(self, rows: Indices) -> Floats:
-        out = np.empty((len(rows), len(rows)), self.values.dtype)
-        compiled.gather(self.values, rows, rows, out, np.arange(len(rows)))
+        out = np.empty((len(rows), len(rows)), self.whole.dtype)
+        _loops.gather(self.whole, rows, rows, out, np.arange(len(rows)))
         return out
 
     def product(self, columns: Indices, coef: Floats, rows: Indices | None = None) -> Floats:
         out = np.zeros(len(self))
-        compiled.add_rows(self.values, columns, coef, out, 0)
+        _loops.add_rows(self.whole, columns, coef, out, 0)
         return out if rows is None else out[rows]
 
     def take(self, rows: Indices) -> Gram:
         return WholeGram(self.block(rows), self.tiled.take(rows))
 
-    def whole(self) -> Floats:
-        return self.values
-
-    def finer(self) -> Gram | None:
-        return self._in_float64
-
-    @cached_property
-    def _in_float64(self) -> Gram | None:
-        finer = self.tiled.finer()
-        return None if finer is None else made_whole(finer, 2 * self.values.nbytes)
+    def in_float64(self, rows: Indices) -> Gram:
+        return self.tiled.in_float64(rows)
 
 
 def _middle(values: Floats) -> float:
@@ -246,23 +226,23 @@ def _middle(values: Floats) -> float:
 
 def make_gram(features: Matrix, kernel: Kernel, memory: float, dtype: Any = np.float32) -> Gram:
     """The quickest form that holds at most `memory` bytes of kernel values."""
-    if kernel.name == "linear":
+    if not kernel.parameters:
         return LinearGram(features)
     # A polynomial of a wild row overflows float32.
     points = lay_out(features, kernel, dtype if kernel.bounded else np.float64, dense_columns(features))
     if points.far is not None and dtype is np.float32 and len(points.far) > len(points) / 2:
         return make_gram(features, kernel, memory, np.float64)
-    return _best_gram(points, kernel.reach(features), (features, np.arange(len(points))), memory)
+    return _best_gram(points, kernel.feature_norm(features), (features, np.arange(len(points))), memory)
 
 
-def _best_gram(points: Points, reach: Floats, source: tuple[Matrix, Indices], memory: float) -> Gram:
+def _best_gram(points: Points, norms: Floats, source: tuple[Matrix, Indices], memory: float) -> Gram:
     costly = points.dense.shape[1] >= STORE_FROM_WIDTH or points.sparse is not None
     kind = StoredGram if costly else TiledGram
-    return kind(points, reach, source, memory)
+    return kind(points, norms, source, memory)
 
 
 def made_whole(gram: Gram, memory: float) -> Gram:
     """The same matrix held in full, if `memory` bytes allow."""
-    if gram.whole() is not None or len(gram) ** 2 * 8 > memory:
+    if gram.whole is not None or len(gram) ** 2 * 8 > memory:
         return gram
     return WholeGram(gram.block(np.arange(len(gram))), gram)

@@ -15,7 +15,7 @@ from robust_svm_cli.kernels.functions import Kernel, squared_norms
 from robust_svm_cli.parallel import share, spans
 
 # gamma |x|^2 beyond which a row is far: the exponent's error stays near 1e-5, or 1e-10 in float64.
-_FAR = {np.float32: 64.0, np.float64: 1e6}
+_CANCELLING = {np.float32: 64.0, np.float64: 1e6}
 # A row this much further out than every near row has a kernel value of exactly 0 with all of them.
 _OUT_OF_REACH = 30.0
 _ZEROING = -1e30
@@ -29,7 +29,7 @@ class Points:
     dense: Floats
     sparse: Matrix | None = None  # the rarely filled columns of sparse data
     far: Indices | None = None
-    finer: "Points | Matrix | None" = None  # the far rows: in float64, or after that just as given
+    finer: Any = None  # the far rows: as Points in float64, or after that just as given
 
     def __len__(self) -> int:
         return len(self.dense)
@@ -45,7 +45,7 @@ class Points:
 
     def as_columns(self) -> Floats:
         columns = self.dense.copy()
-        if self.kernel.name == "rbf":
+        if self.kernel.bounded:
             columns[:, -3], columns[:, -2] = self.dense[:, -2], self.dense[:, -3]
             columns[:, -1] *= _ZEROING
         else:
@@ -63,12 +63,11 @@ def dense_columns(rows: Matrix) -> Indices | None:
 
 
 def lay_out(rows: Matrix, kernel: Kernel, dtype: Any, frequent: Indices | None = None) -> Points:
-    """Prepare rows for an RBF or polynomial kernel; `frequent` comes from `dense_columns`."""
-    is_rbf = kernel.name == "rbf"
-    factor = np.sqrt(2 * kernel.gamma if is_rbf else kernel.gamma)
+    """Prepare rows for a kernel other than the linear one; `frequent` comes from `dense_columns`."""
+    factor = np.sqrt(2 * kernel.gamma if kernel.bounded else kernel.gamma)
     body, rare = (rows, None) if frequent is None else _split(rows, frequent)
     width = body.shape[1]
-    dense = np.ones((rows.shape[0], width + (3 if is_rbf else 1)), dtype)
+    dense = np.ones((rows.shape[0], width + (3 if kernel.bounded else 1)), dtype)
     norms = np.empty(rows.shape[0])
 
     def fill(span: slice) -> None:
@@ -77,12 +76,12 @@ def lay_out(rows: Matrix, kernel: Kernel, dtype: Any, frequent: Indices | None =
             norms[span] = kernel.gamma * squared_norms(rows[span])
 
     share(fill, spans(rows.shape[0], 2**19 // (width + 1)))
-    if not is_rbf:
+    if not kernel.bounded:
         return Points(kernel, dense, None if rare is None else rare * factor)
-    gone = norms > (np.sqrt(_FAR[dtype]) + _OUT_OF_REACH) ** 2
+    gone = norms > (np.sqrt(_CANCELLING[dtype]) + _OUT_OF_REACH) ** 2
     dense[gone, :width] = 0
     dense[:, -3] = np.where(gone, _ZEROING, -norms)
-    dense[:, -1] = norms > _FAR[dtype]
+    dense[:, -1] = norms > _CANCELLING[dtype]
     if rare is not None:
         rare.data = (rare.data * np.repeat(factor * ~gone, np.diff(rare.indptr))).astype(dtype)
     if not (far := np.flatnonzero(dense[:, -1])).size:

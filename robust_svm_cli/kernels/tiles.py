@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from robust_svm_cli.arrays import Floats, Matrix, is_sparse
-from robust_svm_cli.kernels.functions import Kernel
+from robust_svm_cli.arrays import Floats, Indices, is_sparse
+from robust_svm_cli.kernels.functions import RBF
 from robust_svm_cli.kernels.points import Points
 from robust_svm_cli.parallel import share, spans
 
@@ -20,46 +20,38 @@ def product(rows: Points, columns: Points, coef: Floats, *, jitted: bool = True)
     """K(rows, columns) @ coef. With `jitted` off, Numba is not loaded."""
     out = np.zeros((len(rows), *coef.shape[1:]))
     weights = coef.astype(rows.dense.dtype)
-    if jitted and coef.ndim == 1 and rows.dense.dtype == np.float32:
-        from robust_svm_cli.compiled import add_exp_product
+    if jitted and coef.ndim == 1 and rows.dense.dtype == np.float32 and isinstance(rows.kernel, RBF):
+        from robust_svm_cli.kernels._loops import add_exp_product
 
         def add(tile: Floats, across: slice, down: slice) -> None:
             add_exp_product(tile, weights[across], out[down])
     else:
 
         def add(tile: Floats, across: slice, down: slice) -> None:
-            out[down] += _apply(rows.kernel, tile) @ weights[across]
+            out[down] += rows.kernel.apply(tile) @ weights[across]
 
     _for_each_tile(rows, columns, add, independent=False, jitted=jitted)
-    if rows.far is not None and columns.far is not None:
-        if isinstance(rows.finer, Points) and isinstance(columns.finer, Points):
-            out[rows.far] += product(rows.finer, columns.finer, coef[columns.far])
-        else:
-            for down, values in _by_differences(rows.kernel, rows.finer, columns.finer):
-                out[rows.far[down]] += values @ coef[columns.far]
+    for down, across, exact in _between_far_rows(rows, columns):
+        out[down] += exact @ coef[across]
     return out
 
 
 def matrix(rows: Points, columns: Points, out: Floats | None = None) -> Floats:
     """K(rows, columns)."""
     values = np.empty((len(rows), len(columns)), rows.dense.dtype) if out is None else out
-    if values.dtype == np.float32:
-        from robust_svm_cli.compiled import exp_into
+    if values.dtype == np.float32 and isinstance(rows.kernel, RBF):
+        from robust_svm_cli.kernels._loops import exp_into
 
         def store(tile: Floats, across: slice, down: slice) -> None:
             exp_into(tile, values, down.start, across.start)
     else:
 
         def store(tile: Floats, across: slice, down: slice) -> None:
-            values[down, across] = _apply(rows.kernel, tile)
+            values[down, across] = rows.kernel.apply(tile)
 
     _for_each_tile(rows, columns, store, independent=True, jitted=True)
-    if rows.far is not None and columns.far is not None:
-        if isinstance(rows.finer, Points) and isinstance(columns.finer, Points):
-            values[np.ix_(rows.far, columns.far)] = matrix(rows.finer, columns.finer)
-        else:
-            for down, exact in _by_differences(rows.kernel, rows.finer, columns.finer):
-                values[np.ix_(rows.far[down], columns.far)] = exact
+    for down, across, exact in _between_far_rows(rows, columns):
+        values[np.ix_(down, across)] = exact
     return values
 
 
@@ -107,30 +99,26 @@ def _multiplier(
     if jitted and left.dtype == np.float32 and len(left) >= _SPARSE_FROM_ROWS:
         some = left[:: len(left) // 32]
         if np.count_nonzero(some) < _SPARSE_SHARE * some.size:
-            from robust_svm_cli.compiled import multiply_skipping_zeros
+            from robust_svm_cli.kernels._loops import multiply_skipping_zeros
 
             turned = [np.ascontiguousarray(right[strip].T) for strip in strips]
             return lambda rows, number, tile: multiply_skipping_zeros(rows, turned[number], tile)
     return lambda rows, number, tile: np.matmul(rows, right[strips[number]].T, out=tile)
 
 
-def _apply(kernel: Kernel, tile: Floats) -> Floats:
-    if kernel.name == "rbf":
-        if tile.dtype == np.float64:
-            np.maximum(tile, -700.0, out=tile)  # NumPy's exp is ten times slower where it underflows
-        return np.exp(tile, out=tile)
-    power = tile.copy()
-    for _ in range(kernel.degree - 1):
-        power *= tile
-    return power
+def _between_far_rows(rows: Points, columns: Points) -> Iterator[tuple[Indices, Indices, Floats]]:
+    """The values that the tiles left at 0: in float64, or where only x - z itself is accurate, from that."""
+    if rows.far is None or columns.far is None:
+        return
+    left, right = rows.finer, columns.finer
+    if not isinstance(left, Points) and is_sparse(left):
+        used = np.union1d(left.indices, right.indices)
+        left, right = left[:, used].toarray(), right[:, used].toarray()
+    for down in spans(len(rows.far), 8 * _TILE_ENTRIES // len(columns.far)):
+        if isinstance(left, Points):
+            exact = matrix(left.take(np.arange(down.start, down.stop)), right)
+        else:
+            from scipy.spatial.distance import cdist
 
-
-def _by_differences(kernel: Kernel, rows: Matrix, columns: Matrix) -> Iterator[tuple[slice, Floats]]:
-    """RBF values between rows so far out that only x - z itself is accurate."""
-    from scipy.spatial.distance import cdist
-
-    if is_sparse(rows):
-        used = np.union1d(rows.indices, columns.indices)
-        rows, columns = rows[:, used].toarray(), columns[:, used].toarray()
-    for down in spans(len(rows), _TILE_ENTRIES // len(columns)):
-        yield down, np.exp(-kernel.gamma * cdist(rows[down], columns, "sqeuclidean"))
+            exact = rows.kernel.apply(-rows.kernel.gamma * cdist(left[down], right, "sqeuclidean"))
+        yield rows.far[down], columns.far, exact

@@ -3,7 +3,7 @@
 Notation, here and in the tasks' files:
 
     weights   w_i, averaging 1 over the user's rows; m is their sum
-    kept      eta_i w_i: the weight of each row that the fit may use
+    eta       eta_i w_i: the weight of each row that the fit may use
     budget    the most weight that may be dropped, floor(mu m) for whole rows
     values    f(x_i), with f in the QP's units;  g = f + intercept
     margin    rho, or minus epsilon
@@ -17,10 +17,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from robust_svm_cli import compiled
 from robust_svm_cli.arrays import Floats, Indices
 from robust_svm_cli.kernels.gram import Gram
+from robust_svm_cli.solver import _loops
+from robust_svm_cli.solver.decomposition import KKTCheck, Status
 from robust_svm_cli.solver.qp import QP
+from robust_svm_cli.solver.state import State
 
 # A row is far when it lies this many times the median distance from the centre.
 FAR = 3.0
@@ -32,10 +34,38 @@ class Evaluation(NamedTuple):
     margin: float
     scores: Floats
     objective: float  # J, in the QP's units
+    no_better_than_zero: bool = False
+
+
+@dataclass
+class Solution:
+    """A run of the algorithm: `state` solves the dual for `eta`."""
+
+    state: State
+    eta: Floats
+    fit: Evaluation
+    kkt: KKTCheck
+    settled: bool
+    history: list[float]  # J after each step that was solved on all the rows
+    steps: int  # every change of eta, plus one
+    shuns_far: bool = False
+
+    @property
+    def collapsed(self) -> bool:
+        """Also where all the work allowed found nothing better than f = 0."""
+        in_vain = self.kkt.status is Status.OUT_OF_WORK and self.fit.no_better_than_zero
+        return in_vain or self.kkt.status is Status.COLLAPSED
+
+    @property
+    def converged(self) -> bool:
+        return self.settled and self.kkt.status is Status.SOLVED
+
+    def alpha_by_row(self) -> Floats:
+        return self.state.alpha.reshape(-1, len(self.eta)).sum(axis=0)
 
 
 class Start(NamedTuple):
-    kept: Floats
+    eta: Floats
     values: Floats | None = None  # a guess at f, up to scale
     shuns_far: bool = False
 
@@ -46,20 +76,34 @@ class Problem(ABC):
     weights: Floats
     radius: Floats  # distance from the data's centre, as a multiple of the median one
     bounded: bool  # whether the kernel is
-    nu: float = 0.0
-    budget: float = 0.0
+    weight_unit: float = 1.0  # the user's weight that counts as 1 here
     cost: float = 1.0  # the width of one row's box
     guess: Floats | None = None  # at g, from validation
+    nu: float = 0.0
+    budget: float = 0.0
     dropped_elsewhere: float = 0.0  # by the problem that this one is a restriction of
     inherited: tuple[list[float], float] | None = None  # the totals and unit of a restriction
 
     @abstractmethod
-    def dual(self, kept: Floats) -> QP:
-        """The dual for fixed eta."""
+    def whole_dual(self, eta: Floats) -> QP:
+        """The dual for fixed eta, unless this problem is a restriction."""
 
     @abstractmethod
     def starts(self, gram: Gram) -> list[Start]:
         """Where to begin descents; the one that ends with the lowest J wins."""
+
+    def rescale(self, run: Solution, tolerance: float) -> tuple[float, float, float]:
+        """The published score: the factor on f, the intercept, and the size of a typical value."""
+        return 1.0, run.fit.intercept, 1.0
+
+    def offsets(self, fit: Evaluation) -> tuple[float, float]:
+        """The paper's rho or epsilon, and b, in the QP's units."""
+        return fit.margin, fit.intercept
+
+    @property
+    def to_paper(self) -> float:
+        """The paper's f over the QP's."""
+        return 1.0
 
     @property
     def ceiling(self) -> float:
@@ -79,43 +123,46 @@ class Problem(ABC):
     def every_row(self) -> Indices:
         return np.arange(len(self.weights))
 
-    def program(self, kept: Floats) -> QP:
-        program = self.dual(kept)
+    def dual(self, eta: Floats) -> QP:
+        qp = self.whole_dual(eta)
         if self.inherited is None:
-            return program
-        totals, unit = self.inherited
-        return replace(program, totals=totals, unit=unit, partial=True)
+            return qp
+        return replace(qp, totals=self.inherited[0], unit=self.inherited[1], partial=True)
 
-    def evaluate(self, program: QP, gradient: Floats, coef: Floats, levels: list[float]) -> Evaluation:
+    def evaluate(self, qp: QP, alpha: Floats, gradient: Floats, multipliers: list[float]) -> Evaluation:
         """The best offsets for this f, and the scores and J that they give."""
-        size = len(self.weights)
-        values = gradient if program.linear is None else gradient - program.linear
-        objective, scores = float(coef @ values) / 2, np.full(size, -1e300)
-        box = program.box
-        for group, level, total, sign in zip(box.groups, levels, program.totals, program.signs, strict=True):
-            own = scores[group.start % size :]
-            loss = compiled.group_loss(gradient[group], box.lower[group], box.upper[group], level, sign, own)
-            objective += loss - total * level
+        values, sizes = (
+            gradient if qp.linear is None else gradient - qp.linear,
+            [qp.box.split, len(alpha) - qp.box.split][: len(multipliers)],
+        )
+        losses = np.repeat(qp.signs, sizes) * (np.repeat(multipliers, sizes) - gradient)
+        hinge = (qp.box.upper - qp.box.lower) @ np.maximum(losses, 0)
+        objective = float(alpha @ values / 2 + hinge - np.dot(qp.totals, multipliers))
+        scores, intercept = losses.reshape(-1, len(self.weights)).max(axis=0), -sum(multipliers) / len(sizes)
+        useless = qp.can_collapse and objective >= 0
         return Evaluation(
-            values[:size].copy(), -sum(levels) / len(levels), program.margin(levels), scores, objective
+            values[: len(scores)].copy(), intercept, qp.margin(multipliers), scores, objective, useless
         )
 
-    def update_eta(self, scores: Floats, kept: Floats) -> Floats:
+    def update_eta(self, scores: Floats, eta: Floats) -> Floats:
         """The exact eta step: drop the highest scores, ties going to rows that are already dropped."""
-        return compiled.trim(scores, kept, self.weights, float(self.budget)) if self.budget else self.weights
+        dropped, keys = np.zeros(len(eta)), -scores - (1e-12 * np.abs(scores) + 1e-200) * (eta < self.weights)
+        if self.budget:
+            _loops.pour(keys, self.weights, float(self.budget), dropped)
+        return self.weights - dropped
 
-    def nearness_to_dropping(self, scores: Floats, kept: Floats) -> Floats:
+    def nearness_to_dropping(self, scores: Floats, eta: Floats) -> Floats:
         """Minus each row's distance from the score at which rows are dropped."""
-        dropped = kept < self.weights
+        dropped = eta < self.weights
         if not dropped.any():
             return np.full(len(scores), -np.inf)
         return np.where(self.weights > 0, -np.abs(scores - scores[dropped].min()), -np.inf)
 
     def start_from(self, values: Floats, shuns_far: bool = False) -> Start:
         """Drop the rows that a guess at f scores worst; far rows first, if they are shunned."""
-        program = self.program(self.weights)
-        gradient = program.gradient(values)
-        scores = self.evaluate(program, gradient, np.zeros(len(gradient)), program.levels(gradient)).scores
+        qp = self.dual(self.weights)
+        gradient = qp.gradient(values)
+        scores = self.evaluate(qp, np.zeros(len(gradient)), gradient, qp.multipliers(gradient)).scores
         if shuns_far:
             scores = np.where(self.radius > FAR, self.radius * 1e200, scores)
         return Start(self.update_eta(scores, self.weights), values, shuns_far)
@@ -143,15 +190,15 @@ class Problem(ABC):
         limit = groups * min(float(weights[stratum].sum()) for stratum in self.strata) / mass
         return replace(self, weights=weights, budget=0.0, nu=min(limit, nu + further * (limit - nu)))
 
-    def restricted(self, rows: Indices, kept: Floats, coef: Floats, unit: float) -> Self:
-        """The problem over some rows while the others stay as they are. `coef` is those rows' own."""
+    def restricted(self, rows: Indices, eta: Floats, alpha: Floats, unit: float) -> Self:
+        """The problem over some rows while the others stay as they are. `alpha` is those rows' own."""
         own = self._on(rows, self.weights[rows])
-        totals, budget = own.dual(kept[rows]).box.totals(coef), float((own.weights - kept[rows]).sum())
-        elsewhere = self.dropped(kept) - budget
+        totals, budget = own.whole_dual(eta[rows]).box.totals(alpha), float((own.weights - eta[rows]).sum())
+        elsewhere = self.dropped(eta) - budget
         return replace(own, budget=budget, dropped_elsewhere=elsewhere, inherited=(totals, unit))
 
-    def dropped(self, kept: Floats) -> float:
-        return self.dropped_elsewhere + self.mass - float(kept.sum())
+    def dropped(self, eta: Floats) -> float:
+        return self.dropped_elsewhere + self.mass - float(eta.sum())
 
     def _on(self, rows: Indices, weights: Floats) -> Self:
         guess = None if self.guess is None else self.guess[rows]
@@ -162,11 +209,11 @@ class Problem(ABC):
     def mean_embedding(self, gram: Gram) -> Floats:
         """At each row, the mean of K(., row) over each stratum, signed by its target.
 
-        Far rows are weighted down by their reach squared, so that none can pull the mean away.
+        Far rows are weighted down by their norm squared, so that none can pull the mean away.
         """
-        limit = 1.5 * gram.typical_reach or 1.0
-        coef = self.weights * (limit / np.maximum(gram.reach, limit)) ** 2
+        limit = 1.5 * gram.typical_norm or 1.0
+        alpha = self.weights * (limit / np.maximum(gram.norms, limit)) ** 2
         for stratum in self.strata:
-            coef[stratum] *= self.targets[stratum] / coef[stratum].sum()
-        rows = coef.nonzero()[0]
-        return gram.product(rows, coef[rows])
+            alpha[stratum] *= self.targets[stratum] / alpha[stratum].sum()
+        rows = alpha.nonzero()[0]
+        return gram.product(rows, alpha[rows])

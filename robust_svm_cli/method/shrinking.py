@@ -13,10 +13,11 @@ import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices
 from robust_svm_cli.kernels.gram import made_whole
-from robust_svm_cli.method.dc import Solution, SolveOptions, dca, has_settled
-from robust_svm_cli.method.problem import Problem
+from robust_svm_cli.method.dc import dca
+from robust_svm_cli.method.problem import Problem, Solution
+from robust_svm_cli.method.stop import Stop
 from robust_svm_cli.solver import kkt
-from robust_svm_cli.solver.decomposition import HEADROOM, KKTCheck, Status
+from robust_svm_cli.solver.decomposition import HEADROOM, KKTCheck, SolveOptions, Status, check_kkt
 from robust_svm_cli.solver.qp import Box
 from robust_svm_cli.solver.state import State
 
@@ -35,77 +36,84 @@ _REDUCTION, _GUIDED_TOLERANCE = 0.05, 0.1
 _TRUSTED_GAP = 0.4
 
 
+def descend(problem: Problem, state: State, eta: Floats, options: SolveOptions) -> Solution:
+    """`dca`, and if rounding misled its last step, that step taken back."""
+    run = dca(problem, eta, state, options, stop := Stop(problem, options))
+    if not stop.misled:
+        return run
+    run = dca(problem, stop.last_eta, state, options, Stop(problem, replace(options, max_steps=1)))
+    return replace(run, settled=True, history=stop.history[:-1] + run.history, steps=len(stop.history))
+
+
 def converge(
-    problem: Problem, point: State, kept: Floats, plan: SolveOptions, guide: Floats | None = None
+    problem: Problem, state: State, eta: Floats, options: SolveOptions, guide: Floats | None = None
 ) -> Solution:
     """`dca`, after bringing a large problem close.
 
     `guide` estimates the final gradient. Just after the coefficients have jumped, the true one would point
     at rows that need not move.
     """
-    steps, tolerance = 0, plan.tolerance * (HEADROOM if plan.finish else 1)
-    is_large = point.gram.whole() is None and not plan.solver.sweeps(point.gram)
+    steps, stop = 0, Stop(problem, options)
+    is_large = state.gram.whole is None and not options.sweeps(state.gram)
     for _ in range(_MOST_ROUNDS if is_large else 0):
-        program = problem.program(kept)
-        point.coef = program.box.repair(point.coef, point.gradient, program.totals)
+        qp = problem.dual(eta)
+        state.alpha = qp.box.repair(state.alpha, state.gradient, qp.totals)
         if guide is None:
-            survey = plan.solver.survey(program, point, tolerance)
+            check = check_kkt(qp, state, options)
         else:
-            levels = program.levels(guide)
-            unit = program.unit * (abs(program.margin(levels)) if program.can_collapse else 1)
-            survey = KKTCheck(None, levels, unit, unit * _GUIDED_TOLERANCE / _REDUCTION)
-        if survey.status in (Status.COLLAPSED, Status.OUT_OF_WORK) or survey.unit <= 0:
+            multipliers = qp.multipliers(guide)
+            unit = qp.unit * (abs(qp.margin(multipliers)) if qp.can_collapse else 1)
+            check = KKTCheck(None, multipliers, unit, unit * _GUIDED_TOLERANCE / _REDUCTION)
+        if check.status in (Status.COLLAPSED, Status.OUT_OF_WORK) or check.unit <= 0:
             break
-        following, dropping = kept, None
-        if survey.gap <= _TRUSTED_GAP * survey.unit and steps + 1 < plan.max_steps:
-            scores = problem.evaluate(program, point.gradient, point.coef, survey.levels).scores
-            following = problem.update_eta(scores, kept)
-            if survey.status is Status.SOLVED and has_settled(
-                problem, kept, following, scores, survey.unit, plan
-            ):
+        dropping = None
+        if check.gap <= _TRUSTED_GAP * check.unit and steps + 1 < options.max_steps:
+            fit = problem.evaluate(qp, state.alpha, state.gradient, check.multipliers)
+            new_eta = problem.update_eta(fit.scores, eta)
+            if check.status is Status.SOLVED and stop.barely_moves(eta, new_eta, fit, check):
                 break
-            dropping = np.where(following != kept, np.inf, problem.nearness_to_dropping(scores, following))
-        elif survey.status is Status.SOLVED:
+            dropping = np.where(new_eta != eta, np.inf, problem.nearness_to_dropping(fit.scores, new_eta))
+        elif check.status is Status.SOLVED:
             break
 
-        rows, fits_whole = _rows_in_doubt(program.box, point, guide, survey, dropping)
-        part = point.restricted(rows)
+        rows, fits_whole = _rows_in_doubt(qp.box, state, guide, check, dropping)
+        part = state.restricted(rows)
         if fits_whole:
-            part.gram = made_whole(part.gram, plan.memory / 2)
-        inner_plan = replace(
-            plan,
-            tolerance=max(HEADROOM * tolerance, _REDUCTION * survey.gap / survey.unit),
-            max_steps=1 if dropping is None else plan.max_steps - steps,
-            finish=False,
+            part.gram = made_whole(part.gram, options.memory / 2)
+        inner = replace(
+            options,
+            tolerance=max(HEADROOM * options.tolerance, _REDUCTION * check.gap / check.unit),
+            max_steps=1 if dropping is None else options.max_steps - steps,
+            exact=False,
         )
-        own = problem.restricted(rows, kept, part.coef, survey.unit)
-        run = (converge if len(rows) < 0.8 * len(kept) else dca)(own, part, kept[rows], inner_plan)
-        point.absorb(rows, run.point)
-        kept, steps, guide = kept.copy(), steps + run.steps - 1, None
-        kept[rows] = run.kept
-    run = dca(problem, point, kept, replace(plan, max_steps=plan.max_steps - steps))
+        own = problem.restricted(rows, eta, part.alpha, check.unit)
+        run = (converge if len(rows) < 0.8 * len(eta) else descend)(own, part, eta[rows], inner)
+        state.absorb(rows, run.state)
+        eta, steps, guide = eta.copy(), steps + run.steps - 1, None
+        eta[rows] = run.eta
+    run = descend(problem, state, eta, replace(options, max_steps=options.max_steps - steps))
     return replace(run, steps=steps + run.steps)
 
 
 def _rows_in_doubt(
-    box: Box, point: State, guide: Floats | None, survey: KKTCheck, dropping: Floats | None
+    box: Box, state: State, guide: Floats | None, check: KKTCheck, dropping: Floats | None
 ) -> tuple[Indices, bool]:
     """The next focus, and whether to form its matrix. `dropping` is infinite for rows that change places."""
-    size, gradient = len(point.gram), point.gradient if guide is None else guide
-    urgency = kkt.violations(box, point.coef, gradient, survey.levels)
+    size, gradient = len(state.gram), state.gradient if guide is None else guide
+    urgency = kkt.violations(box, state.alpha, gradient, check.multipliers)
     violators = int(np.count_nonzero(urgency >= 0))
     wanted = (1 + _SPARE_SHARE) * violators + _SPARE_ROWS
     if guide is not None:
-        near = int(np.count_nonzero(urgency > -_GUIDE_ERROR * survey.unit))
-        wanted = max(wanted, near, _GUIDE_MISSES * int(np.count_nonzero(point.coef)))
+        near = int(np.count_nonzero(urgency > -_GUIDE_ERROR * check.unit))
+        wanted = max(wanted, near, _GUIDE_MISSES * int(np.count_nonzero(state.alpha)))
     if dropping is not None:
         wanted += _ROWS_PER_SWAP * int(np.count_nonzero(dropping == np.inf))
     # Free variables are solved for again and again, so their matrix repays itself at any size.
-    free = np.count_nonzero((point.coef > box.lower) & (point.coef < box.upper))
-    whole = max(point.gram.whole_rows, (1 + _SPARE_SHARE) * free + _SPARE_ROWS)
+    free = np.count_nonzero((state.alpha > box.lower) & (state.alpha < box.upper))
+    whole = max(state.gram.whole_rows, (1 + _SPARE_SHARE) * free + _SPARE_ROWS)
     count = int(min(wanted, max(_LARGEST_SHARE * size, whole)))
 
-    kkt.favour_ends(urgency, box, point.coef, gradient, count if violators > count else 0)
+    kkt.favour_ends(urgency, box, state.alpha, gradient, count if violators > count else 0)
     doubt = urgency.reshape(-1, size).max(axis=0)
     if dropping is not None:
         doubt = np.maximum(doubt, dropping)

@@ -18,9 +18,10 @@ from robust_svm_cli.progress import Progress
 from robust_svm_cli.search.splitters import Fold
 from robust_svm_cli.search.warm_path import WarmPath
 from robust_svm_cli.settings import Settings
-from robust_svm_cli.training.posing import Params, Term, for_each_core
+from robust_svm_cli.training.fit import for_each_core
+from robust_svm_cli.training.params import Params
 from robust_svm_cli.training.prepare import TrainingSet
-from robust_svm_cli.training.space import Space, Spaces
+from robust_svm_cli.training.space import Space, Term, space_for
 
 # A line is given up once its error is this many standard errors above its own best.
 _HOPELESS = 1.5
@@ -55,12 +56,11 @@ def hold_out(
     """
     settings = for_each_core(settings)
     chains = [list(chain) for _, chain in groupby(candidates, lambda candidate: candidate.gamma)]
-    spaces = Spaces(sample, settings, [chain[0].gamma for chain in chains])
     if len(sample) > WHOLE_ROWS * max(1, sample.classes / 2):
         chains = [[candidate] for candidate in candidates]  # here a coarse start beats a neighbour's solution
     # Folds share a task, and with it the matrix, unless that would leave cores idle.
     groups = [folds] if len(chains) >= 4 or prune else [[fold] for fold in folds]
-    tasks = [(spaces, chain, group, prune, as_margins) for chain in chains for group in groups]
+    tasks = [(sample, settings, chain, group, prune, as_margins) for chain in chains for group in groups]
     results: list[list[Floats | None]] = []
     progress.step(label, 0, len(tasks))
     for result in run_tasks(_validate, tasks):
@@ -77,17 +77,22 @@ def hold_out(
 
 
 def _validate(
-    spaces: Spaces, chain: list[Params], folds: list[Fold], prune: bool, as_margins: bool
+    sample: TrainingSet,
+    settings: Settings,
+    chain: list[Params],
+    folds: list[Fold],
+    prune: bool,
+    as_margins: bool,
 ) -> list[Floats | None]:
     """For each candidate of one gamma, the decision values of the held-out rows, fold after fold."""
-    sample, settings, space = spaces.sample, spaces.settings, spaces.at(chain[0].gamma)
+    space = space_for(sample, chain[0].gamma, settings)
     held, machines, parts = [fold.held.nonzero()[0] for fold in folds], [], sample.parts()
     for part in parts:
         whole = None
         if len(part.rows) <= WHOLE_ROWS and len(chain) > 1:
             own = space.gram.take(part.rows) if len(parts) > 1 else space.gram
             own = made_whole(own, settings.memory_bytes / len(parts))
-            whole = None if own.whole() is None else own
+            whole = None if own.whole is None else own
         machines.append([WarmPath(part, space.gram, whole, fold.kept[part.rows]) for fold in folds])
     if len(parts) == 1 and whole is not None:
         space = replace(space, gram=whole)
@@ -96,8 +101,8 @@ def _validate(
         pieces = []
         for fold, rows in enumerate(held):
             terms = []
-            for trails in machines:
-                if (term := trails[fold].fit(sample, candidate, settings)) is None:
+            for paths in machines:
+                if (term := paths[fold].fit(sample, candidate, settings)) is None:
                     return None
                 terms.append(term)
             for values in _evaluate(space, sample, terms, rows):
@@ -108,23 +113,23 @@ def _validate(
     results: list[Floats | None] = []
     for _, line in groupby(chain, lambda candidate: (candidate.mu, candidate.mu_share)):
         fewest, ended = np.inf, False
-        for trails in machines:
-            for trail in trails:
-                trail.begin_line()
+        for paths in machines:
+            for path in paths:
+                path.begin_line()
         for candidate in line:
             results.append(decisions := None if ended else decide(candidate))
             ended = decisions is None  # once one collapses, so do the more flexible ones
             if prune and decisions is not None and sample.classes:
                 errors = int(np.count_nonzero(voting.winners(decisions, sample.classes) != labels))
                 fewest = min(fewest, errors)
-                flat = all(any(trail.nearly_collapsed for trail in trails) for trails in machines)
+                flat = all(any(path.nearly_collapsed for path in paths) for paths in machines)
                 ended = flat or errors > fewest + _HOPELESS * fewest**0.5 + 2
     return results
 
 
 def _evaluate(space: Space, sample: TrainingSet, terms: list[Term], rows: Indices) -> Iterable[Floats]:
     """The rows' decision values, in pieces."""
-    if len(terms) == 1 or space.gram.whole() is not None:
+    if len(terms) == 1 or space.gram.whole is not None:
         columns = [space.gram.product(each.support, each.coef, rows) + each.intercept for each in terms]
         return [np.column_stack(columns)]
     # Pairs share their support vectors, as in a saved model.

@@ -1,17 +1,18 @@
 """One machine in one fold, fitted for candidate after candidate, each starting from a neighbour."""
 
 from dataclasses import dataclass
-from itertools import islice
 
 from robust_svm_cli.arrays import Floats
 from robust_svm_cli.kernels.gram import Gram
-from robust_svm_cli.method import starts as dc
-from robust_svm_cli.method.dc import Solution, dca
-from robust_svm_cli.method.problem import Problem
+from robust_svm_cli.method.problem import Solution
+from robust_svm_cli.method.shrinking import descend
+from robust_svm_cli.method.starts import best_of_starts
 from robust_svm_cli.settings import Settings
-from robust_svm_cli.training.fallback import fallbacks
-from robust_svm_cli.training.posing import Params, Term, loose_plan, pose, term_of
+from robust_svm_cli.training.fallback import fallbacks, retry
+from robust_svm_cli.training.fit import pose, solve_options, term_of
+from robust_svm_cli.training.params import Params
 from robust_svm_cli.training.prepare import Subproblem, TrainingSet
+from robust_svm_cli.training.space import Term
 
 # rho against the kernel's spread squared. Below this solving is slow, and was never better on public data.
 _SMALLEST_RHO = 0.003
@@ -35,28 +36,27 @@ class WarmPath:
         """None if the candidate collapsed."""
         if self.retreated:
             return self.retreated
-        for attempt in islice(fallbacks(candidate, settings), None if sample.classes > 2 else 1):
-            if attempt is not candidate and (attempt.nu_share > 1 or attempt.gamma != candidate.gamma):
-                break
-            posed = pose(sample, self.part, self.weights, attempt, settings)
-            if (run := self._descend(posed.problem, settings)).collapsed:
-                continue
-            if self.whole is not None:  # otherwise a coarse start is quicker than a neighbour's
-                self.head, self.last = self.head if self.last else run, run
-            term = term_of(run, posed, self.part, sample, settings)
-            self.retreated = None if attempt is candidate else term
-            flat = run.result.margin < _SMALLEST_RHO * run.point.gram.spread**2
-            self.nearly_collapsed = flat or attempt is not candidate
-            return term
-        return None
+        # One hard pair of several may fall back within the admissible region, so that it has no veto.
+        first, *others = fallbacks(candidate, settings) if sample.classes > 2 else [candidate]
+        others = [each for each in others if 0 < each.nu_share < 1 and each.gamma == first.gamma]
+        used, (term,) = retry([first, *others], 1, lambda params, _: [self._fit(sample, params, settings)])
+        if used is not candidate:
+            self.retreated, self.nearly_collapsed = term, True
+        return term
 
-    def _descend(self, problem: Problem, settings: Settings) -> Solution:
-        plan, origin = loose_plan(settings, len(self.weights)), self.last or self.head
+    def _fit(self, sample: TrainingSet, params: Params, settings: Settings) -> Term | None:
+        problem = pose(sample, self.part, self.weights, params, settings).problem
+        options, origin = solve_options(settings, len(self.weights), loose=True), self.last or self.head
         # A flat regression lets leverage rows back in, and a later fit would pass through them.
-        if origin is None or (settings.task == "regress" and not settings.bounded):
-            is_all = len(self.weights) == len(self.source)
-            return dc.fit(
-                problem, self.whole or (self.source if is_all else self.source.take(self.part.rows)), plan
-            )
-        kept = problem.update_eta(origin.result.scores, origin.kept)
-        return dca(problem, origin.point.copy(), kept, plan)
+        if origin is None or (not problem.bounded and problem.ceiling < float("inf")):
+            gram = self.whole or (self.source.take(self.part.rows) if sample.classes > 2 else self.source)
+            run = best_of_starts(problem, gram, options)
+        else:
+            eta = problem.update_eta(origin.fit.scores, origin.eta)
+            run = descend(problem, origin.state.copy(), eta, options)
+        if run.collapsed:
+            return None
+        if self.whole is not None:  # otherwise a coarse start is quicker than a neighbour's
+            self.head, self.last = self.head if self.last else run, run
+        self.nearly_collapsed = run.fit.margin < _SMALLEST_RHO * run.state.gram.spread**2
+        return term_of(run, problem, self.part, sample, settings.tol)

@@ -5,9 +5,9 @@ Such a problem can have as many free variables as columns, far more than a kerne
 
 import numpy as np
 
-from robust_svm_cli import compiled
 from robust_svm_cli.arrays import Floats, Indices
 from robust_svm_cli.kernels.gram import Gram
+from robust_svm_cli.solver import _loops
 from robust_svm_cli.solver.qp import Box
 
 # A call touches at most about this many nonzeros, so that Ctrl-C is seen.
@@ -15,20 +15,20 @@ _MOST_ENTRIES = 2e8
 
 
 def solve_block(
-    source: tuple[Gram, Indices], gradient: Floats, coef: Floats, box: Box, tolerance: float, _work: float
+    source: tuple[Gram, Indices], gradient: Floats, alpha: Floats, box: Box, tolerance: float
 ) -> tuple[Floats, int]:
     """In place of a matrix, `source` names the block's rows."""
-    (gram, rows), solved = source, coef.copy()
-    features = gram.sparse_rows()
+    (gram, rows), solved = source, alpha.copy()
+    features = gram.sparse_rows
     assert features is not None
-    visits = int(min(300 * len(coef), _MOST_ENTRIES / (features.nnz / len(gram) + 10)))
+    visits = int(min(300 * len(alpha), _MOST_ENTRIES / (features.nnz / len(gram) + 10)))
     extents = features.indptr[rows], features.indptr[rows + 1]
-    data = (*extents, features.indices, features.data, features.shape[1], gram.reach[rows] ** 2)
-    visits = compiled.sweep(*data, gradient, solved, box.lower, box.upper, box.split, tolerance, visits)
+    data = (*extents, features.indices, features.data, features.shape[1], gram.norms[rows] ** 2)
+    visits = _loops.sweep(data, gradient, solved, tuple(box), tolerance, visits)
     # What the penalty left of each sum is spread over the free variables, where it disturbs least.
     free = (solved > box.lower) & (solved < box.upper)
     for group in box.groups:
         solved[group] += free[group] * (
-            (coef[group] - solved[group]).sum() / max(1, np.count_nonzero(free[group]))
+            (alpha[group] - solved[group]).sum() / max(1, np.count_nonzero(free[group]))
         )
-    return box.repair(solved, gradient, box.totals(coef)), visits // 4
+    return box.repair(solved, gradient, box.totals(alpha)), visits // 4

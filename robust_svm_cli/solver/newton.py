@@ -14,17 +14,17 @@ _OPERATIONS = 5e7
 _MOST_STEPS = 60
 
 
-def newton_step(matrix: Floats, gradient: Floats, coef: Floats, box: Box) -> Floats:
+def newton_step(matrix: Floats, gradient: Floats, alpha: Floats, box: Box) -> Floats:
     """Minimise over the free variables and the worst violators, fixing each one that reaches a bound."""
-    can_rise, can_fall = coef < box.upper, coef > box.lower
+    can_rise, can_fall = alpha < box.upper, alpha > box.lower
     moving = can_rise & can_fall
     for group in box.groups:
         moving[group.start + np.where(can_rise, gradient, np.inf)[group].argmin()] = True
         moving[group.start + np.where(can_fall, gradient, -np.inf)[group].argmax()] = True
     free = np.flatnonzero(moving & (can_rise | can_fall))
     if not 1 < len(free) <= _MOST_FREE:
-        return coef
-    coef, slope = coef.copy(), gradient[free]
+        return alpha
+    alpha, slope = alpha.copy(), gradient[free]
     hessian = matrix[np.ix_(free, free)].astype(np.float64)
     for _ in range(min(_MOST_STEPS, 2 + int(_OPERATIONS / len(free) ** 3))):
         direction = _direction(hessian, slope, free >= box.split, 100 * float(np.finfo(matrix.dtype).eps))
@@ -32,21 +32,21 @@ def newton_step(matrix: Floats, gradient: Floats, coef: Floats, box: Box) -> Flo
         if not descent > 0:
             break
         bound = np.where(direction > 0, box.upper[free], box.lower[free])
-        room = np.divide(bound - coef[free], direction, out=np.full(len(free), np.inf), where=direction != 0)
+        room = np.divide(bound - alpha[free], direction, out=np.full(len(free), np.inf), where=direction != 0)
         blocked = int(room.argmin())
         reaches_bound = room[blocked] * curvature <= descent
         length = room[blocked] if reaches_bound else descent / curvature
-        coef[free] = np.clip(coef[free] + length * direction, box.lower[free], box.upper[free])
+        alpha[free] = np.clip(alpha[free] + length * direction, box.lower[free], box.upper[free])
         if not reaches_bound:
             break
-        coef[free[blocked]] = bound[blocked]
+        alpha[free[blocked]] = bound[blocked]
         rest = np.arange(len(free)) != blocked
         free, slope, hessian = (
             free[rest],
             (slope + length * hessian @ direction)[rest],
             hessian[rest][:, rest],
         )
-    return coef
+    return alpha
 
 
 def _direction(hessian: Floats, slope: Floats, in_second: Mask, ridge: float) -> Floats:

@@ -11,13 +11,13 @@ import threading
 from functools import lru_cache
 
 import numpy as np
-import osqp
-from scipy.sparse import csc_matrix
 
 from robust_svm_cli.arrays import Floats, Indices
 from robust_svm_cli.solver.newton import newton_step
 from robust_svm_cli.solver.qp import Box
 
+# The variables in a block, and the most that it takes over from a stalled SMO.
+SIZE, LARGEST = 128, 300
 # OSQP swaps the SIGINT handler while it solves; overlapping solves would leave Ctrl-C dead.
 _one_at_a_time = threading.Lock()
 # Its residuals must be well inside our tolerance, because snapping to the bounds adds to them.
@@ -26,7 +26,7 @@ _MOST_ITERATIONS = 1000
 
 
 def solve_block(
-    matrix: Floats, gradient: Floats, coef: Floats, box: Box, tolerance: float, _work: float
+    matrix: Floats, gradient: Floats, alpha: Floats, box: Box, tolerance: float
 ) -> tuple[Floats, int]:
     kernel = matrix.astype(np.float64)
     diagonal = kernel.diagonal()
@@ -34,28 +34,28 @@ def solve_block(
     stride = tolerance / np.sqrt(np.maximum(diagonal, typical) * typical)  # the step that z = 1 stands for
     hessian = kernel * np.outer(stride, stride) * (typical / tolerance**2)
     # Rounding leaves the matrix slightly indefinite, which OSQP would not notice.
-    hessian[np.diag_indices(len(coef))] += 16 * np.finfo(matrix.dtype).eps
+    hessian[np.diag_indices(len(alpha))] += 16 * np.finfo(matrix.dtype).eps
     slope = gradient * stride * (typical / tolerance**2)
-    low, high = (box.lower - coef) / stride, (box.upper - coef) / stride
+    low, high = (box.lower - alpha) / stride, (box.upper - alpha) / stride
     step, pressure, iterations = _call_osqp(hessian, slope, low, high, stride * (typical / tolerance), box)
 
     at_lower, at_upper = step - low < -pressure, high - step < pressure
-    solved: Floats = np.clip(coef + step * stride, box.lower, box.upper)
+    solved: Floats = np.clip(alpha + step * stride, box.lower, box.upper)
     solved[at_lower], solved[at_upper] = box.lower[at_lower], box.upper[at_upper]
     for group in box.groups:
         share = (stride[group] / stride.max()) ** 2 * ~(at_lower | at_upper)[group]
         if share.any():
-            solved[group] += (coef[group] - solved[group]).sum() * share / share.sum()
-    solved = box.repair(solved, gradient + kernel @ (solved - coef), box.totals(coef))
+            solved[group] += (alpha[group] - solved[group]).sum() * share / share.sum()
+    solved = box.repair(solved, gradient + kernel @ (solved - alpha), box.totals(alpha))
 
     # An inexact answer may overshoot: stop where the objective is lowest along the way.
-    change = solved - coef
+    change = solved - alpha
     descent, curvature = -gradient @ change, change @ kernel @ change
     if descent <= curvature / 2:
-        solved = coef + change * (descent / curvature) if descent > 0 else coef
+        solved = alpha + change * (descent / curvature) if descent > 0 else alpha
     if iterations == _MOST_ITERATIONS or descent <= 0:
-        solved = newton_step(matrix, gradient + kernel @ (solved - coef), solved, box)
-    return solved, iterations * len(coef) // 32
+        solved = newton_step(matrix, gradient + kernel @ (solved - alpha), solved, box)
+    return solved, iterations * len(alpha) // 32
 
 
 @lru_cache(maxsize=8)
@@ -68,6 +68,9 @@ def _call_osqp(
     hessian: Floats, slope: Floats, low: Floats, high: Floats, in_sum: Floats, box: Box
 ) -> tuple[Floats, Floats, int]:
     """Return the step, the multipliers of its bounds, and the iterations taken."""
+    import osqp  # slow to load, and a loose fit may never need it
+    from scipy.sparse import csc_matrix
+
     size, sums = len(slope), len(box.groups)
     rows, columns, starts = _upper_triangle(size)
     entries, places = np.ones((size, 2)), np.empty((size, 2), np.int32)

@@ -4,53 +4,54 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from robust_svm_cli import compiled
 from robust_svm_cli.arrays import Floats
-from robust_svm_cli.solver import kkt
-from robust_svm_cli.solver.newton import newton_step
+from robust_svm_cli.solver import _loops, kkt, osqp
 from robust_svm_cli.solver.qp import Box
 
+SIZE = 1024  # variables in a block
 # A call stays well under a second, so Ctrl-C is seen, and float32 rounding has no time to build up.
 _STEPS_PER_VARIABLE = 30
 # Keeps the square of a wild target's gradient within float32.
 _STEEPEST = 1e12
-# With a row that reaches this many times further than most, the tolerance falls in stages, by this factor.
-_WILD, _STAGE = 30.0, 3.0
+# With a feature norm this many times the usual, the tolerance falls in stages, by this factor.
+_NORM_RATIO, _STAGE = 30.0, 3.0
 
 
 def solve_block(
-    matrix: Floats, gradient: Floats, coef: Floats, box: Box, tolerance: float, work: float
+    matrix: Floats, gradient: Floats, alpha: Floats, box: Box, tolerance: float
 ) -> tuple[Floats, int]:
     if matrix.dtype == np.float32:
         gradient = np.minimum(np.maximum(gradient, -_STEEPEST), _STEEPEST)
-    coef = coef.copy()
-    limit = 1000 + _STEPS_PER_VARIABLE * len(coef)
+    alpha = alpha.copy()
+    limit = 1000 + _STEPS_PER_VARIABLE * len(alpha)
     working = gradient.astype(matrix.dtype)
-    steps, most = 0, int(min(limit, max(work, 1)))
-    for slack, target in _stages(matrix, working, coef, box, tolerance):
-        steps += compiled.smo(
-            matrix, working, coef, box.lower, box.upper, box.split, slack, target, most - steps
-        )
-    if steps == limit:
-        coef = newton_step(matrix, working.astype(np.float64), coef, box)
-        steps *= 2  # the Newton steps take about as long
-    return coef, steps
+    steps = 0
+    for slack, target in _stages(matrix, working, alpha, box, tolerance):
+        steps += _loops.smo(matrix, working, alpha, tuple(box), slack, target, limit - steps)
+    if steps < limit:
+        return alpha, steps
+    # Stalled in a flat valley, which a solver that moves all the free variables at once can cross.
+    free = np.flatnonzero((alpha > box.lower) & (alpha < box.upper))
+    if 1 < len(free) <= osqp.LARGEST:
+        own = (matrix[np.ix_(free, free)], working[free].astype(np.float64), alpha[free], box.take(free))
+        alpha[free], _ = osqp.solve_block(*own, tolerance)
+    return alpha, 2 * steps
 
 
 def _stages(
-    matrix: Floats, gradient: Floats, coef: Floats, box: Box, tolerance: float
+    matrix: Floats, gradient: Floats, alpha: Floats, box: Box, tolerance: float
 ) -> Iterator[tuple[Floats, float]]:
     """The slacks and tolerances to solve for in turn; the last has no slack.
 
-    Each step shakes a wild row's gradient in proportion to its reach, and SMO would do nothing but chase it.
+    Each step shakes a wild row's gradient in proportion to its norm, and SMO would do nothing but chase it.
     So such rows are first held only to a tolerance that is as many times wider.
     """
     if matrix.dtype == np.float64:
         squares = matrix.diagonal()
         some = np.sort(squares[:: 1 + len(squares) // 32])
-        if 0 < _WILD**2 * some[len(some) // 4] < squares.max():
+        if 0 < _NORM_RATIO**2 * some[len(some) // 4] < squares.max():
             excess = np.maximum(np.sqrt(squares / some[len(some) // 4]) - 1, 0)
-            violations = kkt.violations(box, coef, gradient, [0.0] * len(box.groups))
+            violations = kkt.violations(box, alpha, gradient, [0.0] * len(box.groups))
             target = float((violations / (1 + excess)).max())
             while target > (last := 0.7 * tolerance):  # settling the wild rows moves the others a little
                 target = max(target / _STAGE, last)

@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from robust_svm_cli.kernels.functions import Kernel
+from robust_svm_cli.kernels.functions import make_kernel
 from robust_svm_cli.kernels.gram import made_whole, make_gram
 from robust_svm_cli.parallel import using_cores
 
@@ -34,9 +34,9 @@ def assert_matches(gram, expected, rng, tolerance):
 def test_blocks_and_products(name, width, density, memory):
     rng = np.random.default_rng(width)
     rows = rng.normal(size=(700, width)) * (rng.random((700, width)) < density)
-    kernel = Kernel(name, 0.5 / (width * density), 3, 1.0)
+    kernel = make_kernel(name, 0.5 / (width * density), 3, 1.0)
     gram = make_gram(rows if density == 1 else sparse.csr_array(rows), kernel, memory)
-    for form in (gram, made_whole(gram, memory), gram.finer() or gram):
+    for form in (gram, made_whole(gram, memory), gram.finer or gram):
         assert_matches(form, by_definition(rows, kernel), rng, 30 * form.rounding)
 
 
@@ -47,13 +47,13 @@ def test_rows_in_a_far_cluster_still_see_each_other(distance, as_matrix):
     rows = rng.normal(size=(400, 4))
     rows[:60, 0] += distance
     rows[60:80] *= distance
-    kernel = Kernel("rbf", 0.3)
+    kernel = make_kernel("rbf", 0.3)
     assert_matches(make_gram(as_matrix(rows), kernel, 1e9), by_definition(rows, kernel), rng, 3e-5)
 
 
 def test_products_do_not_depend_on_the_number_of_cores():
     rng = np.random.default_rng(2)
-    gram, coef = make_gram(rng.normal(size=(3000, 6)), Kernel("rbf", 0.1), 1e9), rng.normal(size=900)
+    gram, coef = make_gram(rng.normal(size=(3000, 6)), make_kernel("rbf", 0.1), 1e9), rng.normal(size=900)
     results = []
     for jobs in (1, 2):
         with using_cores(jobs):

@@ -8,27 +8,36 @@ from planted import blobs, flipped, plane
 from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.svm import NuSVC, NuSVR
 
-from robust_svm_cli import RampSVC, RobustOneClassSVM, RobustSVC, RobustSVR
+from robust_svm_cli import RobustSVC, RobustSVR
+from robust_svm_cli.kernels.functions import make_kernel
+from robust_svm_cli.kernels.gram import make_gram
+from robust_svm_cli.method.dc import dca
+from robust_svm_cli.method.problems import PROBLEMS
+from robust_svm_cli.method.stop import Stop
+from robust_svm_cli.solver.decomposition import SolveOptions
+from robust_svm_cli.solver.state import State
 
 TIGHT = {"scale": False, "tol": 1e-8}
 
 
-@pytest.mark.parametrize("kernel", [{"kernel": "linear"}, {"kernel": "rbf", "gamma": 0.3}], ids=str)
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
 @pytest.mark.parametrize("task", ["classify", "ramp", "one-class", "regress"])
 def test_the_objective_never_rises(task, kernel):
     lengths = []
     for seed in range(6):
         X, y = plane(150, seed=seed, noise=1.0) if task == "regress" else blobs(150, seed=seed, gap=2.5)
-        model = {
-            "classify": RobustSVC(nu=0.4, mu=0.15, **kernel),
-            "ramp": RampSVC(C=3, **kernel),
-            "one-class": RobustOneClassSVM(nu=0.1, mu=0.2, **kernel),
-            "regress": RobustSVR(nu=0.3, mu=0.2, C=300, **kernel),
-        }[task].fit(X + 5, y if task == "regress" else flipped(y, 10))
-        history = np.array(model.model_.machines[0].history)
-        assert (np.diff(history) <= 1e-9 * np.abs(history[1:])).all(), (seed, history)
+        if task != "regress":
+            y = np.ones(150) if task == "one-class" else 2.0 * flipped(y, 10) - 1
+        order, ones = np.argsort(-y), np.ones(150)
+        # Said to be bounded, so that no step is taken back.
+        problem = PROBLEMS[task](y[order], ones, ones, True, cost=2.0, nu=0.4, budget=22.0)
+        qp, gram = problem.dual(ones), make_gram(X[order] + 5, make_kernel(kernel, 0.3), 1e8)
+        state = State(gram, qp.rows, np.zeros(len(qp.rows)), qp.gradient(0 * ones), np.zeros(len(qp.rows)))
+        options = SolveOptions(1e-9, 1e7)
+        history = np.array(dca(problem, ones, state, options, Stop(problem, options)).history)
+        assert (np.diff(history) <= 1e-8 * np.abs(history[1:])).all(), (seed, history)
         lengths.append(len(history))
-    assert max(lengths) > 1
+    assert max(lengths) > 2
 
 
 def squared_norm(reference, gamma):

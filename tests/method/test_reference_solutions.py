@@ -20,7 +20,7 @@ EXACT = 1e-9
 every_kernel = pytest.mark.parametrize("kernel", KERNELS.values(), ids=list(KERNELS))
 every_mu = pytest.mark.parametrize("mu", [0.0, 0.08])
 every_tolerance = pytest.mark.parametrize(
-    ("options", "error"), [({}, 1e-2), ({"tol": 1e-8}, 1e-5)], ids=["default", "tight"]
+    ("options", "error"), [({}, 3e-5), ({"tol": 1e-8}, 1e-5)], ids=["default", "tight"]
 )
 
 

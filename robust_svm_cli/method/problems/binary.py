@@ -12,11 +12,11 @@ import numpy as np
 
 from robust_svm_cli.arrays import Floats
 from robust_svm_cli.kernels.gram import Gram
-from robust_svm_cli.method.problem import FAR, Problem, Start
+from robust_svm_cli.method.problem import FAR, Problem, Solution, Start
 from robust_svm_cli.solver.qp import QP, Box
 
 
-class Binary(Problem):
+class TwoClasses(Problem):
     @cached_property
     def split(self) -> int:
         return int(np.count_nonzero(self.targets > 0))
@@ -25,10 +25,19 @@ class Binary(Problem):
     def strata(self) -> list[slice]:
         return [slice(0, self.split), slice(self.split, len(self.weights))]
 
-    def dual(self, kept: Floats) -> QP:
-        bound, half = self.targets * kept, self.nu * self.mass / 2
+
+class Binary(TwoClasses):
+    def whole_dual(self, eta: Floats) -> QP:
+        bound, half = self.targets * eta, self.nu * self.mass / 2
         box = Box(np.minimum(bound, 0), np.maximum(bound, 0), self.split)
         return QP(box, self.every_row, None, [half, -half], [1.0, -1.0])
+
+    @property
+    def to_paper(self) -> float:
+        return 1 / self.mass
+
+    def rescale(self, run: Solution, tolerance: float) -> tuple[float, float, float]:
+        return 1 / run.kkt.unit, run.fit.intercept / run.kkt.unit, 1.0  # g / rho
 
     def starts(self, gram: Gram) -> list[Start]:
         if self.guess is not None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from robust_svm_cli.arrays import Floats
 from robust_svm_cli.kernels.gram import Gram
-from robust_svm_cli.method.problem import Problem, Start
+from robust_svm_cli.method.problem import Evaluation, Problem, Solution, Start
 from robust_svm_cli.solver.qp import QP, Box
 
 # f varies over the data by only a part of rho, so the tolerance refers to that part.
@@ -17,9 +17,22 @@ _SHARE_OF_RHO = 0.02
 
 
 class OneClass(Problem):
-    def dual(self, kept: Floats) -> QP:
-        box = Box(np.zeros_like(kept), kept, len(kept))
+    def whole_dual(self, eta: Floats) -> QP:
+        box = Box(np.zeros_like(eta), eta, len(eta))
         return QP(box, self.every_row, None, [self.nu * self.mass], [1.0], _SHARE_OF_RHO)
+
+    @property
+    def to_paper(self) -> float:
+        return 1 / self.mass
+
+    def offsets(self, fit: Evaluation) -> tuple[float, float]:
+        return fit.margin, 0.0
+
+    def rescale(self, run: Solution, tolerance: float) -> tuple[float, float, float]:
+        """Rows on the boundary are inliers, so rho is lowered past the tolerance and the rounding."""
+        boundary = run.fit.values[run.state.alpha < run.eta].min(initial=run.fit.margin)
+        blur = 0.1 * tolerance * run.kkt.unit + 4 * run.state.drift * run.state.gram.typical_norm
+        return self.weight_unit, self.weight_unit * float(blur - boundary), self.weight_unit * run.kkt.unit
 
     def starts(self, gram: Gram) -> list[Start]:
         # No start from eta = 1: a tight far cluster supports itself there, and can have the lower J.

@@ -11,32 +11,32 @@ import numpy as np
 from robust_svm_cli.arrays import Floats
 from robust_svm_cli.kernels.gram import Gram
 from robust_svm_cli.method.problem import FAR, Evaluation, Start
-from robust_svm_cli.method.problems.binary import Binary
+from robust_svm_cli.method.problems.binary import TwoClasses
 from robust_svm_cli.solver.qp import QP, Box
 
 SIGMA = -1.0
 
 
-class Hinge(Binary):
+class Hinge(TwoClasses):
     loss_cap = np.inf
 
-    def dual(self, kept: Floats) -> QP:
-        own, opposite = self.cost * self.targets * kept, self.cost * self.targets * (kept - self.weights)
-        box = Box(np.minimum(own, opposite), np.maximum(own, opposite), len(kept))
+    def whole_dual(self, eta: Floats) -> QP:
+        own, opposite = self.cost * self.targets * eta, self.cost * self.targets * (eta - self.weights)
+        box = Box(np.minimum(own, opposite), np.maximum(own, opposite), len(eta))
         return QP(box, self.every_row, -self.targets, [0.0], [1.0])
 
-    def evaluate(self, program: QP, gradient: Floats, coef: Floats, levels: list[float]) -> Evaluation:
+    def evaluate(self, qp: QP, alpha: Floats, gradient: Floats, multipliers: list[float]) -> Evaluation:
         # Any offset between the two ends is optimal; take the middle.
-        upper_end = program.box.level(gradient, program.box.groups[0], program.totals[0], -1.0)
-        values, intercept = gradient + self.targets, -(levels[0] + upper_end) / 2
+        upper_end = qp.box.level(gradient, qp.box.groups[0], qp.totals[0], -1.0)
+        values, intercept = gradient + self.targets, -(multipliers[0] + upper_end) / 2
         scores = 1 - self.targets * (values + intercept)
         loss = self.weights @ np.minimum(np.maximum(scores, 0), self.loss_cap)
-        return Evaluation(values, intercept, 1.0, scores, float(coef @ values / 2 + self.cost * loss))
+        return Evaluation(values, intercept, 1.0, scores, float(alpha @ values / 2 + self.cost * loss))
 
-    def update_eta(self, scores: Floats, kept: Floats) -> Floats:
+    def update_eta(self, scores: Floats, eta: Floats) -> Floats:
         return self.weights * (scores <= self.loss_cap)
 
-    def nearness_to_dropping(self, scores: Floats, kept: Floats) -> Floats:
+    def nearness_to_dropping(self, scores: Floats, eta: Floats) -> Floats:
         return np.where(self.weights > 0, -np.abs(scores - self.loss_cap), -np.inf)
 
     def start_from(self, values: Floats, shuns_far: bool = False) -> Start:

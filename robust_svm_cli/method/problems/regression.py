@@ -12,7 +12,7 @@ import numpy as np
 
 from robust_svm_cli.arrays import Floats
 from robust_svm_cli.kernels.gram import Gram
-from robust_svm_cli.method.problem import FAR, Problem, Start
+from robust_svm_cli.method.problem import FAR, Evaluation, Problem, Start
 from robust_svm_cli.solver.qp import QP, Box
 
 # Residuals are a part of the target's spread, so the tolerance refers to that part.
@@ -20,17 +20,14 @@ _SHARE_OF_SPREAD = 0.25
 
 
 class Regression(Problem):
-    def dual(self, kept: Floats) -> QP:
-        width, zero, half = self.cost * kept, np.zeros_like(kept), self.cost * self.nu * self.mass / 2
-        box = Box(np.concatenate([zero, -width]), np.concatenate([width, zero]), len(kept))
-        return QP(
-            box,
-            np.tile(self.every_row, 2),
-            np.tile(-self.targets, 2),
-            [half, -half],
-            [1.0, -1.0],
-            _SHARE_OF_SPREAD,
-        )
+    def whole_dual(self, eta: Floats) -> QP:
+        width, zero, half = self.cost * eta, np.zeros_like(eta), self.cost * self.nu * self.mass / 2
+        box = Box(np.concatenate([zero, -width]), np.concatenate([width, zero]), len(eta))
+        rows, linear = np.tile(self.every_row, 2), np.tile(-self.targets, 2)
+        return QP(box, rows, linear, [half, -half], [1.0, -1.0], _SHARE_OF_SPREAD)
+
+    def offsets(self, fit: Evaluation) -> tuple[float, float]:
+        return max(0.0, -fit.margin), fit.intercept
 
     @cached_property
     def _window(self) -> tuple[Floats, float]:
@@ -43,9 +40,9 @@ class Regression(Problem):
         firsts = np.flatnonzero(before <= self.budget + 1e-12 * self.mass)
         lasts = np.minimum(through.searchsorted(before[firsts] + length * (1 - 1e-12)), len(order) - 1)
         best = int(np.argmin(targets[lasts] - targets[firsts]))
-        kept = np.zeros(len(self.weights))
-        kept[order] = np.clip(before[best] + length - before, 0, weights) * (np.arange(len(order)) >= best)
-        return kept, float(targets[lasts[best]] - targets[best])
+        eta = np.zeros(len(self.weights))
+        eta[order] = np.clip(before[best] + length - before, 0, weights) * (np.arange(len(order)) >= best)
+        return eta, float(targets[lasts[best]] - targets[best])
 
     @property
     def ceiling(self) -> float:
