@@ -11,7 +11,7 @@ from msgspec.structs import asdict
 
 from robust_svm_cli.columns.schema import Column, Schema
 from robust_svm_cli.errors import InputError
-from robust_svm_cli.kernels.functions import Kernel
+from robust_svm_cli.kernels.functions import make_kernel
 from robust_svm_cli.model import format1
 from robust_svm_cli.model.container import read_payload, write_payload
 from robust_svm_cli.model.decision import Expansion
@@ -26,7 +26,7 @@ def save(model: Model, path: str | Path) -> None:
 
 def load(path: str | Path) -> Model:
     payload = read_payload(path)
-    with suppress(TypeError, ValueError, AttributeError, IndexError):
+    with suppress(TypeError, ValueError, KeyError, AttributeError, IndexError):
         if _is_consistent(model := _model(msgspec.convert(payload, format1.Model))):
             return model
     raise InputError(f"{path}: the parts of this model do not fit together. Train it again.")
@@ -51,7 +51,7 @@ def _model(record: format1.Model) -> Model:
         settings=built(Settings, record.settings),
         schema=built(Schema, record.schema, columns=tuple(built(Column, c) for c in record.schema.columns)),
         scaling=built(Scaling, record.scaling),
-        expansion=built(Expansion, record.expansion, kernel=built(Kernel, record.expansion.kernel)),
+        expansion=built(Expansion, record.expansion, kernel=built(make_kernel, record.expansion.kernel)),
         machines=[built(Machine, machine) for machine in record.machines],
     )
 

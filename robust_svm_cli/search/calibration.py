@@ -13,7 +13,7 @@ from robust_svm_cli.progress import Progress
 from robust_svm_cli.search.cross_validation import hold_out
 from robust_svm_cli.search.splitters import split
 from robust_svm_cli.settings import FOLDS, Settings
-from robust_svm_cli.training.posing import Params
+from robust_svm_cli.training.params import Params
 from robust_svm_cli.training.prepare import TrainingSet
 
 _SHARPNESS = np.geomspace(0.02, 30, 60)

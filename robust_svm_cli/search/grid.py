@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.settings import FOLDS, METRICS, ONE_CLASS_MU, ONE_CLASS_NU, Settings
-from robust_svm_cli.training.posing import Params
+from robust_svm_cli.training.params import Params
 from robust_svm_cli.training.prepare import TrainingSet
 
 Node = tuple[int, ...]  # a position on each axis: gamma, mu, nu, C
@@ -83,17 +83,6 @@ class Grid:
         mu = _given(mu.field, [0.45, 0.3, 0.15], True) if mu.field == "mu_share" else mu
         wider.axes = [gamma, mu, _given("nu_share", [1.95, 1.6, 1.3, 1.05], True), cost]
         return wider
-
-    def last_resorts(self) -> list[Params]:
-        """The candidates least likely to collapse: those with the largest nu, then the largest gamma."""
-        if not self.classifies:
-            return []
-        gamma, mu, _, cost = self.default()
-        resorts = [self.candidate((gamma, mu, 0, cost))]
-        if wider := self.beyond_region():
-            resorts += [wider.candidate((gamma, min(1, mu), nu, cost)) for nu in (2, 0)]
-        least_mu, most_gamma = len(self.axes[1].values) - 1, len(self.axes[0].values) - 1
-        return resorts + [self.candidate((each, least_mu, 0, cost)) for each in (gamma, most_gamma)]
 
     def moved(self, node: Node, steps: Node) -> Node:
         """`steps` further along each axis, as far as the lattice goes."""

@@ -17,7 +17,7 @@ from robust_svm_cli.search.scoring import mark
 from robust_svm_cli.search.splitters import split
 from robust_svm_cli.search.subsample import subsample
 from robust_svm_cli.settings import Settings
-from robust_svm_cli.training.posing import Params
+from robust_svm_cli.training.params import Params
 from robust_svm_cli.training.prepare import TrainingSet
 
 
@@ -37,8 +37,6 @@ _ENOUGH_HELD_OUT = 3500
 _GROWTH = [(0, 0, 0, 0), (0, 0, 1, 1), (1, 0, 0, 0), (1, 0, 1, 0), (0, 2, 0, 0)]
 _STEPS = [tuple(step * (axis == moved) for axis in range(4)) for moved in range(4) for step in (1, -1)]
 _MOST_WALKS = 3
-# How many of the best candidates are fitted in turn, should one collapse on all the rows.
-_ATTEMPTS = 4
 
 
 class Tried(NamedTuple):
@@ -49,7 +47,7 @@ class Tried(NamedTuple):
 
 @dataclass(frozen=True)
 class Selection:
-    attempts: list[Params]  # to fit, in order, until one does not collapse
+    best: Params
     tried: list[Tried] = field(default_factory=list)  # best first; empty if there was no validation
     metric: str | None = None
     baseline: float | None = None  # the metric of always predicting the largest class, or the median
@@ -149,7 +147,7 @@ def select(sample: TrainingSet, settings: Settings, search: Search, progress: Pr
     lattice = Grid(sample, settings, search)
     nothing_open = all(len(axis.values) == 1 for axis in lattice.axes) and not search.wide
     if nothing_open or settings.task == "one-class" or not split(sample, search.folds):
-        return Selection(_distinct([lattice.candidate(lattice.default()), *lattice.last_resorts()]))
+        return Selection(lattice.candidate(lattice.default()))
 
     first, *later = _WIDE_ROUNDS if search.wide else _ROUNDS
     if settings.kernel == "linear" and _ROWS_PER_COLUMN * sample.features.shape[1] > later[-1].rows:
@@ -181,10 +179,9 @@ def select(sample: TrainingSet, settings: Settings, search: Search, progress: Pr
             table = (newer := larger.table()) | {
                 node: row for node, row in table.items() if node not in newer
             }
-    attempts = [*map(lattice.candidate, contest.leaders[:_ATTEMPTS]), *lattice.last_resorts()]
     tried = sorted(table.values(), key=lambda row: row.score is None)
     return Selection(
-        _distinct(attempts),
+        lattice.candidate(contest.leaders[0] if contest.leaders else lattice.default()),
         tried,
         contest.metric,
         contest.marks.baseline,
@@ -192,7 +189,3 @@ def select(sample: TrainingSet, settings: Settings, search: Search, progress: Pr
         contest.sample.classes,
         contest.guess(sample),
     )
-
-
-def _distinct(candidates: list[Params]) -> list[Params]:
-    return list(dict.fromkeys(candidates))

@@ -12,11 +12,11 @@ from robust_svm_cli.search.grid import Search
 from robust_svm_cli.search.halving import Selection, select
 from robust_svm_cli.settings import Settings
 from robust_svm_cli.training.assemble import package
+from robust_svm_cli.training.fallback import CollapseError
 from robust_svm_cli.training.feasibility import check_solvable, row_weights
-from robust_svm_cli.training.fit import CollapseError, fit_machines
-from robust_svm_cli.training.posing import Params
+from robust_svm_cli.training.fit import fit
+from robust_svm_cli.training.params import Params
 from robust_svm_cli.training.prepare import TrainingSet, prepare
-from robust_svm_cli.training.space import space_for
 
 # A fit that is expected to take longer than this says so before it starts.
 _LONG_SECONDS = 120
@@ -42,20 +42,16 @@ def train(
         sample = prepare(data, weights, settings)
         _warn_if_long(sample, settings, progress)
         selection = select(sample, settings, search or Search(), progress)
-        for candidate in selection.attempts:
-            space = space_for(sample, candidate.gamma, settings)
-            try:
-                fits = fit_machines(
-                    replace(sample, guess=selection.guess), space, candidate, settings, progress
-                )
-            except CollapseError as collapse:
-                failure = collapse
-                continue
-            model = package(data, weights, sample, space, candidate, fits, settings)
-            if settings.proba:
-                model = replace(model, sharpness=calibrate(sample, candidate, settings, progress))
-            return Training(model, sample, candidate, selection)
-    raise NoUsableFitError(failure.explain(data.classes, settings))
+        try:
+            params, space, fits = fit(
+                replace(sample, guess=selection.guess), selection.best, settings, progress
+            )
+        except CollapseError as collapse:
+            raise NoUsableFitError(collapse.explain(data.classes, settings)) from None
+        model = package(data, weights, sample, space, params, fits, settings)
+        if settings.proba:
+            model = replace(model, sharpness=calibrate(sample, params, settings, progress))
+        return Training(model, sample, params, selection)
 
 
 def _warn_if_long(sample: TrainingSet, settings: Settings, progress: Progress) -> None:

@@ -11,17 +11,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robust_svm_cli import compiled
-from robust_svm_cli.arrays import Floats, Indices, Matrix, Numbers, is_sparse, to_dense
+from robust_svm_cli.arrays import Floats, Indices, Matrix, Numbers
 from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.errors import InputError
-from robust_svm_cli.kernels.functions import Kernel, squared_norms
+from robust_svm_cli.kernels.functions import Kernel, make_kernel, squared_norms
 from robust_svm_cli.model.decision import class_pairs
 from robust_svm_cli.model.scaling import Scaling
-from robust_svm_cli.parallel import share, spans
 from robust_svm_cli.settings import COEF0, DEGREE, Settings
 from robust_svm_cli.training import robust_scale
 from robust_svm_cli.training.feasibility import are_whole
+from robust_svm_cli.training.row_hash import hash_rows
 
 
 class Subproblem(NamedTuple):
@@ -90,7 +89,7 @@ class TrainingSet:
 
 def kernel_of(settings: Settings, gamma: float | None) -> Kernel:
     coef0 = COEF0 if settings.coef0 is None else settings.coef0
-    return Kernel(settings.kernel, float(gamma or 1.0), int(settings.degree or DEGREE), float(coef0))
+    return make_kernel(settings.kernel, float(gamma or 1.0), int(settings.degree or DEGREE), float(coef0))
 
 
 def scaled_targets(targets: Numbers, center: float, spread: float) -> Floats:
@@ -101,7 +100,7 @@ def prepare(data: Dataset, given: Floats, settings: Settings) -> TrainingSet:
     """`given` are the weights from `row_weights`."""
     labels = np.zeros(len(given)) if data.targets is None or settings.task == "one-class" else data.targets
     classes = len(data.classes) if settings.task == "classify" else 0
-    hashes = _hash_rows(data.features, settings.seed)
+    hashes = hash_rows(data.features, settings.seed)
     order = _canonical_order(hashes, labels, given, classes)
     opens = np.append(True, (np.diff(hashes[order]) != 0) | (labels[order][1:] != labels[order][:-1]))
     origin = np.full(len(given), -1)
@@ -154,18 +153,6 @@ def prepare(data: Dataset, given: Floats, settings: Settings) -> TrainingSet:
         origin,
         cost_unit,
     )
-
-
-def _hash_rows(features: Matrix, seed: int) -> Indices:
-    """64 bits a row: among a million rows, two different ones collide once in 40 million data sets."""
-    hashes = np.empty(features.shape[0], np.uint64)
-    if is_sparse(features):
-        compiled.hash_sparse_rows(features.data.view(np.uint64), features.indices, features.indptr, hashes)
-    else:
-        bits = to_dense(features).view(np.uint64)
-        pieces = spans(len(bits), 2**20 // bits.shape[1])
-        share(lambda span: compiled.hash_dense_rows(bits[span], hashes[span]), pieces)
-    return hashes * np.uint64((2 * seed * 0x9E3779B97F4A7C15 + 1) % 2**64)
 
 
 def _canonical_order(hashes: Indices, labels: Indices | Floats, weights: Floats, classes: int) -> Indices:

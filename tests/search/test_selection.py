@@ -14,7 +14,7 @@ from robust_svm_cli.search.grid import Search
 from robust_svm_cli.search.splitters import split
 from robust_svm_cli.search.train import train
 from robust_svm_cli.settings import Settings
-from robust_svm_cli.training.posing import Params
+from robust_svm_cli.training.params import Params
 from robust_svm_cli.training.prepare import prepare
 
 
