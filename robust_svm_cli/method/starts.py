@@ -7,7 +7,7 @@ import numpy as np
 from robust_svm_cli.kernels.gram import WHOLE_ROWS, Gram, made_whole
 from robust_svm_cli.method.problem import Problem, Solution, Start
 from robust_svm_cli.method.shrinking import converge, descend
-from robust_svm_cli.solver.decomposition import SolveOptions
+from robust_svm_cli.solver.decomposition import SolveOptions, Status
 from robust_svm_cli.solver.state import State
 
 # The tolerance while eta still moves: exact solves would be wasted on it.
@@ -53,6 +53,8 @@ def best_of_starts(problem: Problem, gram: Gram, options: SolveOptions) -> Solut
             problem, final.state, final.eta, replace(rest, max_steps=options.max_steps - steps + 1)
         )
         final, steps = replace(last, history=final.history[:-1] + last.history), steps + last.steps - 1
+        if last.fit.no_better_than_zero:  # what is left of f is the rounding of wild rows
+            final.kkt = last.kkt._replace(status=Status.COLLAPSED)
     # Loose values of J are upper bounds, so they belong before the exact ones only while they are higher.
     earlier = [value for value in np.minimum.accumulate(best.history[:-1]) if value > final.history[0]]
     return replace(final, history=earlier + final.history, steps=steps)

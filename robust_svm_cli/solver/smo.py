@@ -6,6 +6,7 @@ import numpy as np
 
 from robust_svm_cli.arrays import Floats
 from robust_svm_cli.solver import _loops, kkt, osqp
+from robust_svm_cli.solver.newton import newton_step
 from robust_svm_cli.solver.qp import Box
 
 SIZE = 1024  # variables in a block
@@ -31,11 +32,12 @@ def solve_block(
     if steps < limit:
         return alpha, steps
     # Stalled in a flat valley, which a solver that moves all the free variables at once can cross.
-    free = np.flatnonzero((alpha > box.lower) & (alpha < box.upper))
+    free, gradient = np.flatnonzero((alpha > box.lower) & (alpha < box.upper)), working.astype(np.float64)
     if 1 < len(free) <= osqp.LARGEST:
-        own = (matrix[np.ix_(free, free)], working[free].astype(np.float64), alpha[free], box.take(free))
-        alpha[free], _ = osqp.solve_block(*own, tolerance)
-    return alpha, 2 * steps
+        own = (matrix[np.ix_(free, free)], gradient[free], alpha[free], box.take(free))
+        solved, _ = osqp.solve_block(*own, tolerance)
+        gradient, alpha[free] = gradient + (solved - alpha[free]) @ matrix[free], solved
+    return newton_step(matrix, gradient, alpha, box), 2 * steps  # this also frees the worst violators
 
 
 def _stages(

@@ -100,6 +100,7 @@ def flat_valley():
 
 
 def test_osqp_takes_the_block_on_which_smo_stalls(monkeypatch):
+    monkeypatch.setattr(smo, "newton_step", lambda matrix, gradient, alpha, box: alpha)
     matrix, linear, box = flat_valley()
     assert true_gap(matrix, linear, smo.solve_block(matrix, linear, np.zeros(40), box, 1e-9)[0], box) < 1e-7
     monkeypatch.setattr(osqp, "LARGEST", 0)
