@@ -102,4 +102,6 @@ if __name__ == "__main__":
             header(f"{case}, {half}", *results[0])
             for entry, result in zip(entries, results, strict=True):
                 row(tables.name_of(entry), *(f"{value:.1f}" for value in result.values()))
-            row("mean", *(f"{value:.2f}" for value in np.mean([[*each.values()] for each in results], axis=0)))
+            row(
+                "mean", *(f"{value:.2f}" for value in np.mean([[*each.values()] for each in results], axis=0))
+            )

@@ -1,8 +1,11 @@
 """The Typer program: its commands, and how their options are parsed and listed."""
 
 from collections import defaultdict
-from functools import partial
-from typing import Annotated, Any
+from collections.abc import Callable
+from dataclasses import fields
+from functools import partial, wraps
+from inspect import Parameter, Signature, signature
+from typing import Annotated, Any, get_args
 
 import typer
 from typer.core import TyperCommand
@@ -15,7 +18,9 @@ from robust_svm_cli.cli.commands.inspect import inspect
 from robust_svm_cli.cli.commands.outliers import outliers
 from robust_svm_cli.cli.commands.predict import predict
 from robust_svm_cli.cli.commands.tune import tune
-from robust_svm_cli.cli.signature import with_flags
+from robust_svm_cli.cli.options import GROUPS
+from robust_svm_cli.errors import InputError
+from robust_svm_cli.settings import flag
 
 PROGRAM = "robust-svm"
 COMMANDS = (fit, predict, outliers, breakdown, tune, grid, inspect)
@@ -77,3 +82,55 @@ def build_program() -> Any:
         for parameter in each.get_params(typer.Context(each, **program.context_settings)):
             parameter.process_value = partial(_as_typed, parameter)
     return program
+
+
+def with_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """The command as Typer should see it: each group is spread into flags, with the dataclass's defaults.
+
+    A parameter of the command's own takes the place of a group's field with the same name.
+    """
+    own = signature(command).parameters
+    parameters, groups = {}, {}
+    for name, parameter in own.items():
+        if parameter.annotation not in GROUPS:
+            parameters[name] = parameter.replace(kind=parameter.KEYWORD_ONLY)
+            continue
+        record, flags = GROUPS[parameter.annotation]
+        defaults = {field.name: field.default for field in fields(record)}
+        members = [member for member in flags if member not in own]
+        groups[name] = record, members
+        for member in members:
+            parameters[member] = Parameter(
+                member, parameter.KEYWORD_ONLY, default=defaults[member], annotation=flags[member]
+            )
+
+    @wraps(command)
+    def gathered(**typed: Any) -> None:
+        values = {name: _converted(parameters[name], value) for name, value in typed.items()}
+        for name, (record, members) in groups.items():
+            values[name] = record(**{member: values.pop(member) for member in members})
+        command(**values)
+
+    gathered.__signature__ = Signature(list(parameters.values()))  # type: ignore[attr-defined]
+    gathered.__annotations__ = {name: parameter.annotation for name, parameter in parameters.items()}
+    return gathered
+
+
+def _converted(parameter: Parameter, value: Any) -> Any:
+    declared = get_args(parameter.annotation)[0]
+    kinds = get_args(declared) or (declared,)
+    if declared == tuple[float, ...]:
+        return tuple(_number(parameter.name, part, float) for text in value or () for part in text.split(","))
+    if declared == tuple[str, ...]:
+        return tuple(value or ())
+    if isinstance(value, str) and kinds[0] in (int, float):
+        return _number(parameter.name, value, kinds[0])
+    return value
+
+
+def _number(name: str, text: str, kind: type) -> Any:
+    try:
+        return kind(text)
+    except ValueError:
+        wanted = "a whole number" if kind is int else "a number such as 0.25"
+        raise InputError(f"{flag(name)} must be {wanted}, not {text!r}.") from None

@@ -36,7 +36,10 @@ def show(report: Report) -> None:
         if not is_terminal(sys.stdout) or (isinstance(block, Table) and len(block.rows) > _MOST_RICH_ROWS):
             print(as_text([block]), flush=True)
         else:
-            _console().print(harmless(block) if isinstance(block, str) else _rich_table(as_table(block)))
+            from rich.console import Console
+
+            shown = harmless(block) if isinstance(block, str) else _rich_table(as_table(block))
+            Console(markup=False, emoji=False, highlight=False).print(shown)
 
 
 def _rich_table(table: Table) -> Any:
@@ -49,12 +52,6 @@ def _rich_table(table: Table) -> Any:
     for row in table.rows:
         grid.add_row(*row)
     return grid
-
-
-def _console() -> Any:
-    from rich.console import Console
-
-    return Console(markup=False, emoji=False, highlight=False)
 
 
 def write_rows(chunks: Iterable[dict[str, Any]], path: str | None) -> None:

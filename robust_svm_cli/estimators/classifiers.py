@@ -12,12 +12,6 @@ from robust_svm_cli.errors import InputError
 from robust_svm_cli.estimators.base import RobustEstimator
 
 
-def _has_probabilities(classifier: "Classifier") -> bool:
-    if not classifier.probability:
-        raise AttributeError("predict_proba needs probability=True.")
-    return True
-
-
 @dataclass(kw_only=True, repr=False, eq=False)
 class Classifier(ClassifierMixin, RobustEstimator):
     _task = "classify"
@@ -33,11 +27,11 @@ class Classifier(ClassifierMixin, RobustEstimator):
         codes = self._read(self._model.predictions, X)
         return self.classes_[codes.astype(np.intp)]
 
-    @available_if(_has_probabilities)
+    @available_if(lambda self: self.probability)
     def predict_proba(self, X: Any) -> Floats:
         return self._read(self._model.probabilities, X)
 
-    @available_if(_has_probabilities)
+    @available_if(lambda self: self.probability)
     def predict_log_proba(self, X: Any) -> Floats:
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))

@@ -24,15 +24,11 @@ def grid_report(grid: PairGrid, settings: Settings) -> Report:
     )
     if not grid.pairs:
         facts["Try"] = "nu {:g} with mu {:g}".format(*region.working_pair(None))
-    facts["Meaning"] = _meaning(settings, counted=rows is not None)
-    return [Table(header, lines, ">" * len(header)), "", facts] if lines else [facts]
-
-
-def _meaning(settings: Settings, counted: bool) -> str:
-    if settings.kind.target == "none" and settings.bounded:
-        return "With the rbf kernel a one-class model is always bounded, so the breakdown point says nothing."
-    return "An admissible pair has a breakdown point of at least mu. " + (
+    facts["Meaning"] = "An admissible pair has a breakdown point of at least mu. " + (
         "For a fixed scaling and gamma, its model stays bounded whatever replaces the certified rows."
-        if counted
+        if rows
         else "Give --rows or the data for the exact number of bad rows that each survives."
     )
+    if settings.kind.target == "none" and settings.bounded:
+        facts["Meaning"] = "With the rbf kernel a one-class model is always bounded, so this says nothing."
+    return [Table(header, lines, ">" * len(header)), "", facts] if lines else [facts]

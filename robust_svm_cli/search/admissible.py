@@ -86,16 +86,12 @@ def lay_grid(subject: Subject, step: float | None, nu: Sequence[float], mu: Sequ
     mu_steps = range(min(mu_count, int(region.ratio / 2 / step) + 1))
     if len(nus or nu_steps) * len(mus or mu_steps) > _MOST_PAIRS:
         raise InputError(f"This grid has over {_MOST_PAIRS:,} pairs. Give a larger --step, or fewer values.")
-    nus = nus or [_multiple(count, step) for count in nu_steps]
-    mus = mus or [_multiple(count, step) for count in mu_steps]
+    nus = nus or [round(count * step, 14) for count in nu_steps]  # 0.15, not 0.15000000000000002
+    mus = mus or [round(count * step, 14) for count in mu_steps]
     pairs = [
         Pair(nu, mu, subject.certified_rows(nu, mu)) for mu in mus for nu in nus if region.admissible(nu, mu)
     ]
     return PairGrid(subject, None if listed else step, pairs, nu_count * mu_count)
-
-
-def _multiple(count: int, step: float) -> float:
-    return float(f"{count * step:.12g}")  # 0.15, not 0.15000000000000002
 
 
 def _listed(name: str, values: Any) -> list[float]:
