@@ -2,22 +2,15 @@
 
 from robust_svm_cli.diagnostics.breakdown.curves import Damage
 from robust_svm_cli.diagnostics.breakdown.empirical import Survival
-from robust_svm_cli.model.model import Model
 from robust_svm_cli.report.content import Facts, Report, Table
 from robust_svm_cli.report.model import model_facts
 from robust_svm_cli.report.wording import percent, rows_of
 
 
 def breakdown_report(survival: Survival, damage: Damage) -> Report:
-    model, facts = survival._model, model_facts(survival._model)
-    attacks = [
-        [trial.attack, _rows(model, trial.survived_rows), _rows(model, trial.broken_at_rows, "never")]
-        for trial in survival.attacks
-    ]
+    facts = model_facts(survival._model)
     return [
         {title: facts[title] for title in ("Model", "Data", "Parameters")} | _bounds(survival),
-        "",
-        Table(["attack", "survived", "broke at"], attacks, "<>>"),
         *(_curves(damage) if damage.curve else []),
         "",
         verdict(survival, damage),
@@ -25,11 +18,7 @@ def breakdown_report(survival: Survival, damage: Damage) -> Report:
 
 
 def verdict(survival: Survival, damage: Damage) -> str:
-    return f"{_what_is_proven(survival)}. {_what_broke(survival)}. {_what_it_costs(damage)}."
-
-
-def _rows(model: Model, count: int | None, otherwise: str = "") -> str:
-    return otherwise if count is None else rows_of(count, model.rows)
+    return f"{_what_is_proven(survival)}. {_what_it_costs(damage)}."
 
 
 def _what_is_proven(survival: Survival) -> str:
@@ -40,14 +29,9 @@ def _what_is_proven(survival: Survival) -> str:
         return "A one-class RBF model stays bounded whatever the data, so its breakdown point says nothing"
     if not guaranteed:
         return "With these parameters the model is not proven to survive even one bad row"
-    return f"The model provably stays bounded with up to {_rows(model, guaranteed)} replaced by anything"
-
-
-def _what_broke(survival: Survival) -> str:
-    if (rows := survival.broken_at_rows) is None:
-        return "No attack broke the fit"
-    first = next(trial.attack for trial in survival.attacks if trial.broken_at_rows == rows)
-    return f"The {first} attack broke the fit at {rows_of(rows, survival.rows)}"
+    return (
+        f"The model provably stays bounded with up to {rows_of(guaranteed, model.rows)} replaced by anything"
+    )
 
 
 def _what_it_costs(damage: Damage) -> str:
@@ -61,7 +45,7 @@ def _what_it_costs(damage: Damage) -> str:
         text = f"{percent(min(losses)[0])} bad rows ({min(losses)[1]}) halved"
     text = f"With fixed parameters, {text} its lead over guessing"
     if len(damage.rivals) == 1:
-        return f"{text}; this model drops no rows, so compare one that does"
+        return text
     plain = [(lead.plain_share, lead.attack) for lead in damage.half_leads if lead.plain_share is not None]
     if not plain:
         return f"{text}; the {damage.rivals[1]} model kept half of its lead throughout"
@@ -71,16 +55,19 @@ def _what_it_costs(damage: Damage) -> str:
 
 
 def _bounds(survival: Survival) -> Facts:
-    model = survival._model
+    model, certified = survival._model, survival.certified_rows
     theorem = "none for this loss" if model.mu is None else "none outside the admissible region"
     if model.admissible and model.mu is not None:
         theorem = f"mu = {percent(model.mu)} of the rows" + " of each pair of classes" * (
             len(model.machines) > 1
         )
+    breaks = [
+        f"{rows_of(rows, model.rows)}, {it.attack}" for it in survival.attacks if (rows := it.broken_at_rows)
+    ]
     return {
         "Theorem's bound": theorem,
-        "Certificate": _rows(model, model.certified_rows, "nothing is proven"),
-        "Seen to break at": _rows(model, survival.broken_at_rows, "no attack broke the fit"),
+        "Certificate": "none" if certified is None else rows_of(certified, model.rows),
+        "Seen to break at": "; ".join(breaks) or "no attack broke the fit",
     }
 
 

@@ -43,7 +43,7 @@ def test_the_summary_is_json_about_all_the_rows(data, result):
     assert (summary["fbp"], summary["broken_at_rows"]) == (82 / 300, 83)
     assert {each["attack"] for each in summary["curve"]} == {"flip", "far", "collapse", "clustered"}
     assert {"rows", "accuracy", "plain_accuracy"} <= summary["curve"][0].keys()
-    assert summary["verdict"].count(". ") == 2
+    assert summary["verdict"].count(". ") == 1
 
 
 def test_python_gets_the_same_result_as_a_frame_a_figure_and_text(data, result):
@@ -148,7 +148,7 @@ def test_tiny_data_gets_a_verdict(rows):
     result = measure_breakdown(dataset(*blobs(rows, gap=9)), Settings())
     assert result.broken_at_rows == result.certified_rows + 1
     assert bool(result.curve) == (rows > 2)
-    assert result.verdict.count(". ") == 2
+    assert result.verdict.count(". ") == 1
 
 
 def test_an_attack_that_overflows_the_kernel_is_no_error():
