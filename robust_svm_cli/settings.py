@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Integral, Real
+from typing import Any
 
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.kernels.functions import KERNELS
@@ -13,6 +14,7 @@ from robust_svm_cli.tasks import TASKS, Task
 TASK_NAMES = tuple(name for name, task in TASKS.items() if task.trims)
 LOSSES = ("trimmed", *(name for name, task in TASKS.items() if not task.trims))
 SOLVERS = ("auto", "osqp", "smo")
+GAMMA_RULES = ("scale", "auto")  # scikit-learn's
 METRICS = ("accuracy", "balanced-accuracy", "f1", "auc")
 
 DEGREE = 3
@@ -52,7 +54,7 @@ class Settings:
     nu: float | None = None
     mu: float | None = None
     C: float | None = None
-    gamma: float | None = None
+    gamma: Any = None  # a number, or one of GAMMA_RULES until training has worked it out
     degree: int | None = None
     coef0: float | None = None
     class_weight: str | None = None
@@ -71,7 +73,7 @@ class Settings:
         for name, allowed in {**choices, "class_weight": ("balanced", None)}.items():
             if (value := getattr(self, name)) not in allowed:
                 raise InputError(f"{flag(name)} must be {' or '.join(filter(None, allowed))}, not {value!r}.")
-        for name in _NUMBERS:
+        for name in (name for name in _NUMBERS if name != "gamma" or self.gamma not in GAMMA_RULES):
             check_number(name, getattr(self, name))
         if self.loss != "trimmed" and self.task != "classify":
             raise InputError(

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from robust_svm_cli.arrays import is_sparse
 from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.errors import NoUsableFitError
 from robust_svm_cli.model.model import Model
@@ -10,7 +11,7 @@ from robust_svm_cli.progress import SILENT, Progress
 from robust_svm_cli.search.calibration import calibrate
 from robust_svm_cli.search.grid import Search
 from robust_svm_cli.search.halving import Selection, select
-from robust_svm_cli.settings import Settings
+from robust_svm_cli.settings import GAMMA_RULES, Settings
 from robust_svm_cli.training.assemble import package
 from robust_svm_cli.training.fallback import CollapseError
 from robust_svm_cli.training.feasibility import check_solvable, row_weights
@@ -40,6 +41,8 @@ def train(
         check_solvable(data, weights, settings)
     with using_cores(settings.jobs):
         sample = prepare(data, weights, settings)
+        if settings.gamma in GAMMA_RULES:
+            settings = replace(settings, gamma=_gamma_by_rule(data, sample, settings))
         _warn_if_long(sample, settings, progress)
         selection = select(sample, settings, search or Search(), progress)
         try:
@@ -52,6 +55,12 @@ def train(
         if settings.proba:
             model = replace(model, sharpness=calibrate(sample, params, settings, progress))
         return Training(model, sample, params, selection)
+
+
+def _gamma_by_rule(data: Dataset, sample: TrainingSet, settings: Settings) -> float:
+    cells = sample.scaling.apply(data.features) if settings.scale else data.features
+    variance = (cells * cells).mean() - cells.mean() ** 2 if is_sparse(cells) else cells.var()
+    return float(1 / (cells.shape[1] * (variance if settings.gamma == "scale" and variance > 0 else 1)))
 
 
 def _warn_if_long(sample: TrainingSet, settings: Settings, progress: Progress) -> None:
