@@ -18,11 +18,9 @@ def match_columns(
     if table.named and schema.named:
         return _by_name(table, schema, roles)
     notes = ["columns are matched by position"] if table.named or schema.named else []
-    if schema.file_columns:
-        places = _training_layout(table, schema, roles)
-        if places is not None:
-            _adopt_roles(schema, roles, places)
-            return [places[column.name] for column in schema.columns], notes
+    if schema.file_columns and (places := _training_layout(table, schema, roles)) is not None:
+        _adopt_roles(schema, roles, places)
+        return [places[column.name] for column in schema.columns], notes
     return _features_in_order(table, schema, roles, classes), notes
 
 
@@ -89,7 +87,7 @@ def _features_in_order(table: Table, schema: Schema, roles: Roles, classes: Sequ
         _adopt_named_roles(table, roles, roles.free(table), schema)
     free = roles.free(table)
     # The layout of an array or a LIBSVM file says nothing about where a table keeps its label.
-    if len(free) == needed + 1 and roles.label is None and not schema.file_columns:
+    if len(free) == needed + 1 and roles.label is None and not schema.file_columns and table.sample:
         roles.label = _label_at_an_end(table, free, classes)
         free = roles.free(table)
     if len(free) != needed:
@@ -102,12 +100,7 @@ def _features_in_order(table: Table, schema: Schema, roles: Roles, classes: Sequ
 
 def _label_at_an_end(table: Table, free: Sequence[int], classes: Sequence[str]) -> int | None:
     """The last or first column, if it alone holds mostly known classes. Nothing else is safe to assume."""
-    if not table.sample:
-        return None
-    vocabulary = Vocabulary(classes)
-    ends = [
-        at
-        for at in (free[-1], free[0])
-        if 2 * sum(vocabulary.find(cell) is not None for cell in table.sample[at]) > len(table.sample[at])
-    ]
+    find = Vocabulary(classes).find
+    known = {at: [find(cell) is not None for cell in table.sample[at]] for at in (free[-1], free[0])}
+    ends = [at for at, cells in known.items() if 2 * sum(cells) > len(cells)]
     return ends[0] if len(ends) == 1 else None

@@ -66,11 +66,8 @@ class Profile:
         strays = [word for word, number in self._parsed.items() if number is None]
         counts = [self.words[word] for word in strays if not _NEVER_A_CATEGORY.fullmatch(word)]
         share = sum(counts) / self.words.total()
-        is_scale = (
-            len(self.words) <= _MAX_SCALE_STEPS
-            and share >= _MIN_WORD_SHARE
-            and min(counts) >= _MIN_WORD_COUNT
-        )
+        is_regular = share >= _MIN_WORD_SHARE and min(counts) >= _MIN_WORD_COUNT
+        is_scale = is_regular and len(self.words) <= _MAX_SCALE_STEPS
         # However often one word such as "unknown" appears among many numbers, they are still numbers.
         mostly_numbers = share <= 0.5 or len(self.words) - len(strays) > _FEW_VALUES * len(strays)
         return NUMBER if mostly_numbers and not is_scale else TEXT
@@ -87,9 +84,7 @@ class Profile:
     def _tally(self) -> tuple[np.ndarray, np.ndarray]:
         """The distinct values, and how often each occurs."""
         if self.kind != NUMBER:
-            counts: Counter[str] = Counter()
-            for word, count in self.words.items():
-                counts[spellings.folded(word)] += count
+            counts = Counter(map(spellings.folded, self.words))  # Only numbers are judged by their counts.
             return np.array(sorted(counts), dtype=object), np.array(list(counts.values()), dtype=int)
         written = np.repeat(np.array(list(self._parsed.values()), dtype=float), list(self.words.values()))
         numbers = np.concatenate([*self._numbers, written])

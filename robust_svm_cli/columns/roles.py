@@ -93,12 +93,9 @@ def choose_label(table: Table, roles: Roles, profiles: Sequence[Profile], target
         raise InputError(f"{table.name} has no column left for the label; check --target and --ignore")
 
     def fits(position: int) -> bool:
-        profile = profiles[position]
-        return (
-            profile.could_be_classes
-            if target == "classes"
-            else profile.kind == NUMBER and profile.distinct > 1
-        )
+        if target == "classes":
+            return profiles[position].could_be_classes
+        return profiles[position].kind == NUMBER and profiles[position].distinct > 1
 
     fitting = [position for position in guesses if fits(position)]
     guess = (fitting or guesses)[-1]
@@ -154,9 +151,8 @@ def _rivals(
 
 
 def _is_lone_binary(profiles: Sequence[Profile], position: int, neighbours: Sequence[int]) -> bool:
-    return profiles[position].distinct == 2 and 2 * sum(
-        profiles[at].distinct > _MANY_VALUES for at in neighbours
-    ) > len(neighbours)
+    varied = sum(profiles[at].distinct > _MANY_VALUES for at in neighbours)
+    return profiles[position].distinct == 2 and 2 * varied > len(neighbours)
 
 
 def _is_one_of_a_series(table: Table, position: int) -> bool:
@@ -205,7 +201,6 @@ def set_aside_non_features(table: Table, roles: Roles, profiles: Sequence[Profil
     reasons.update(dict.fromkeys(ids, "a different value in each row"))
     roles.ignored.update(reasons)
     for reason in dict.fromkeys(reasons.values()):
-        notes.append(
-            f"ignored {listed([table.names[at] for at in reasons if reasons[at] == reason])}: {reason}"
-        )
+        columns = [table.names[at] for at in reasons if reasons[at] == reason]
+        notes.append(f"ignored {listed(columns)}: {reason}")
     return notes

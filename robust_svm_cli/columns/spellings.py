@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import cached_property
 
 from robust_svm_cli.io import numerals
 
@@ -60,18 +61,15 @@ class Vocabulary:
     def __init__(self, known: Sequence[str], fold: Callable[[str], str] = folded) -> None:
         self._fold = fold
         self._exact = {text: index for index, text in enumerate(known)}
-        self._loose: dict[str, int | None] | None = None
 
     def code(self, text: str, missing: float, unseen: float) -> float:
         found = self.find(text)
         return found if found is not None else missing if numerals.is_missing(text) else unseen
 
     def find(self, text: str) -> int | None:
-        if text in self._exact:
-            return self._exact[text]
-        if self._loose is None:
-            self._loose = {}
-            for known, index in self._exact.items():
-                key = self._fold(known)
-                self._loose[key] = None if key in self._loose else index
-        return self._loose.get(self._fold(text))
+        return self._exact[text] if text in self._exact else self._loose.get(self._fold(text))
+
+    @cached_property
+    def _loose(self) -> dict[str, int]:
+        counts = Counter(keys := list(map(self._fold, self._exact)))
+        return {key: index for key, index in zip(keys, self._exact.values(), strict=True) if counts[key] == 1}
