@@ -1,12 +1,8 @@
 """Collecting what is wrong with a file, to report it all at once."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import TypeAlias
 
 from robust_svm_cli.errors import InputError
-
-# Says where each of some data rows is, such as {3: "line 5"}.
-Locator: TypeAlias = Callable[[set[int]], dict[int, str]]
 
 MAX_SHOWN = 10
 # So that one bad column does not hide the others.
@@ -17,9 +13,8 @@ _MAX_QUOTED_CHARACTERS = 40
 class Problems:
     """Faults by row. Rows are turned into lines only for the report, since that takes a second pass."""
 
-    def __init__(self, name: str, locate: Locator) -> None:
-        self.name = name
-        self.locate = locate
+    def __init__(self, name: str, locate: Callable[[set[int]], dict[int, str]]) -> None:
+        self.name, self.locate = name, locate
         self._count = 0
         self._by_column: dict[str | None, list[tuple[int, str]]] = {}
         self._placed: list[str] = []

@@ -31,9 +31,10 @@ def atomic_output(path: FilePath, *, text: bool = False) -> Iterator[IO[Any]]:
 
 def check_outputs(outputs: Iterable[FilePath | None], inputs: Iterable[FilePath | None]) -> None:
     """Refuse an output that is an input or another output, or that cannot be written. None is skipped."""
-    taken = {_identity(name): "on standard input" if name == "-" else name for name in _names(inputs)}
+    given = [os.fspath(path) for path in inputs if path is not None]
+    taken = {_identity(name): "on standard input" if name == "-" else name for name in given}
     taken = {identity: f"the input {name}" for identity, name in taken.items()}
-    for name in _names(outputs):
+    for name in (os.fspath(path) for path in outputs if path is not None):
         if name == "-" or _is_special(name):
             continue
         identity = _identity(name)
@@ -100,7 +101,3 @@ def _identity(name: str) -> object:
     except OSError:
         return os.path.realpath(name)
     return status.st_dev, status.st_ino
-
-
-def _names(paths: Iterable[FilePath | None]) -> list[str]:
-    return [os.fspath(path) for path in paths if path is not None]

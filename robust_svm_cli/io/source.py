@@ -64,9 +64,7 @@ class Source:
 
     def blocks(self, size: int | None = None, skip_bytes: int = 0) -> Iterator[bytes]:
         """The text as UTF-8 without a byte-order mark, in blocks of whole lines."""
-        file, step = self._utf8, size or BLOCK_BYTES
-        file.seek(0)
-        position = skip_bytes + (3 if file.read(3) == codecs.BOM_UTF8 else 0)
+        file, step, position = self._utf8, size or BLOCK_BYTES, skip_bytes
         while position < self.text_bytes:
             end = self._line_end_after(position + step)
             file.seek(position)
@@ -184,7 +182,7 @@ class Source:
         try:
             for text in codecs.iterdecode(_pieces(self.file), self.encoding):
                 line += text.count("\n")
-                yield text.encode()
+                yield text.replace("\ufeff", "").encode()
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):
                 line += error.object[: error.start].count(b"\n")

@@ -128,7 +128,8 @@ class DelimitedTable(Table):
         )
         return arrow.parse_block(block, types, how, **convert), ragged
 
-    def _records(self, blocks: Iterable[bytes]) -> Iterator[Record]:
+    def _records(self, blocks: Iterable[bytes] = ()) -> Iterator[Record]:
+        blocks = blocks or whole_records(self._source, self._delimiter, source.SAMPLE_BYTES)
         csv.field_size_limit(max(csv.field_size_limit(), 4 * limits.MAX_LINE_BYTES))
         lines = (line for block in blocks for line in io.StringIO(block.decode(), newline=""))
         reader = csv.reader(lines, delimiter=self._delimiter)
@@ -139,12 +140,9 @@ class DelimitedTable(Table):
                 yield Record(first_line, reader.line_num, stripped)
             first_line = reader.line_num + 1
 
-    def _all_records(self) -> Iterator[Record]:
-        return self._records(whole_records(self._source, self._delimiter, source.SAMPLE_BYTES))
-
     def _first_records(self) -> Iterator[Record]:
         cells = 0
-        for count, record in enumerate(islice(self._all_records(), _MAX_SAMPLE_RECORDS), 1):
+        for count, record in enumerate(islice(self._records(), _MAX_SAMPLE_RECORDS), 1):
             limits.check_columns(self._source.name, len(record.cells))
             yield record
             cells += len(record.cells)
@@ -152,7 +150,7 @@ class DelimitedTable(Table):
                 return
 
     def _body(self) -> Iterator[Record]:
-        return (record for record in self._all_records() if record.first_line > self._lines_above)
+        return (record for record in self._records() if record.first_line > self._lines_above)
 
     def _find_rows(self, rows: set[int]) -> Iterator[tuple[int, Record]]:
         whole = (record for record in self._body() if len(record.cells) == self._width)

@@ -58,7 +58,9 @@ def _is_title(record: Record, below: Sequence[Record], width: int) -> bool:
         # A title that a spreadsheet padded with separators, unless it is a row with only its label.
         return all(other.cells[0] != cells[0] for other in below) and (bool(names) or len(cells) == width)
     if len(cells) != width or 2 * filled <= width:
-        return bool(names) or (len(following) == len(cells) != width and _header_follows(below, width))
+        rows = [other.cells for other in below if len(other.cells) == width]
+        header_follows = bool(rows) and _is_header(rows[0], rows[1:], width)
+        return bool(names) or (len(following) == len(cells) != width and header_follows)
     if names == width and _has_role_name(following) and not (_has_role_name(cells) or _numbers(following)):
         return len(rest) > 0 and bool(_numbers(rest[0])) and not set(following) & set(rest[0])
     # Group names above the column names, or a note set off by a blank line.
@@ -69,11 +71,6 @@ def _is_title(record: Record, below: Sequence[Record], width: int) -> bool:
 def _has_role_name(cells: list[str]) -> bool:
     # A lone y is as often an answer as a name.
     return any((is_label_name(cell) and cell.lower() != "y") or is_id_name(cell) for cell in cells)
-
-
-def _header_follows(records: Sequence[Record], width: int) -> bool:
-    rows = [record.cells for record in records if len(record.cells) == width]
-    return bool(rows) and _is_header(rows[0], rows[1:], width)
 
 
 def _distinct_cells(cells: list[str]) -> int:
