@@ -73,23 +73,22 @@ class Rung:
     def metric(self) -> str:
         return self.search.metric or ("accuracy" if self.sample.classes else "clipped error explained")
 
-    @property
-    def folds(self) -> int:
-        return len(split(self.sample, self.search.folds))
-
     def enter(self, nodes: list[Node], prune: bool = False) -> bool:
         """Validate those that are new, and rank everything again. False if none was new."""
         if not (new := sorted(set(nodes) - set(self.nodes))):
             return False
-        enough, folds = self.enough_held_out * (4 if self.search.wide else 1), self.folds
-        used = min(folds, -(-enough * folds // len(self.sample)))
+        enough, folds = (
+            self.enough_held_out * (4 if self.search.wide else 1),
+            split(self.sample, self.search.folds),
+        )
+        self.folds, used = len(folds), -(-enough * len(folds) // len(self.sample))
         candidates = list(map(self.lattice.candidate, new))
         label = f"Choosing parameters on {len(self.sample):,} rows"
         held = hold_out(
             self.sample,
             candidates,
             self.settings,
-            split(self.sample, folds)[:used],
+            folds[:used],
             self.progress,
             label,
             prune=prune,
