@@ -31,6 +31,8 @@ _NUMBERS: dict[str, tuple[type, Callable[[float], bool], str]] = {
     "gamma": (Real, lambda value: 1e-60 <= value <= 1e60, "a positive number, from 1e-60 to 1e60"),
     "degree": (Integral, lambda value: 1 <= value <= 10, "a whole number from 1 to 10"),
     "coef0": (Real, lambda value: 0 <= value <= 1e6, "from 0 to 1e6 (below 0 it is no kernel)"),
+    "threshold": (Real, lambda value: 1e-9 <= value <= 1 - 1e-9, "a probability above 0 and below 1"),
+    "contamination": (Real, lambda value: 0 <= value <= 0.5, "a share of the rows, from 0 to 0.5"),
     "landmarks": (Integral, lambda value: 2 <= value <= 10_000, "a whole number from 2 to 10000"),
     "tol": (Real, lambda value: 1e-12 <= value <= 0.5, "from 1e-12 to 0.5"),
     "max_iter": (Integral, lambda value: value >= 1, "a whole number, at least 1"),
@@ -57,7 +59,7 @@ class Settings:
     gamma: Any = None  # a number, or one of GAMMA_RULES until training has worked it out
     degree: int | None = None
     coef0: float | None = None
-    class_weight: str | None = None
+    class_weight: Any = None  # "balanced", or a tuple with a factor for each class
     scale: bool = True
     proba: bool = False
     landmarks: int | None = None
@@ -67,10 +69,16 @@ class Settings:
     seed: int = 0
     jobs: int | None = None
     memory: float = 1000.0  # megabytes of kernel values
+    metric: str | None = None  # that the search ranks by
+    positive: str | None = None  # a label
+    threshold: float | None = None  # on the positive class's probability
+    contamination: float | None = None  # the share of one-class training rows to flag
 
     def __post_init__(self) -> None:
         choices = {"task": TASK_NAMES, "loss": LOSSES, "kernel": tuple(KERNELS), "solver": SOLVERS}
-        for name, allowed in {**choices, "class_weight": ("balanced", None)}.items():
+        factors = [self.class_weight] * isinstance(self.class_weight, tuple)
+        optional = {"metric": (*METRICS, None), "class_weight": ("balanced", None, *factors)}
+        for name, allowed in (choices | optional).items():
             if (value := getattr(self, name)) not in allowed:
                 raise InputError(f"{flag(name)} must be {' or '.join(filter(None, allowed))}, not {value!r}.")
         for name in (name for name in _NUMBERS if name != "gamma" or self.gamma not in GAMMA_RULES):
@@ -83,6 +91,13 @@ class Settings:
             if (value := getattr(self, name)) is not None and value is not False:
                 raise InputError(f"{flag(name)} has no meaning with {reason}; leave it out.")
 
+    def check_classes(self, classes: list[str]) -> None:
+        if self.positive not in (None, *classes):
+            known = ", ".join(map(repr, classes[:12]))
+            raise InputError(f"--positive {self.positive!r} is no class of the data, which has {known}.")
+        if self.threshold is not None and len(classes) > 2:
+            raise InputError("--threshold is for two classes; with more, give --class-weight.")
+
     def unused(self) -> dict[str, str]:
         """The options that this kind of model has no use for, each with the choice that rules it out."""
         used = KERNELS[self.kernel].parameters
@@ -91,7 +106,11 @@ class Settings:
         )
         unused = dict.fromkeys(names, f"--kernel {self.kernel}")
         if self.kind.target != "classes":
-            unused |= dict.fromkeys(["class_weight", "proba"], f"--task {self.task}")
+            unused |= dict.fromkeys(["class_weight", "proba", "metric", "threshold"], f"--task {self.task}")
+        if self.kind.target == "number":
+            unused["positive"] = f"--task {self.task}"
+        if self.kind.target != "none":
+            unused["contamination"] = f"--task {self.task}"
         if not self.kind.trims:
             unused |= dict.fromkeys(["nu", "mu"], f"--loss {self.loss}, which takes --C")
         if "C" not in self.kind.parameters:

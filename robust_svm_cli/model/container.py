@@ -16,7 +16,7 @@ import numpy as np
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.io.output import FilePath, atomic_output
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAGIC = "robust-svm model"
 _BLANK_CHECKSUM = bytes(hashlib.sha256().digest_size)
 # The magic, version and checksum all lie within this many leading bytes.
@@ -31,12 +31,12 @@ _OPCODES = frozenset(
 )
 
 
-def write_payload(payload: dict[str, Any], path: FilePath) -> None:
+def write_payload(payload: dict[str, Any], path: FilePath, version: int = FORMAT_VERSION) -> None:
     """Save nested dicts, lists, scalars, ndarrays and CSR arrays. Tuples come back as lists."""
     import joblib
 
     buffer = io.BytesIO()
-    joblib.dump((MAGIC, FORMAT_VERSION, _BLANK_CHECKSUM, _encode(payload)), buffer, compress=0, protocol=4)
+    joblib.dump((MAGIC, version, _BLANK_CHECKSUM, _encode(payload)), buffer, compress=0, protocol=4)
     content = buffer.getbuffer()
     start = bytes(content[:_HEAD_BYTES]).index(_BLANK_CHECKSUM)
     content[start : start + len(_BLANK_CHECKSUM)] = _checksum(content, start)
@@ -44,7 +44,8 @@ def write_payload(payload: dict[str, Any], path: FilePath) -> None:
         file.write(content)
 
 
-def read_payload(path: FilePath) -> dict[str, Any]:
+def read_payload(path: FilePath) -> tuple[int, dict[str, Any]]:
+    """The format's version, and the payload."""
     name = os.fspath(path)
     try:
         with open(name, "rb") as file:
@@ -56,13 +57,13 @@ def read_payload(path: FilePath) -> dict[str, Any]:
         raise InputError(f"cannot read {name}: {error.strerror}") from error
     try:
         version = _verified_version(content)
-        if version == FORMAT_VERSION:
-            return _load(content)
+        if version <= FORMAT_VERSION:
+            return version, _load(content)
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError,
             EOFError, pickle.UnpicklingError) as error:  # fmt: skip
         raise InputError(f"{name} is damaged or was altered; restore it or fit the model again") from error
     raise InputError(
-        f"{name} has model format {version}, and this version reads format {FORMAT_VERSION}; "
+        f"{name} has model format {version}, and this version reads formats up to {FORMAT_VERSION}; "
         "upgrade robust-svm"
     )
 

@@ -2,76 +2,100 @@
 
 import math
 from contextlib import suppress
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
+from types import UnionType
 from typing import Any, get_args, get_origin
 
 import msgspec
 import numpy as np
 from msgspec.structs import asdict
 
-from robust_svm_cli.columns.schema import Column, Schema
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.kernels.functions import make_kernel
-from robust_svm_cli.model import format1
+from robust_svm_cli.model import format1, format2, format2_schema
 from robust_svm_cli.model.container import read_payload, write_payload
 from robust_svm_cli.model.decision import Expansion
-from robust_svm_cli.model.model import Machine, Model
-from robust_svm_cli.model.scaling import Scaling
+from robust_svm_cli.model.model import Machine, Model, Validation
+from robust_svm_cli.model.scaling import Pieces, Scaling
 from robust_svm_cli.settings import Settings
+
+_fields = cache(msgspec.structs.fields)  # there can be half a million machines
 
 
 def save(model: Model, path: str | Path) -> None:
-    write_payload(_payload(format1.Model, model), path)
+    stored = replace(model, schema=format2_schema.to_payload(model.schema))  # type: ignore[arg-type]
+    write_payload({"read_me": format2.READ_ME} | _payload(format2.Model, stored), path)
 
 
 def load(path: str | Path) -> Model:
-    payload = read_payload(path)
+    version, payload = read_payload(path)
     with suppress(TypeError, ValueError, KeyError, AttributeError, IndexError):
-        if _is_consistent(model := _model(msgspec.convert(payload, format1.Model))):
+        if version == 1:
+            old = msgspec.convert(payload, format1.Model)
+            record = format2.from_format1(old, format2_schema.from_format1(old.schema))
+        else:
+            del payload["read_me"]
+            record = msgspec.convert(payload, format2.Model)
+        if _is_consistent(model := _model(record)):
             return model
     raise InputError(f"{path}: the parts of this model do not fit together. Train it again.")
 
 
 def _payload(kind: Any, value: Any) -> Any:
     """What the format's record `kind` asks for, taken from the attributes of `value`."""
-    if get_origin(kind) in (list, tuple):
+    if get_origin(kind) is list:
         return [_payload(get_args(kind)[0], item) for item in value]
-    if not hasattr(kind, "__struct_fields__"):
+    if isinstance(kind, UnionType):  # a record or None
+        kind = get_args(kind)[0]
+    if value is None or not hasattr(kind, "__struct_fields__"):
         return value
-    return {name: _payload(own, getattr(value, name)) for name, own in kind.__annotations__.items()}
+    return {field.name: _payload(field.type, getattr(value, field.name)) for field in _fields(kind)}
 
 
-def _model(record: format1.Model) -> Model:
-    def built(kind: Any, part: format1.Record, **parts: Any) -> Any:
-        return kind(**asdict(part) | parts)
+def _model(record: format2.Model) -> Model:
+    def built(kind: Any, part: format1.Record | None, **parts: Any) -> Any:
+        return None if part is None else kind(**asdict(part) | parts)
 
     return built(
         Model,
         record,
         settings=built(Settings, record.settings),
-        schema=built(Schema, record.schema, columns=tuple(built(Column, c) for c in record.schema.columns)),
-        scaling=built(Scaling, record.scaling),
+        schema=format2_schema.from_payload(record.schema),
+        scaling=built(Scaling, record.scaling, pieces=built(Pieces, record.scaling.pieces)),
         expansion=built(Expansion, record.expansion, kernel=built(make_kernel, record.expansion.kernel)),
         machines=[built(Machine, machine) for machine in record.machines],
+        validation=built(Validation, record.validation),
     )
 
 
 def _is_consistent(model: Model) -> bool:
-    expansion, width, classes = model.expansion, model.schema.width, len(model.classes)
-    machines, vectors = math.comb(max(2, classes), 2), len(model.support)
+    expansion, scaling, classes = model.expansion, model.scaling, len(model.classes)
+    machines, vectors, width = math.comb(max(2, classes), 2), len(model.support), len(scaling.sources)
     basis = width if expansion.vectors is None else expansion.vectors.shape[0]
+    by_feature = [scaling.center, scaling.factor, scaling.largest, scaling.compressed]
+    by_piece = [
+        model.feature_means,
+        model.feature_spreads,
+        *(vars(scaling.pieces).values() if scaling.pieces else ()),
+    ]
     shapes = [
-        (model.scaling.center, (width,)),
-        (model.scaling.factor, (width,)),
+        *((array, (model.schema.width,)) for array in by_feature),
+        *((array, (width,)) for array in by_piece),
         (expansion.intercepts, (machines,)),
         (expansion.dual_coef, (max(1, classes - 1), vectors)),
         (expansion.run_sizes, (max(1, classes),)),
         (model.dropped_numbers, model.dropped.shape),
+        (expansion.weights, (basis, machines)),
+        (model.sharpness, (classes,)),
+        (model.tilt, (classes,)),
     ]
-    optional = [(expansion.weights, (basis, machines)), (model.sharpness, (classes,))]
-    shapes += [(array, shape) for array, shape in optional if array is not None]
     return (
-        all(array.shape == shape and np.isfinite(array).all() for array, shape in shapes)
+        all(array is None or (array.shape == shape and np.isfinite(array).all()) for array, shape in shapes)
+        and scaling.sources.dtype.kind == "i"
+        and np.array_equal(np.unique(scaling.sources), np.arange(model.schema.width))
+        and (not classes or model.settings.positive in (None, *model.classes))
         and model.schema.is_consistent
         and (classes >= 2) == (model.settings.task == "classify")
         and (len(model.machines), len(model.class_counts)) == (machines, classes)

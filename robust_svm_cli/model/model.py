@@ -1,7 +1,7 @@
 """A fitted model: everything that prediction and the reports need."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -32,6 +32,17 @@ class Machine:
 
 
 @dataclass(frozen=True)
+class Validation:
+    """How the chosen parameters did on held-out rows, bad ones included."""
+
+    metric: str
+    score: float
+    baseline: float  # the metric of guessing
+    beats_guessing: bool  # by more than luck would
+    scheme: str  # how the rows were held out, in words
+
+
+@dataclass(frozen=True)
 class Model:
     settings: Settings  # as the user gave them; what was chosen is below
     schema: Schema
@@ -49,7 +60,45 @@ class Model:
     certified_rows: int | None  # k*, for a fixed scaling and gamma; None where nothing is proven
     # Bad rows that the scaling and gamma withstand; None if neither was estimated.
     estimation_rows: int | None
-    sharpness: Floats | None  # of the probabilities
+    sharpness: Floats | None = None  # of the probabilities, for each predicted class
+    # What each class's decision values have gained because errors cost differently. Probabilities omit it.
+    tilt: Floats | None = None
+    balanced: bool = False  # the search gave the classes equal weight, so nu and mu are shares of that weight
+    validation: Validation | None = None
+    # Of the ordinary training rows, as the kernel sees them; None in format 1.
+    feature_means: Floats | None = None
+    feature_spreads: Floats | None = None
+
+    @property
+    def has_probabilities(self) -> bool:
+        return self.sharpness is not None
+
+    @property
+    def positive(self) -> int:
+        """The class that a threshold or a lone F1 refers to: the one named, or else the rarest."""
+        if self.settings.positive is not None:
+            return self.classes.index(self.settings.positive)
+        return min(reversed(range(len(self.classes))), key=self.class_counts.__getitem__)
+
+    def shifted(self, gains: Floats) -> "Model":
+        """With each class's decision values raised by its gain, against every other class."""
+        intercepts = self.expansion.intercepts + voting.pair_gains(gains)
+        return replace(self, expansion=replace(self.expansion, intercepts=intercepts))
+
+    def tilted(self, tilt: Floats) -> "Model":
+        """With this tilt in place of its own, and the same probabilities."""
+        return replace(self.shifted(tilt if self.tilt is None else tilt - self.tilt), tilt=tilt)
+
+    def with_threshold(self, threshold: float, positive: str | None = None) -> "Model":
+        """The model that predicts the positive class wherever its probability is above `threshold`."""
+        settings = replace(self.settings, threshold=threshold, positive=positive or self.settings.positive)
+        settings.check_classes(self.classes)
+        if self.sharpness is None:
+            raise InputError("--threshold needs probabilities. Fit the model again with --proba.")
+        model, tilt = replace(self, settings=settings), np.zeros(2)
+        side = model.positive if threshold > 0.5 else 1 - model.positive  # where the new boundary lies
+        tilt[model.positive] = np.log(1 / threshold - 1) / (2 * self.sharpness[side])
+        return model.tilted(tilt)
 
     @property
     def nu(self) -> float | None:
@@ -115,6 +164,8 @@ class Model:
     def probabilities(self, decisions: Floats) -> Floats:
         if self.sharpness is None:
             raise InputError("This model has no probabilities. Train a classifier with --proba to get them.")
+        if self.tilt is not None:
+            decisions = decisions - voting.pair_gains(self.tilt)
         return voting.probabilities(decisions, self.sharpness)
 
     def linear_terms(self) -> tuple[Floats, Floats]:

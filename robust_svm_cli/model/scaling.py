@@ -1,53 +1,120 @@
-"""The stored centring and scaling of the features."""
+"""What is done to a row of features before the kernel sees it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from robust_svm_cli.arrays import Floats, Indices, Matrix, is_sparse
+from robust_svm_cli.arrays import Floats, Indices, Mask, Matrix, is_sparse, to_dense
 from robust_svm_cli.parallel import share, spans
 
 
 @dataclass(frozen=True)
+class Pieces:
+    """Column weights that may change along a column. Its range is cut up, and each piece is a feature:
+
+        piece k = weights[k] * (clip(z[sources[k]], low[k], high[k]) - clip(0, low[k], high[k]))
+
+    Without their weights a column's pieces add up to z, and 0 stays 0.
+    """
+
+    sources: Indices  # in rising order
+    low: Floats
+    high: Floats
+    weights: Floats
+
+    def apply(self, rows: Matrix) -> Matrix:
+        cut, zero = rows[:, self.sources], np.clip(0, self.low, self.high)
+        if not is_sparse(cut):
+            return np.ascontiguousarray((np.clip(cut, self.low, self.high, out=cut) - zero) * self.weights)
+        at = cut.indices
+        cut.data = (np.clip(cut.data, self.low[at], self.high[at]) - zero[at]) * self.weights[at]
+        cut.eliminate_zeros()
+        cut.sort_indices()
+        return cut
+
+    def restore(self, cut: Matrix) -> Floats:
+        starts = np.unique(self.sources, return_index=True)[1]
+        return np.add.reduceat(to_dense(cut) / self.weights, starts, axis=1)
+
+
+@dataclass(frozen=True)
 class Scaling:
-    """x becomes (x - center) * factor.
+    """x becomes z = (x - center) * factor, clipped; then knee * asinh(z / knee); and last its pieces.
 
     A centre is a median, so it is 0 for every mostly-zero column and sparse data stays sparse.
     """
 
     center: Floats
     factor: Floats
-    largest: float  # scaled values are clipped here, so that no kernel overflows
+    largest: Any  # |z| is clipped here: one number, or one for each column
+    knee: float | None = None
+    compressed: Mask | None = None  # the columns that the knee applies to
+    pieces: Pieces | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "largest", np.full(len(self.center), self.largest))
+
+    @property
+    def sources(self) -> Indices:
+        """For each column that `apply` gives, the feature that it comes from."""
+        return np.arange(len(self.center)) if self.pieces is None else self.pieces.sources
 
     def apply(self, features: Matrix, rows: Indices | None = None) -> Matrix:
         """A scaled copy of `features`, or of those rows."""
         if is_sparse(features):
-            return self._apply_sparse(features.copy() if rows is None else features[rows])
-        out = np.empty((len(features if rows is None else rows), features.shape[1]))
+            scaled = self._apply_sparse(features.copy() if rows is None else features[rows])
+            return scaled if self.pieces is None else self.pieces.apply(scaled)
+        out = np.empty((len(features if rows is None else rows), len(self.sources)))
 
         def fill(span: slice) -> None:
             source = features[span] if rows is None else features.take(rows[span], axis=0)
             with np.errstate(over="ignore", invalid="ignore"):
-                np.subtract(source, self.center, out=out[span])
-                out[span] *= self.factor
-            self._clip(out[span])
+                scaled = np.subtract(source, self.center, out=None if self.pieces else out[span])
+                scaled *= self.factor
+            self._bound(scaled, slice(None))
+            if self.pieces:
+                out[span] = self.pieces.apply(scaled)
 
         share(fill, spans(len(out), 2**16 // max(1, out.shape[1])))
         return out
 
+    def restore(self, scaled: Matrix) -> Matrix:
+        """The features that `apply` turns into these rows. What was clipped or constant cannot come back."""
+        values: Matrix = self.pieces.restore(scaled) if self.pieces else scaled.copy()
+        cells, at = (values.data, values.indices) if is_sparse(values) else (values, slice(None))
+        if self.knee and self.compressed is not None:
+            np.copyto(cells, self.knee * np.sinh(cells / self.knee), where=self.compressed[at])
+        cells *= np.divide(1, self.factor, out=np.zeros_like(self.factor), where=self.factor != 0)[at]
+        return self._shifted(values, 1.0) if is_sparse(values) else values + self.center
+
+    def without_pieces(self) -> "Scaling":
+        return replace(self, pieces=None)
+
+    def _shifted(self, features: Matrix, sign: float) -> Matrix:
+        if not (centred := np.flatnonzero(self.center)).size:
+            return features
+        size = features.shape[0]
+        cells = np.tile(sign * self.center[centred], size), np.tile(centred, size)
+        return features + type(features)((*cells, np.arange(size + 1) * len(centred)), features.shape)
+
     def _apply_sparse(self, features: Matrix) -> Matrix:
         """May change `features`."""
-        csr, size = type(features), features.shape[0]
         with np.errstate(over="ignore", invalid="ignore"):
-            if (centred := np.flatnonzero(self.center)).size:
-                starts = np.arange(size + 1) * len(centred)
-                shift = (np.tile(self.center[centred], size), np.tile(centred, size), starts)
-                features = features - csr(shift, features.shape)
+            features = self._shifted(features, -1.0)
             for span in spans(features.nnz, 2**18):
                 features.data[span] *= self.factor[features.indices[span]]
-        self._clip(features.data)
+                self._bound(features.data[span], features.indices[span])
         return features
 
-    def _clip(self, values: Floats) -> None:
-        if values.size and not (values.max() <= self.largest and values.min() >= -self.largest):
-            np.clip(np.nan_to_num(values, copy=False), -self.largest, self.largest, out=values)
+    @cached_property
+    def _tightest(self) -> float:
+        return float(self.largest.min())
+
+    def _bound(self, values: Floats, columns: Indices | slice) -> None:
+        if values.size and not (values.max() <= self._tightest and values.min() >= -self._tightest):
+            largest = self.largest[columns]
+            np.clip(np.nan_to_num(values, copy=False), -largest, largest, out=values)
+        if self.knee and self.compressed is not None:
+            np.copyto(values, self.knee * np.arcsinh(values / self.knee), where=self.compressed[columns])

@@ -13,6 +13,12 @@ def _leads(decisions: Floats, classes: int) -> Floats:
     return leads
 
 
+def pair_gains(gains: Floats) -> Floats:
+    """What each machine's decision value gains, given what each class does."""
+    first, second = np.triu_indices(len(gains), 1)
+    return gains[second] - gains[first]
+
+
 def class_scores(decisions: Floats, classes: int) -> Floats:
     """Pairs won, plus less than a third for the summed decision values, as in scikit-learn."""
     leads = _leads(decisions, classes)

@@ -118,7 +118,7 @@ def prepare(data: Dataset, given: Floats, settings: Settings) -> TrainingSet:
     apart = distances[chosen][distances[chosen] > 0]
     typical = float(np.median(apart)) if apart.size else 1.0
     if not settings.scale:
-        _check_magnitude(typical, bool(apart.size) or not np.ptp(hashes[firsts]), scaling.largest)
+        _check_magnitude(typical, bool(apart.size) or not np.ptp(hashes[firsts]), scaling.largest[0])
     gamma = 1 / (2 * typical**2)
     if settings.kernel != "linear" and settings.gamma is None:
         # Rows of one class stand together, so the representatives are mixed by hash first.

@@ -59,15 +59,22 @@ def test_it_predicts_as_it_did(name, tmp_path):
     ],
 )
 def test_parts_that_do_not_fit_are_refused_despite_a_right_checksum(spoil, tmp_path):
-    payload = read_payload(HERE / "multiclass.joblib")
+    _, payload = read_payload(HERE / "multiclass.joblib")
     spoil(payload)
-    write_payload(payload, tmp_path / "spoiled.joblib")
+    write_payload(payload, tmp_path / "spoiled.joblib", version=1)
     with pytest.raises(InputError, match="do not fit together"):
         load_model(tmp_path / "spoiled.joblib")
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_saving_it_again_gives_the_same_payload(name, tmp_path):
+def test_it_keeps_every_part_when_saved_in_the_present_format(name, tmp_path):
     load_model(HERE / f"{name}.joblib").save(tmp_path / "again.joblib")
-    again, first = read_payload(tmp_path / "again.joblib"), read_payload(HERE / f"{name}.joblib")
-    assert repr(again) == repr(first)
+    (_, again), (_, first) = read_payload(tmp_path / "again.joblib"), read_payload(HERE / f"{name}.joblib")
+    assert (
+        load_model(tmp_path / "again.joblib").model_.schema
+        == load_model(HERE / f"{name}.joblib").model_.schema
+    )
+    assert (again["scaling"].pop("largest") == first["scaling"].pop("largest")).all()
+    for key in first.keys() - {"schema"}:
+        kept = {part: again[key][part] for part in first[key]} if isinstance(first[key], dict) else again[key]
+        assert repr(kept) == repr(first[key])

@@ -32,11 +32,11 @@ def test_a_payload_comes_back_equal(path):
     ]
     payload = {"a": shared, "b": {"c": shared, "d": [], "e": []}, "arrays": arrays, "big": np.ones(50_000)}
     write_payload(payload | {"scalar": np.float32(2), "tuple": (), "sparse": csr_array(np.eye(3))}, path)
-    loaded = read_payload(path)
+    _, loaded = read_payload(path)
     np.testing.assert_array_equal(loaded.pop("sparse").toarray(), np.eye(3))
     np.testing.assert_equal(loaded, payload | {"scalar": 2.0, "tuple": []})
     assert loaded["arrays"][1].dtype == np.float32 and loaded["big"].flags.writeable
-    assert joblib.load(path)[:2] == (container.MAGIC, 1)
+    assert joblib.load(path)[:2] == (container.MAGIC, 2)
 
 
 def test_every_flipped_bit_and_every_cut_is_refused_in_one_line(path):
@@ -50,11 +50,9 @@ def test_every_flipped_bit_and_every_cut_is_refused_in_one_line(path):
             read_payload(path)
 
 
-def test_a_newer_format_asks_for_an_upgrade(path, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setattr(container, "FORMAT_VERSION", 2)
-        write_payload({}, path)
-    with pytest.raises(InputError, match=r"format 2.*upgrade"):
+def test_a_newer_format_asks_for_an_upgrade(path):
+    write_payload({}, path, version=3)
+    with pytest.raises(InputError, match=r"format 3.*upgrade"):
         read_payload(path)
 
 
@@ -64,7 +62,7 @@ def test_code_in_a_file_never_runs(path, tmp_path):
             return open, (str(tmp_path / "ran"), "w")
 
     seal(path, {"harmless": 1})
-    assert read_payload(path) == {"harmless": 1}
+    assert read_payload(path)[1] == {"harmless": 1}
     seal(path, {"code": Touch()})
     with pytest.raises(InputError):
         read_payload(path)
