@@ -1,14 +1,16 @@
-"""Sharing work between cores. Results never depend on how many there are."""
+"""The cores and memory that we may use, and sharing work. Results never depend on the number of cores."""
 
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
@@ -20,6 +22,7 @@ _cores: ContextVar[int] = ContextVar("cores", default=1)
 cluster_in_use: ContextVar[bool] = ContextVar("cluster_in_use", default=False)
 # Every block that is read ahead is held in memory, and one thread has to supply them all.
 _MAX_BLOCKS_AHEAD = 8
+_MEMBERSHIP, _CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 _blas_lock = threading.Lock()
 _blas_limits: list[Any] = []
 
@@ -27,9 +30,47 @@ _blas_limits: list[Any] = []
 def core_count(jobs: int | None) -> int:
     """None means every core; a negative number counts back from there, as in joblib."""
     available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    available = min([available, *_cpu_quotas()])
     if jobs is None:
         return available
     return min(jobs, available) if jobs > 0 else max(1, available + 1 + jobs)
+
+
+@cache
+def _cpu_quotas() -> list[int]:
+    """A container's share of the processor time, in whole cores."""
+    quotas = _cgroup_values("cpu", "cpu.max") + _cgroup_values("cpu", "cpu.cfs_quota_us", "cpu.cfs_period_us")
+    return [-(-quota // period) for quota, period in quotas if quota > 0]
+
+
+@cache
+def memory_limit() -> int:
+    """The least of the machine's memory, the container's limit and the process's limit, in bytes."""
+    limits = [sys.maxsize]
+    if sys.platform != "win32":
+        import resource
+
+        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+        limits += [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
+    for file in ("memory.max", "memory.limit_in_bytes"):
+        limits += [limit for (limit,) in _cgroup_values("memory", file)]
+    return min(limit for limit in limits if limit > 0)
+
+
+def _cgroup_values(controller: str, *files: str) -> list[list[int]]:
+    """The numbers in `files` for this process's control group and each one above it, in version 1 or 2."""
+    found = []
+    with suppress(OSError):
+        for line in _MEMBERSHIP.read_text().splitlines():
+            _, controllers, path = line.split(":", 2)
+            if not controllers or controller in controllers.split(","):
+                root, group = _CGROUPS / (controllers and controller), Path(path.lstrip("/"))
+                for folder in (group, *group.parents):
+                    # A container sees only the last levels, and "max" means no limit.
+                    with suppress(OSError, ValueError):
+                        words = " ".join((root / folder / file).read_text() for file in files).split()
+                        found.append(list(map(int, words)))
+    return found
 
 
 @cache
@@ -45,16 +86,29 @@ def _pool(_process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(core_count(None), thread_name_prefix="robust-svm")
 
 
+def allowed_cores() -> int:
+    return _cores.get()
+
+
 @contextmanager
-def using_cores(jobs: int | None) -> Iterator[None]:
-    """Let `share` use this many cores, with BLAS held to one thread so that the two do not compete."""
-    with _blas_lock:
-        _blas_limits.append(None if _blas_limits else _blas().limit(limits=1, user_api="blas"))
+def allowing_cores(jobs: int | None) -> Iterator[None]:
+    """Let the functions below use this many cores. Outside such a block they use one."""
     token = _cores.set(core_count(jobs))
     try:
         yield
     finally:
         _cores.reset(token)
+
+
+@contextmanager
+def using_cores(jobs: int | None) -> Iterator[None]:
+    """`allowing_cores`, with BLAS held to one thread so that the two do not compete."""
+    with _blas_lock:
+        _blas_limits.append(None if _blas_limits else _blas().limit(limits=1, user_api="blas"))
+    try:
+        with allowing_cores(jobs):
+            yield
+    finally:
         with _blas_lock:
             if (limit := _blas_limits.pop()) is not None:
                 limit.restore_original_limits()
@@ -87,15 +141,17 @@ def share(work: Callable[[Item], object], items: Sequence[Item]) -> None:
 
 def map_ahead(work: Callable[[Item], Result], blocks: Iterable[Item]) -> Iterator[Result]:
     """Like `map`, with the next blocks in progress on other threads. A single block starts no thread."""
-    remaining, threads = iter(blocks), min(core_count(None), _MAX_BLOCKS_AHEAD)
+    remaining, threads = iter(blocks), min(_cores.get(), _MAX_BLOCKS_AHEAD)
     first = list(islice(remaining, 2))
-    if len(first) < 2:
-        yield from map(work, first)
+    if min(threads, len(first)) < 2:
+        yield from map(work, chain(first, remaining))
         return
+    # The pool has a thread for each core, so a block may wait in line only if all of them are ours.
+    spare = threads == core_count(None)
     pending: deque[Future[Result]] = deque()
     for block in chain(first, remaining):
         pending.append(_pool(os.getpid()).submit(work, block))
-        if len(pending) > threads:
+        if len(pending) >= threads + spare:
             yield pending.popleft().result()
     while pending:
         yield pending.popleft().result()

@@ -1,11 +1,7 @@
 """The largest inputs that are read. Each limit is far above real use and stops a runaway early."""
 
-import os
-import sys
-from contextlib import suppress
-from pathlib import Path
-
 from robust_svm_cli.errors import InputError
+from robust_svm_cli.parallel import memory_limit
 
 # Wider data is sparse in practice, and belongs in a LIBSVM file.
 MAX_COLUMNS = 100_000
@@ -21,6 +17,13 @@ MAX_UNPACKED_BYTES = 16 * 2**30
 # Real tables shrink 3 to 100 times. The ratio is only applied past the size beside it.
 MAX_COMPRESSION_RATIO = 500
 RATIO_APPLIES_FROM_BYTES = 128 * 2**20
+# These formats cannot be read in pieces. A workbook's parts are measured unpacked.
+MAX_WORKBOOK_BYTES = 2 * 2**30
+MAX_JSON_ARRAY_BYTES = 256 * 2**20
+# Of the rectangle from A1 to the farthest value, since the sheet's reader fills all of it.
+MAX_SHEET_CELLS = 50_000_000
+MAX_JSON_DEPTH = 20
+MAX_FOLDER_FILES = 100_000
 # Reading holds each value twice, as parsed and in the feature matrix.
 _BYTES_PER_VALUE = 16
 
@@ -49,16 +52,3 @@ def check_memory(name: str, values: float) -> None:
             f"{name} needs about {needed / 2**30:.1f} GiB of memory to read, and the limit here is "
             f"{available / 2**30:.1f} GiB; train on a sample of the rows, or on fewer columns"
         )
-
-
-def memory_limit() -> int:
-    """The least of the machine's memory, the container's limit and the process's limit, in bytes."""
-    limits = [sys.maxsize]
-    if sys.platform != "win32":
-        import resource
-
-        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-        limits += [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
-        with suppress(OSError, ValueError):
-            limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return min(limit for limit in limits if limit > 0)
