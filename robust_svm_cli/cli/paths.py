@@ -2,9 +2,11 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 from robust_svm_cli.errors import InputError
-from robust_svm_cli.io.output import check_outputs
+from robust_svm_cli.io.output import check_kind, check_outputs
+from robust_svm_cli.io.output_kinds import COPY, PICTURE
 
 _PICTURES = (".png", ".svg", ".pdf")
 _COMPRESSED = (".gz", ".bz2", ".xz")
@@ -15,9 +17,9 @@ def model_path(given: str | None, data: str) -> str:
         if is_standard_output(given):
             raise InputError("A model cannot go to standard output. Give -o a file name.")
         return given
-    if not os.path.isfile(data):  # a pipe has no name worth keeping
+    if not os.path.isfile(data) and not os.path.isdir(data):  # a pipe has no name worth keeping
         return "model.joblib"
-    path = Path(data)
+    path = Path(os.path.abspath(data))
     return (path.with_suffix("") if path.suffix.lower() in _COMPRESSED else path).stem + ".joblib"
 
 
@@ -25,7 +27,12 @@ def is_standard_output(path: str | None) -> bool:
     return path in ("-", "/dev/stdout", "/dev/fd/1")
 
 
-def check_files(inputs: list[str | None], *outputs: str | None, plot: str | None = None) -> None:
+def check_files(inputs: list[str | None], *outputs: Any, plot: str | None = None) -> None:
+    """`outputs` is a dict of the kind of file that goes to each path. None is skipped."""
     if plot is not None and not plot.lower().endswith(_PICTURES):
         raise InputError(f"--plot must name a file ending in {' or '.join(_PICTURES)}, not {plot!r}.")
-    check_outputs([*outputs, plot], inputs)
+    kinds = outputs[0] if outputs and isinstance(outputs[0], dict) else dict.fromkeys(outputs, COPY)
+    check_outputs([*kinds, plot], inputs)
+    for path, kind in [*kinds.items(), (plot, PICTURE)]:
+        if path is not None:
+            check_kind(path, kind)

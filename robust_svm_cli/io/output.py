@@ -1,4 +1,4 @@
-"""Output that is either written whole or not at all, and never over an input."""
+"""Output that is either written whole or not at all, and never over an input or a file of another kind."""
 
 import os
 import stat
@@ -7,8 +7,11 @@ from contextlib import contextmanager, suppress
 from typing import IO, Any, TypeAlias
 
 from robust_svm_cli.errors import InputError
+from robust_svm_cli.io.output_kinds import Kind
 
 FilePath: TypeAlias = str | os.PathLike[str]
+
+_unfinished: set[str] = set()
 
 
 @contextmanager
@@ -45,6 +48,27 @@ def check_outputs(outputs: Iterable[FilePath | None], inputs: Iterable[FilePath 
             raise InputError(f"cannot write {name}: {obstacle}")
 
 
+def check_kind(path: FilePath, kind: Kind) -> None:
+    """Refuse to replace a file of another kind. An empty file holds nothing to lose."""
+    if not has_content(path):
+        return
+    try:
+        with open(path, "rb") as file:
+            objection = kind.objection(file)
+    except OSError as error:
+        objection = f"cannot be read ({error.strerror})"
+    if objection:
+        raise InputError(
+            f"{os.fspath(path)} exists and {objection}, so it is not replaced; "
+            "choose another name, or delete it"
+        )
+
+
+def has_content(path: FilePath) -> bool:
+    """Whether writing to `path` would replace something."""
+    return _stream(os.fspath(path)) is None and os.path.isfile(path) and os.path.getsize(path) > 0
+
+
 @contextmanager
 def _replacing(name: str, how: dict[str, Any]) -> Iterator[IO[Any]]:
     target = os.path.realpath(name)
@@ -52,6 +76,7 @@ def _replacing(name: str, how: dict[str, Any]) -> Iterator[IO[Any]]:
     if obstacle := _obstacle(target):
         raise OSError(obstacle)
     temporary = os.path.join(os.path.dirname(target), f".robust-svm-{os.urandom(6).hex()}.tmp")
+    _unfinished.add(temporary)
     try:
         with open(temporary, **how) as file:
             if os.path.exists(target):
@@ -62,6 +87,14 @@ def _replacing(name: str, how: dict[str, Any]) -> Iterator[IO[Any]]:
         os.replace(temporary, target)
     finally:
         with suppress(FileNotFoundError):
+            os.unlink(temporary)
+        _unfinished.discard(temporary)
+
+
+def remove_unfinished() -> None:
+    """For a process that must end before its writers can clean up."""
+    for temporary in list(_unfinished):
+        with suppress(OSError):
             os.unlink(temporary)
 
 

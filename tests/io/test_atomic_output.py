@@ -1,13 +1,18 @@
 import errno
 import os
+import pickle
+import signal
 import stat
 import subprocess
 import sys
+from contextlib import nullcontext
+from pathlib import Path
 
 import pytest
 
 from robust_svm_cli.errors import InputError
-from robust_svm_cli.io.output import atomic_output, check_outputs
+from robust_svm_cli.io import output_kinds as kinds
+from robust_svm_cli.io.output import atomic_output, check_kind, check_outputs
 
 
 @pytest.fixture
@@ -79,3 +84,66 @@ def test_outputs_that_cannot_work_are_refused(tmp_path, monkeypatch, outputs, me
     check_outputs(["new", None, "-", os.devnull], ["-"])
     with pytest.raises(InputError, match=message):
         check_outputs(outputs, [])
+
+
+SUSPECTS_HEADER = "row,my id,label,suggested,suspicion,dropped,reason,corrected\n"
+
+
+@pytest.mark.parametrize(
+    ("kind", "content", "objection"),
+    [
+        (kinds.MODEL, (Path(__file__).parents[1] / "format_1" / "ramp.joblib").read_bytes()[:99], None),
+        (kinds.MODEL, b"", None),
+        (kinds.MODEL, "x,label\n1,robust-svm model\n", "is not a robust-svm model"),
+        (kinds.MODEL, pickle.dumps({"someone's": "model"}), "is not a robust-svm model"),
+        (kinds.PREDICTIONS, '"name, first",prediction,score_a,p_a\nAnn,a,1,1\n', None),
+        (kinds.PREDICTIONS, "prediction,my notes\na,check\n", "is not a list of predictions"),
+        (kinds.PREDICTIONS, "x,z,prediction\n1,2,a\n", "is not a list of predictions"),
+        (kinds.PREDICTIONS, bytes(range(256)), "is not a list of predictions"),
+        (kinds.SUSPECTS, SUSPECTS_HEADER + '3,a7,a,b,0.9,true,"far, and alone",\n', None),
+        (
+            kinds.SUSPECTS,
+            SUSPECTS_HEADER + "3,a7,a,b,0.9,true,far,\n4,a8,a,b,0.8,true,far,drop\n",
+            "corrections",
+        ),
+        (kinds.PICTURE, b"%PDF-1.7 a thesis", "is not a plot"),
+    ],
+    ids=range(11),
+)
+def test_only_a_file_of_the_same_kind_is_replaced(earlier, kind, content, objection):
+    earlier.write_bytes(content if isinstance(content, bytes) else content.encode())
+    with pytest.raises(InputError, match=objection) if objection else nullcontext():
+        check_kind(earlier, kind)
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.svg", "a.pdf"])
+def test_a_plot_replaces_only_a_plot(tmp_path, name):
+    from matplotlib.figure import Figure
+
+    Figure((1, 1)).savefig(tmp_path / name)
+    check_kind(tmp_path / name, kinds.PICTURE)
+    with pytest.raises(InputError, match="not replaced"):
+        check_kind(tmp_path / name, kinds.MODEL)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+@pytest.mark.parametrize("work", ["time.sleep(30)", "with suppress(KeyboardInterrupt): time.sleep(30)"])
+def test_a_closed_terminal_leaves_no_temporary_file(tmp_path, work):
+    program = f"""
+import signal, time
+from contextlib import suppress
+from robust_svm_cli.cli import signals
+from robust_svm_cli.io.output import atomic_output
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
+signals.watch()
+with atomic_output({str(tmp_path / "out")!r}):
+    while True:
+        print(flush=True)
+        {work}
+"""
+    with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        assert len(list(tmp_path.iterdir())) == 1
+        process.send_signal(signal.SIGHUP)
+        process.communicate()
+    assert not list(tmp_path.iterdir())
