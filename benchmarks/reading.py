@@ -1,103 +1,139 @@
-"""Reading speed and memory, as ratios to pyarrow and scikit-learn: `python benchmarks/reading.py [MB]`.
+"""Reading each format, as ratios to pandas: `python benchmarks/reading.py [FOLDER [FORMAT ...]]`.
 
-Every measurement is a fresh process on a generated file. Imports are not timed. Needs Linux for the memory.
+Both sides end with a matrix of features and coded labels. For LIBSVM the peer is scikit-learn, and for ARFF
+SciPy. Every measurement is a fresh process, whose imports are not timed. Generated files are kept in FOLDER.
+Needs Linux for the memory.
 """
 
+import io
 import re
 import subprocess
 import sys
 import tempfile
 import time
+import zipfile
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
-import pyarrow.csv
-import scipy.sparse  # noqa: F401  (loaded here so that no reader is timed loading it)
 
-from robust_svm_cli.columns.reading import read_for_prediction, read_training
-from robust_svm_cli.columns.schema import Schema
-from robust_svm_cli.io.options import ReadOptions
-
-COLUMNS = 50
-REPEATS = 5
-# Rows are generated once and repeated; neither reader gains from the repeats.
-DISTINCT_ROWS = 5_000
-NAMES = [f"x{column}" for column in range(COLUMNS)]
+SIZES = (100_000, 1_000_000)
+NAMES = [f"x{column}" for column in range(10)]
+FORMATS = ("csv", "libsvm", "parquet", "parts", "jsonl", "arff", "xlsx")
+# A reading is repeated, and the best time kept, until this much time has gone.
+SECONDS = 1.0
 
 
-def write_files(folder: Path, megabytes: float) -> dict[str, Path]:
-    random = np.random.default_rng(0)
-    table = libsvm = ""
-    for row in random.normal(size=(DISTINCT_ROWS, COLUMNS)):
-        label = "+1" if row[0] > 0 else "-1"
-        indices = np.sort(random.choice(10_000, COLUMNS, replace=False)) + 1
-        table += ",".join(f"{value:.6f}" for value in row) + f",{label}\n"
-        libsvm += label + "".join(f" {i}:{value:.6f}" for i, value in zip(indices, row, strict=True)) + "\n"
-    header = ",".join([*NAMES, "label"]) + "\n"
-    contents = {
-        "full.csv": (header, table, 1),
-        "tenth.csv": (header, table, 0.1),
-        "libsvm": ("", libsvm, 0.25),
-    }
-    for name, (head, rows, share) in contents.items():
-        (folder / name).write_text(head + rows * max(round(share * megabytes * 1e6 / len(rows)), 1))
-    return {name: folder / name for name in contents}
+def write(path: Path, rows: int) -> None:
+    import pandas as pd
+
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(rows, len(NAMES))).round(6), columns=NAMES)
+    frame["label"] = np.where(frame.x0 > 0, "good", "bad")
+    lines = frame.itertuples(index=False, name=None)
+    match path.suffix[1:]:
+        case "parquet":
+            frame.to_parquet(path)
+        case "parts":
+            frame.assign(shop=np.arange(rows) % 10).to_parquet(path, partition_cols=["shop"])
+        case "jsonl":
+            frame.to_json(path, orient="records", lines=True)
+        case "libsvm":
+            form = " ".join(f"{index}:%r" for index in range(1, len(NAMES) + 1))
+            path.write_text("".join(f"{int(row[-1] == 'good')} {form % row[:-1]}\n" for row in lines))
+        case "xlsx":
+            write_workbook(path, frame)
+        case kind:
+            attributes = "".join(f"@attribute {name} real\n" for name in NAMES)
+            arff = f"@relation r\n{attributes}@attribute label {{bad,good}}\n@data\n"
+            form = "%r," * len(NAMES) + "%s\n"
+            head = arff if kind == "arff" else ",".join(frame) + "\n"
+            path.write_text(head + "".join(form % row for row in lines))
 
 
-def load_reader(name: str) -> Callable[[str], object]:
-    if name == "scikit-learn":
-        from sklearn.datasets import load_svmlight_file
+def write_workbook(path: Path, frame) -> None:
+    """The header by pandas, and the rows as XML, since its writers would take minutes."""
+    frame.head(0).to_excel(empty := io.BytesIO(), index=False, engine="openpyxl")
+    numbers = "".join(f'<c r="{letter}{{0}}"><v>{{{n}}}</v></c>' for n, letter in enumerate("ABCDEFGHIJ", 1))
+    form = '<row r="{0}">' + numbers + '<c r="K{0}" t="inlineStr"><is><t>{11}</t></is></c></row>'
+    rows = "".join(form.format(n, *row) for n, row in enumerate(frame.itertuples(index=False), 2)).encode()
+    with zipfile.ZipFile(empty) as parts, zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, True, 1) as book:
+        for name in parts.namelist():
+            content = parts.read(name).replace(b"A1:K1", b"A1:K%d" % (len(frame) + 1))
+            book.writestr(name, content.replace(b"</sheetData>", rows + b"</sheetData>"))
 
-        return load_svmlight_file
-    schema = Schema.for_array(COLUMNS, NAMES)
-    return {
-        "pyarrow": pyarrow.csv.read_csv,
-        "training": lambda path: read_training(path, ReadOptions(), "classify"),
-        "prediction": lambda path: sum(
-            len(chunk.row_numbers)
-            for chunk in read_for_prediction(path, ReadOptions(), schema, "classify", ["-1", "+1"])
-        ),
-    }[name]
+
+def our_reader(kind: str) -> Callable[[str], object]:
+    from robust_svm_cli.columns.reading import read_training
+    from robust_svm_cli.io.options import ReadOptions
+    from robust_svm_cli.parallel import allowing_cores
+
+    import_module("scipy.sparse")
+    import_module("robust_svm_cli.io.formats." + {"parts": "parquet", "xlsx": "excel"}.get(kind, kind))
+
+    def read(path: str) -> object:
+        with allowing_cores(None):
+            return read_training(path, ReadOptions(), "classify")
+
+    return read
+
+
+def peer_reader(kind: str) -> Callable[[str], object]:
+    if kind == "libsvm":
+        return import_module("sklearn.datasets").load_svmlight_file
+    import pandas as pd
+    from scipy.io.arff import loadarff
+
+    import_module("pyarrow.dataset")
+    load = {
+        "csv": pd.read_csv,
+        "jsonl": lambda path: pd.read_json(path, lines=True),
+        "arff": lambda path: pd.DataFrame(loadarff(path)[0]),
+        "xlsx": lambda path: pd.read_excel(path, engine="calamine"),
+    }.get(kind, pd.read_parquet)
+
+    def read(path: str) -> object:
+        frame = load(path)
+        return pd.factorize(frame.pop("label")), np.ascontiguousarray(frame.to_numpy(float))
+
+    return read
 
 
 def peak_bytes() -> int:
     return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
 
 
-def measure_here(reader: str, path: str) -> None:
-    read = load_reader(reader)
-    before, start = peak_bytes(), time.perf_counter()
-    read(path)
-    print(time.perf_counter() - start, peak_bytes() - before)
+def measure_here(side: str, path: str) -> None:
+    read = (our_reader if side == "ours" else peer_reader)(Path(path).suffix[1:])
+    before, times, memory = peak_bytes(), [], 0
+    while sum(times) < SECONDS and len(times) < 5:
+        start = time.perf_counter()
+        read(path)
+        times.append(time.perf_counter() - start)
+        memory = memory or peak_bytes() - before
+    print(min(times), memory / 1e6)
 
 
-def measure(cases: list[tuple[str, Path]]) -> tuple[list[float], list[float]]:
-    """Each case's median seconds and added peak memory. Cases take turns, so that noise hits all alike."""
-    commands = [[sys.executable, __file__, "--measure", reader, str(path)] for reader, path in cases]
-    runs = [[subprocess.check_output(command).split() for command in commands] for _ in range(REPEATS)]
-    seconds, memory = np.median(np.array(runs, dtype=float), axis=0).T
-    return list(seconds), list(memory)
+def measure(side: str, path: Path) -> list[float]:
+    return list(
+        map(float, subprocess.check_output([sys.executable, __file__, "--measure", side, path]).split())
+    )
 
 
-def main(megabytes: float) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        full, tenth, libsvm = write_files(Path(folder), megabytes).values()
-        array_bytes = (full.read_bytes().count(b"\n") - 1) * COLUMNS * 8
-        (theirs, ours, small), memory = measure([("pyarrow", full), ("training", full), ("training", tenth)])
-        print(f"CSV, {megabytes:g} MB: {ours:.2f} s, {ours / theirs:.2f} x pyarrow alone ({theirs:.2f} s)")
-        print(f"  peak memory: {memory[1] / array_bytes:.2f} x the array")
-        print(f"  time: {ours / small:.1f} x that of a tenth of the rows")
-        _, memory = measure([("prediction", full), ("prediction", tenth)])
-        print(f"  peak memory in prediction: {memory[0] / 1e6:.0f} MB; {memory[1] / 1e6:.0f} MB for a tenth")
-        (theirs, ours), _ = measure([("scikit-learn", libsvm), ("training", libsvm)])
-        print(
-            f"LIBSVM, {megabytes / 4:g} MB: {ours:.2f} s, {ours / theirs:.2f} x scikit-learn ({theirs:.2f} s)"
-        )
+def main(folder: Path, kinds: list[str]) -> None:
+    print("| format | rows | seconds | peer | times faster | added memory, MB | peer |\n" + "|---" * 7 + "|")
+    for kind in kinds:
+        for rows in SIZES:
+            if not (path := folder / f"{rows}.{kind}").exists():
+                write(path, rows)
+            (ours, memory), (peer, peer_memory) = measure("ours", path), measure("peer", path)
+            figures = f"{ours:.3f} | {peer:.3f} | {peer / ours:.1f} | {memory:.0f} | {peer_memory:.0f}"
+            print(f"| {kind} | {rows:,} | {figures} |", flush=True)
 
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--measure"]:
         measure_here(*sys.argv[2:])
     else:
-        main(float(sys.argv[1]) if sys.argv[1:] else 200)
+        with tempfile.TemporaryDirectory() as temporary:
+            main(Path(sys.argv[1] if sys.argv[1:] else temporary), sys.argv[2:] or list(FORMATS))

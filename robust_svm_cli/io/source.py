@@ -9,10 +9,11 @@ import stat
 import sys
 import weakref
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from functools import cached_property, partial
-from typing import IO
+from itertools import islice
+from typing import IO, NamedTuple
 
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.io import limits
@@ -23,9 +24,18 @@ SAMPLE_BYTES = 2**16
 _SEARCH_BYTES = 2**13
 _LINE_END = re.compile(rb"\r\n?|\n")
 _MARKS = {"gzip": rb"\x1f\x8b", "bz2": rb"BZh\d(1AY&SY|\x17rE8P)", "lzma": rb"\xfd7zXZ\x00"}
-_SPREADSHEET_OR_ZIP = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 # Among all encodings, a few accents in a sea of digits are too little for a right guess.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp932")
+# Below this the answer is a blind guess, as for labels of one or two Japanese letters.
+_LEAST_CONFIDENCE = 0.001
+
+
+class Splice(NamedTuple):
+    """New text in place of the characters from `start` up to `end`."""
+
+    start: int
+    end: int
+    text: str
 
 
 class Source:
@@ -36,20 +46,24 @@ class Source:
         self._given_encoding = encoding
         self._files = ExitStack()
         self.close = weakref.finalize(self, self._files.close)
-        self.file = self._open(path)
+        self.is_folder = path != "-" and os.path.isdir(path)
+        self.file = io.BytesIO() if self.is_folder else self._open(path)
         self.compression = next((name for name, mark in _MARKS.items() if re.match(mark, self.head())), "")
         if self.compression:
             self.file = self._unpack()
-        if self.head().startswith(_SPREADSHEET_OR_ZIP):
-            raise InputError(f"{self.name} is a spreadsheet or a zip archive; save or unpack it as CSV")
 
-    def head(self) -> bytes:
+    def head(self, size: int = 16) -> bytes:
         self.file.seek(0)
-        return self.file.read(16)
+        return self.file.read(size)
 
     def start(self) -> bytes:
         """Enough lines of the text to judge its layout."""
         return next(self.blocks(SAMPLE_BYTES), b"")
+
+    def end(self, size: int) -> bytes:
+        """The whole lines within the last `size` bytes."""
+        start = self._line_end_after(self.text_bytes - size) if self.text_bytes > size else 0
+        return b"".join(self.blocks(size, start))
 
     def lines(self) -> Iterator[bytes]:
         return (line for block in self.blocks(SAMPLE_BYTES) for line in block.splitlines(keepends=True))
@@ -63,7 +77,7 @@ class Source:
         return self._utf8.seek(0, os.SEEK_END)
 
     def blocks(self, size: int | None = None, skip_bytes: int = 0) -> Iterator[bytes]:
-        """The text as UTF-8 without a byte-order mark, in blocks of whole lines."""
+        """The text as UTF-8 without byte-order marks, in blocks of whole lines."""
         file, step, position = self._utf8, size or BLOCK_BYTES, skip_bytes
         while position < self.text_bytes:
             end = self._line_end_after(position + step)
@@ -71,8 +85,13 @@ class Source:
             yield file.read(end - position)
             position = end
 
-    def copy_without_lines(self, dropped: set[int], output: IO[bytes]) -> None:
-        """Copy the original bytes, leaving out some lines (from 1)."""
+    def copy_edited(
+        self, dropped: set[int], changed: Mapping[int, tuple[int, Callable[[str], Splice]]], output: IO[bytes]
+    ) -> None:
+        """Copy the original bytes without some lines (from 1).
+
+        `changed` maps the first line of a row to its last, and to a function that edits the row's text.
+        """
         # Latin-1 maps bytes one to one, and finds the line ends of every encoding with one-byte line ends.
         codec, head = self.encoding, self.head()
         if codec in ("utf-16", "utf-32"):
@@ -86,9 +105,14 @@ class Source:
         try:
             with self.packed(output) as packed:
                 packed.write(mark)
-                packed.writelines(
-                    line.encode(codec) for number, line in enumerate(lines, 1) if number not in dropped
-                )
+                numbered = enumerate(lines, 1)
+                for number, line in numbered:
+                    if number in changed:
+                        last, edit = changed[number]
+                        line += "".join(more for _, more in islice(numbered, last - number))
+                        packed.write(self._spliced(line.encode(codec), edit, codec))
+                    elif number not in dropped:
+                        packed.write(line.encode(codec))
         finally:
             lines.detach()
 
@@ -112,6 +136,22 @@ class Source:
         except failures as error:
             cause = str(error).strip().partition("\n")[0]
             raise InputError(f"{self.name} is not a readable {kind} file ({cause}); save it again") from error
+
+    def _spliced(self, row: bytes, edit: Callable[[str], Splice], codec: str) -> bytes:
+        if codec == "latin-1":
+            codec = "utf-8" if self.encoding in ("ascii", "utf-8-sig") else self.encoding
+        text = row.decode(codec)
+        start, end, new = edit(text)
+        try:
+            return (
+                row[: len(text[:start].encode(codec))]
+                + new.encode(codec)
+                + row[len(text[:end].encode(codec)) :]
+            )
+        except UnicodeEncodeError:
+            raise InputError(
+                f"{self.name} is {codec} text, which cannot hold {new!r}; save it as UTF-8"
+            ) from None
 
     def _line_end_after(self, start: int) -> int:
         for position in range(start, start + limits.MAX_LINE_BYTES, _SEARCH_BYTES):
@@ -167,7 +207,10 @@ class Source:
                 import chardet
 
                 piece += self.file.readline(BLOCK_BYTES) if self.file.tell() > len(piece) else b""
-                return chardet.detect(piece, max_bytes=len(piece), include_encodings=_ENCODINGS)["encoding"]
+                found = chardet.detect(
+                    piece, max_bytes=len(piece), include_encodings=_ENCODINGS, no_match_encoding=None
+                )
+                return found["encoding"] if found["confidence"] >= _LEAST_CONFIDENCE else None
         return "ascii"
 
     @cached_property
@@ -182,6 +225,7 @@ class Source:
         try:
             for text in codecs.iterdecode(_pieces(self.file), self.encoding):
                 line += text.count("\n")
+                # Each of several joined files may bring its own byte-order mark.
                 yield text.replace("\ufeff", "").encode()
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):

@@ -31,6 +31,12 @@ def plot_text(text: str) -> str:
     return printable(text).replace("$", r"\$")
 
 
+def as_text(text: str) -> str:
+    """A cell that a spreadsheet shows and does not run."""
+    text = _UNPRINTABLE_IN_CSV.sub(_spelled_out, text)
+    return "'" + text if _FORMULA.match(text) and not _NUMBER_OR_SIGN.fullmatch(text) else text
+
+
 def write_csv(file: IO[str], columns: Sequence[Values], header: Sequence[str] | None = None) -> None:
     """Write equally long columns. Leave out `header` to add rows to what was written before.
 
@@ -62,9 +68,7 @@ def _cell(value: Any) -> str:
         return ""
     if isinstance(value, bool | np.bool_):
         return str(value).lower()
-    text = _UNPRINTABLE_IN_CSV.sub(_spelled_out, str(value))
-    if _FORMULA.match(text) and not _NUMBER_OR_SIGN.fullmatch(text):
-        text = "'" + text
+    text = as_text(str(value))
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 

@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
-from robust_svm_cli.columns.reading import write_without_rows
+from robust_svm_cli.io.copying import write_copy
 
 DIALECTS = "# note / 1 qid:3 2:1 1:5 # why /  / -1\t1:-1  / 1"
 
@@ -16,7 +16,7 @@ def test_comments_query_ids_unsorted_indices_and_bare_labels(reader):
 
 
 def test_a_cleaned_copy_keeps_everything_else(reader, tmp_path):
-    write_without_rows(reader.train(DIALECTS), [2], tmp_path / "clean")
+    write_copy(reader.train(DIALECTS).origin, tmp_path / "clean", [2])
     assert (tmp_path / "clean").read_text() == "# note\n1 qid:3 2:1 1:5 # why\n\n1\n"
 
 
@@ -81,3 +81,35 @@ def test_random_matrices_read_as_in_scikit_learn(reader, small_blocks, seed):
     data = reader.train(reader.path.read_bytes(), "regress")
     np.testing.assert_array_equal(data.features.toarray(), expected.toarray())
     np.testing.assert_array_equal(data.targets, targets)
+
+
+def test_decimal_commas_are_read_in_values_and_targets(reader):
+    data = reader.train("0,5 1:1,25 2:-3e-1 / -2 2:7,5 / 3 1:1", "regress")
+    assert data.features.toarray().tolist() == [[1.25, -0.3], [0, 7.5], [1, 0]]
+    assert data.targets.tolist() == [0.5, -2, 3]
+    assert reader.train("0,5 1:1 / 2 1:2", "regress", decimal=",").targets.tolist() == [0.5, 2]
+
+
+def test_a_first_line_of_counts_is_no_row(reader):
+    data = reader.train("2 3 2 / 1 1:1 / -1 3:2")
+    assert data.features.shape == (2, 3) and data.origin.locate({1}) == {1: "line 2"}
+
+
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        ("1 0:1 1:4 2:6 3:1 / -1 0:2 1:6 2:18 3:0 / 1 0:3 1:1 2:0 3:1", "precomputed kernel"),
+        ("1:0.5 1:2 2:1 / 0:1.5 1:3", "label:weight"),
+        ("1 0:3:0.5 1:7:1 / 0 0:2:0.5", "LIBFFM"),
+        ("1 cost:2.0 1:1 / -1 1:2", "SVMlight"),
+    ],
+)
+def test_other_dialects_are_refused_by_name(reader, content, name):
+    assert name in reader.refusal(content)
+
+
+def test_a_feature_that_counts_the_rows_is_no_kernel(reader):
+    assert reader.train("1 0:1 1:4 2:6 3:1 / -1 0:2 1:5 2:18 3:0 / 1 0:3 1:1 2:0 3:1").features.shape == (
+        3,
+        4,
+    )

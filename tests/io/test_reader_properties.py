@@ -7,8 +7,8 @@ import random
 import numpy as np
 import pytest
 
-from robust_svm_cli.columns.reading import write_without_rows
 from robust_svm_cli.errors import InputError
+from robust_svm_cli.io.copying import write_copy
 
 CATEGORIES = ["plain", "a, b; c", 'say "hi"', "two\nlines", "naïve café"]
 SEEDS = [
@@ -46,8 +46,9 @@ def check_reads_or_refuses(reader, content, task):
     assert data.schema.is_consistent
     # The compiled parser and the line finder must agree on what the rows are.
     assert len(data.origin.locate(set(data.row_numbers.tolist()))) == len(data.row_numbers)
-    write_without_rows(data, [], reader.path.with_name("copy"))
+    write_copy(data.origin, reader.path.with_name("copy"), [])
     assert reader.path.with_name("copy").read_bytes() == content
+    reader.path.with_name("copy").unlink()
     return True
 
 

@@ -5,19 +5,30 @@ import gzip
 import io
 import lzma
 import os
+import re
 import sys
 
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
 
-from robust_svm_cli.columns.reading import read_training, write_without_rows
+from robust_svm_cli.columns.reading import read_training
 from robust_svm_cli.errors import InputError
+from robust_svm_cli.io.copying import write_copy
+from robust_svm_cli.io.formats import open_table
 from robust_svm_cli.io.options import ReadOptions
+from robust_svm_cli.io.table import as_strings
 
 CLEAN = "größe,depth,label\n1.5,10,café\n-2.25,20,thé\n3.5,30,café\n4.75,45,thé\n"
 FEATURES = [[1.5, 10], [-2.25, 20], [3.5, 30], [4.75, 45]]
 SECOND_ROW = "-2.25,20,thé\n"
+HEADER = "größe,depth,label\n"
+TOP = f"Survey\n{HEADER}cm,mm,\n"
+
+
+def under_header(lines):
+    return lambda text: text.replace(HEADER, f"{HEADER}{lines}\n").encode()
+
 
 SAVED = {
     "plain": str.encode,
@@ -46,6 +57,19 @@ SAVED = {
     "numpy header": lambda text: ("# " + text).encode(),
     "trailing separators": lambda text: text.replace("\n", ",\n").encode(),
     "trailing separators below the header": lambda text: text.replace("é\n", "é,\n").encode(),
+    "units": under_header("cm,mm,"),
+    "units in brackets": under_header("[cm],[mm],[-]"),
+    "questions, as from a survey tool": under_header("How big?,How deep?,Which?\nQID1,QID2,QID3"),
+    "types and roles, as from Orange": under_header("continuous,continuous,discrete\n,,class"),
+    "a rule and a count, as from psql": lambda text: under_header("--+---")(text + "(4 rows)\n"),
+    "comments": lambda text: ("# made 2024, 5\n" + text.replace("3.5", "# checked\n3.5")).encode(),
+    "footnotes": lambda text: (text + "\nSource: our own count\nAll sizes in cm,,\n").encode(),
+    "joined": lambda text: text.replace("3.5", '\ufeff"größe","depth","label"\n3.5').encode(),
+    "joined with titles and units": lambda text: (
+        (TOP + text[len(HEADER) :]).replace("3.5", TOP + "3.5").encode()
+    ),
+    "counts above the header": lambda text: ("4,2,\n" + text).encode(),
+    "aligned, then a tab": lambda text: re.sub(",(?=[lct])", " \t", text).replace(",", "  ").encode(),
     "gzip": lambda text: gzip.compress(text.encode(), mtime=0),
     "bzip2": lambda text: bz2.compress(text.encode()),
     "xz": lambda text: lzma.compress(text.encode("utf-16")),
@@ -65,7 +89,7 @@ def test_every_form_gives_the_same_data(reader, form):
 
 @pytest.mark.parametrize("form", sorted(SAVED.keys() - {"gzip"}))
 def test_a_cleaned_copy_differs_only_by_the_row(reader, tmp_path, form):
-    write_without_rows(reader.train(SAVED[form](CLEAN)), [2], tmp_path / "clean")
+    write_copy(reader.train(SAVED[form](CLEAN)).origin, tmp_path / "clean", [2])
     assert (tmp_path / "clean").read_bytes() == SAVED[form](CLEAN.replace(SECOND_ROW, ""))
 
 
@@ -76,14 +100,14 @@ def test_a_compressed_pipe_is_read_and_cleaned(monkeypatch, tmp_path):
     with open(read_end) as pipe:
         monkeypatch.setattr(sys, "stdin", pipe)
         data = read_training("-", ReadOptions(), "classify")
-    write_without_rows(data, [2], tmp_path / "clean.gz")
+    write_copy(data.origin, tmp_path / "clean.gz", [2])
     assert data.features.tolist() == FEATURES
     assert gzip.decompress((tmp_path / "clean.gz").read_bytes()).decode() == CLEAN.replace(SECOND_ROW, "")
 
 
 def test_cleaning_keeps_the_mark_and_drops_all_lines_of_a_row(reader, tmp_path):
     data = reader.train('\ufeff1,"two\nlines",a / 2,x,b / 3,x,a / 4,x, / 5,x,b', header=False)
-    write_without_rows(data, [1, 5], tmp_path / "clean")
+    write_copy(data.origin, tmp_path / "clean", [1, 5])
     assert (tmp_path / "clean").read_bytes().decode() == "\ufeff2,x,b\n3,x,a\n4,x,\n"
 
 
@@ -94,7 +118,7 @@ def test_parquet_is_read_and_cleaned(reader, tmp_path):
     data = reader.train(content.getvalue())
     assert (data.features.tolist(), data.classes) == ([[1], [2], [3]], ["0", "1"])
     assert data.ids == [str(2**60 + 1), "2", "3"]
-    write_without_rows(data, [2], tmp_path / "clean")
+    write_copy(data.origin, tmp_path / "clean", [2])
     assert pyarrow.parquet.read_table(tmp_path / "clean").equals(table.take([0, 2]))
     assert "not a readable Parquet file" in reader.refusal(content.getvalue()[:-9])
 
@@ -106,6 +130,7 @@ def test_parquet_is_read_and_cleaned(reader, tmp_path):
         ("0,1,2,label / ", ["0", "1", "2"]),
         ("0,1,2,3 / ", ["0", "1", "2"]),
         ("2019,2020,2021,grade / ", ["2019", "2020", "2021"]),
+        ("1990,1995,2000,2005 / ", ["1990", "1995", "2000"]),
         ("a,a,,b / ", ["a", "a (2)", "column 3"]),
     ],
 )
@@ -161,12 +186,62 @@ def test_quoted_line_breaks_and_inch_marks_survive_block_ends(reader, small_bloc
         ('x,label / 1,a / 2,"b / 3,a / 4,b', "line 3: a quote is opened and never closed"),
         ("x,y,z,w,label / 1,2,3,a / 4,5,6,b / 7,8,9,a", "line 1: the header has 5 names"),
         ("1,2 / 1,2,3,a / 4,5,6,b / 7,8,9,a", "line 1: 2 cells where the table has 4"),
-        (b"PK\x03\x04", "save or unpack it as CSV"),
+        (b"PK\x03\x04", "not a readable Excel or zip file"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "not a readable compressed file"),
     ],
 )
 def test_unreadable_files_are_explained(reader, content, message):
     assert message in reader.refusal(content)
+
+
+@pytest.mark.parametrize("counts", ["4,3,no,yes", "4,3", "4,4,no,yes,maybe"])
+def test_a_first_line_of_counts_is_skipped(reader, counts):
+    data = reader.train(counts + " / 0.5,1.5,2.5,0 / 1.5,2.5,7,1 / 2.5,1.5,3,0 / 3.5,0.5,4,1")
+    assert len(data.row_numbers) == 4 and any("skipped 1 line" in note for note in data.notes)
+
+
+@pytest.mark.parametrize("row", ["oops,5,a", "oops,,c", "#DIV/0!,#DIV/0!,c", "oops,oops,b"])
+def test_a_bad_first_row_is_not_taken_for_units(reader, row):
+    assert "line 2" in reader.refusal(f"x,z,label / {row}" + " / 1.5,2.5,a / 3.5,4.5,b" * 6)
+
+
+def test_joined_files_must_keep_the_order_of_columns(reader):
+    part = " / red,big,yes / blue,small,no" * 3
+    assert "line 8: the header comes again" in reader.refusal(f"hue,size,label{part} / size,hue,label{part}")
+
+
+def test_a_repeated_header_leaves_the_numbers_to_the_fast_parser(reader, small_blocks):
+    table = open_table(reader.write(" / ".join(["x,label / 1.5,a / 2.5,b"] * 20)), ReadOptions())
+    assert [x for chunk in table.chunks([]) for x in chunk.columns[0].tolist()] == [1.5, 2.5] * 20
+    assert table.locate({40}) == {40: "line 60"} and "joined" in table.notes[0]
+
+
+def test_prose_between_tabs_may_hold_commas_and_stray_quotes(reader):
+    texts = ["well, then, yes", '"go on, he said', "no, 5, 6", '"a" or b, c', "so, it, is"]
+    path = reader.write(" / ".join(f"{'ab'[row % 2]}\t{text}" for row, text in enumerate(texts)))
+    (chunk,) = open_table(path, ReadOptions()).chunks([])
+    assert as_strings(chunk.columns[1:]) == texts
+
+
+def test_the_one_column_that_a_model_needs_is_not_split(reader):
+    (chunk,) = open_table(reader.write('note / a b, c / "d, e f" / g, h i'), ReadOptions(), ["note"]).chunks(
+        []
+    )
+    assert as_strings(chunk.columns) == ["a b, c", "d, e f", "g, h i"]
+
+
+def test_two_stray_quotes_do_not_swallow_the_rows_between(reader):
+    assert "line 2: a quote is opened" in reader.refusal('x,label / 1,"a / 2,b / 3,"a / 4,b / 5,a')
+
+
+@pytest.mark.parametrize("labels", [("良", "不良"), ("陽性", "陰性"), ("はい", "いいえ")])
+def test_short_japanese_labels_are_right_or_ask_for_the_encoding(reader, labels):
+    content = "".join(["width,label\n", *(f"{n}.5,{labels[n % 2]}\n" for n in range(120))]).encode("cp932")
+    assert reader.train(content, encoding="cp932").classes == sorted(labels)
+    try:
+        assert reader.train(content).classes == sorted(labels)
+    except InputError as error:
+        assert "--encoding" in str(error)
 
 
 def test_a_wrong_encoding_names_the_line_and_the_option(reader):

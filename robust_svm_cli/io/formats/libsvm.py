@@ -3,8 +3,9 @@
 import math
 import re
 from collections.abc import Collection, Iterator
-from itertools import islice
-from typing import IO
+from functools import partial
+from itertools import combinations, islice
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,34 +13,62 @@ import pyarrow.csv
 
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.io import numerals
+from robust_svm_cli.io.copying import FileTable
 from robust_svm_cli.io.formats import arrow
 from robust_svm_cli.io.issues import MAX_SHOWN, quoted
 from robust_svm_cli.io.options import ReadOptions
-from robust_svm_cli.io.source import Source
-from robust_svm_cli.io.table import Chunk, SparseRows, Table, Texts
+from robust_svm_cli.io.source import Source, Splice
+from robust_svm_cli.io.table import Chunk, SparseRows, Texts
 from robust_svm_cli.parallel import map_ahead
 
 _QUERY_ID = re.compile(rb"(?<!\S)qid:\S*")
-_PAIR = re.compile(rb"(-?[\d.]+|qid):[^\s:,;|]*")
+_PAIR = re.compile(rb"(-?[\d.]+|qid|cost):[^\s:,;|]*|\d+:[-+]?\d+,\d+([eE][-+]?\d+)?|\d+:\d+:[-+\d.eE]+")
+_DECIMAL_COMMA = re.compile(rb":[-+]?\d*,\d")
+# The numbers of rows, features and perhaps labels, with which some collections begin a file.
+_COUNTS = re.compile(rb"\d+( \d+){1,2}\s*")
+_WEIGHTED_LABEL = re.compile(rb"\s*([-+]\d+|[01]):[\d.]+\s")
+_OTHER_DIALECTS = {
+    r"\d+:\d+:\S+": "is field:index:value, as in LIBFFM; leave out the field",
+    r"cost:\S+": "is a weight, as in SVMlight; give weights as a column of a table",
+}
 _ONE_PAIR_PER_LINE = bytes.maketrans(b" \t\v\f", b"\n\n\n\n")
 # More digits than this overflow the parser's integers.
 _INDEX = re.compile(r"-?[0-9]{1,18}")
 _LINES_EXAMINED = 50
+_ROWS_COMPARED = 8
 # Smaller than a table's blocks: the arrays made from one should stay in the processor's cache.
 _BLOCK_BYTES = 2**20
 
 
-class LibsvmTable(Table):
+class LibsvmTable(FileTable):
     is_sparse = True
 
     def __init__(self, source: Source, options: ReadOptions, known_names: Collection[str] = ()) -> None:
         super().__init__(source.name, ["label"], named=False)
-        self.given_mark = "."
-        self._source = source
+        self.source, self._lines_above = source, 0
+        self._mark = self.given_mark = options.decimal or (
+            "," if _has_decimal_commas(source.start()) else "."
+        )
+        first = list(islice(self._numbered_lines(), _ROWS_COMPARED))
+        if first and _COUNTS.fullmatch(first[0][1]):
+            self._lines_above, counts = first.pop(0)
+            self.notes.append(f"skipped the counts {quoted(counts.decode().strip())} above the rows")
+        parsed = _parse_rows(self._mark, b"\n".join(line for _, line in first))
+        if parsed and _is_kernel_matrix(parsed[1]):
+            raise InputError(
+                f"{self.name} is a precomputed kernel (LIBSVM's -t 4): index 0 numbers the rows, and the "
+                "rest is their kernel matrix. Give the features that it was computed from."
+            )
+        if _has_weighted_labels([line for _, line in first]):
+            raise InputError(
+                f"{self.name} starts its rows with label:weight, as XGBoost allows. Remove the weights, or "
+                "give them as a column of a table."
+            )
 
     def chunks(self, as_text: Collection[int]) -> Iterator[Chunk]:
         first_row = 1
-        for parsed in map_ahead(_parse_rows, self._source.blocks(_BLOCK_BYTES)):
+        above = sum(map(len, islice(self.source.lines(), self._lines_above)))
+        for parsed in map_ahead(partial(_parse_rows, self._mark), self.source.blocks(_BLOCK_BYTES, above)):
             if parsed is None:
                 raise self._syntax_error(first_row)
             labels, rows = parsed
@@ -49,25 +78,25 @@ class LibsvmTable(Table):
         if first_row == 1:
             raise InputError(f"{self.name} is empty: it has no data rows")
 
-    def locate(self, rows: set[int]) -> dict[int, str]:
-        return {row: f"line {line}" for row, line in self._lines_of(rows).items()}
+    def row_lines(self, rows: Collection[int]) -> Iterator[tuple[int, int, int]]:
+        numbered = enumerate(islice(self._numbered_lines(), max(rows, default=0)), 1)
+        return ((row, line, line) for row, (line, _) in numbered if row in rows)
 
-    def copy_without(self, rows: set[int], output: IO[bytes]) -> None:
-        self._source.copy_without_lines(set(self._lines_of(rows).values()), output)
+    def relabel(self, column: int, label: str, text: str) -> Splice:
+        if re.search(r"[\s:#]", label):
+            raise InputError(f"{self.name} is in LIBSVM format, where {quoted(label)} cannot be a label")
+        old: Any = re.match(r"[\ufeff\s]*([^\s:#]++(?!:)|)", text)
+        return Splice(old.start(1), old.end(1), label if old[1] else label + " ")
 
-    def _row_lines(self) -> Iterator[tuple[int, bytes]]:
-        lines = (line for block in self._source.blocks(_BLOCK_BYTES) for line in _contents(block))
-        return ((number, line) for number, line in enumerate(lines, 1) if line.strip())
-
-    def _lines_of(self, rows: set[int]) -> dict[int, int]:
-        numbered = enumerate(islice(self._row_lines(), max(rows, default=0)), 1)
-        return {row: number for row, (number, _) in numbered if row in rows}
+    def _numbered_lines(self) -> Iterator[tuple[int, bytes]]:
+        lines = enumerate((line.partition(b"#")[0] for line in self.source.lines()), 1)
+        return ((number, line) for number, line in lines if number > self._lines_above and line.strip())
 
     def _syntax_error(self, first_row: int) -> InputError:
         """Check line by line from the block that failed, and a little beyond it."""
         examined = 0
-        for number, line in islice(self._row_lines(), first_row - 1, None):
-            for fault in _faults(line):
+        for number, line in islice(self._numbered_lines(), first_row - 1, None):
+            for fault in _faults(line, self._mark):
                 self.problems.add_line(number, fault, "If the file is a table, use --format csv.")
             examined += len(line)
             if self.problems and (len(self.problems) >= MAX_SHOWN or examined > 2 * _BLOCK_BYTES):
@@ -77,14 +106,44 @@ class LibsvmTable(Table):
 
 
 def looks_like_libsvm(block: bytes) -> bool:
-    lines = [content.split(None, 3)[:3] for content in _contents(block)[: 20 * _LINES_EXAMINED]]
+    contents = _contents(block)[: 20 * _LINES_EXAMINED]
+    if contents and _COUNTS.fullmatch(contents[0]):
+        del contents[0]
+    lines = [content.split(None, 3)[:3] for content in contents]
     # A line with only a label could be anything.
     telling = [tokens for tokens in lines if len(tokens) > 1 or (tokens and b":" in tokens[0])]
     pairs = [any(map(_PAIR.fullmatch, tokens[:2])) for tokens in telling[:_LINES_EXAMINED]]
-    return any(pairs[:1]) and 2 * sum(pairs) >= len(pairs)
+    # A time of day looks like a pair, but the cell after it does not.
+    ongoing = sum(pair and b":" in tokens[-1] for pair, tokens in zip(pairs, telling, strict=False))
+    return any(pairs[:1]) and (2 * ongoing >= len(pairs) or len(pairs) == 1)
 
 
-def _parse_rows(block: bytes) -> tuple[Texts, SparseRows] | None:
+def _has_decimal_commas(block: bytes) -> bool:
+    return any(map(_DECIMAL_COMMA.search, _contents(block))) and not re.search(rb",\d+:", block)
+
+
+def _is_kernel_matrix(rows: SparseRows) -> bool:
+    """Whether index 0 holds row numbers, under which the rows mirror each other."""
+    serials = rows.values[rows.indices == 0].tolist()
+    if len(set(serials)) != len(rows.lengths) or len(serials) < 3:
+        return False
+    wanted = np.isin(rows.indices, serials) & (rows.indices > 0)
+    places = zip(np.take(serials, rows.owners[wanted]).tolist(), rows.indices[wanted].tolist(), strict=True)
+    kernel = dict(zip(places, rows.values[wanted].tolist(), strict=True))
+    pairs = ((kernel.get((i, j), np.nan), kernel.get((j, i), np.nan)) for i, j in combinations(serials, 2))
+    return all(math.isclose(one, other, rel_tol=1e-3, abs_tol=1e-6) for one, other in pairs)
+
+
+def _has_weighted_labels(lines: list[bytes]) -> bool:
+    """A first pair that is signed, or whose index comes again, is no feature."""
+    starts = [found for line in lines if (found := _WEIGHTED_LABEL.match(line))]
+    repeated = (
+        re.search(rb"\s%b:" % re.escape(found[1]), found.string[found.end() - 1 :]) for found in starts
+    )
+    return len(starts) == len(lines) > 1 and (any(found[1][:1] in b"+-" for found in starts) or any(repeated))
+
+
+def _parse_rows(mark: str, block: bytes) -> tuple[Texts, SparseRows] | None:
     """None if any line is at fault; `_faults` then says how."""
     labels, pairs = [], []
     has_query_ids = b"qid:" in block
@@ -100,11 +159,12 @@ def _parse_rows(block: bytes) -> tuple[Texts, SparseRows] | None:
             [pa.int64(), pa.float64()],
             pyarrow.csv.ParseOptions(delimiter=":", quote_char=False),
             null_values=[],
+            decimal_point=mark,
         )
     except pa.ArrowInvalid:
         return None
     indices, values = arrow.to_numpy(arrays[0], np.int64), arrow.to_numpy(arrays[1], np.float64)
-    if (indices < 0).any() or not np.isfinite(values).all() or any("," in word for word in texts.words):
+    if (indices < 0).any() or not np.isfinite(values).all() or any(_is_several(w, mark) for w in texts.words):
         return None
     lengths = np.array([rest.count(b":") for rest in pairs], dtype=np.int64)
     owners = np.repeat(np.arange(len(lengths)), lengths)
@@ -117,20 +177,26 @@ def _parse_rows(block: bytes) -> tuple[Texts, SparseRows] | None:
     return texts, SparseRows(lengths, indices, values)
 
 
-def _faults(line: bytes) -> Iterator[str]:
+def _is_several(label: str, mark: str) -> bool:
+    return "," in label and not numerals.is_plain(label, mark)
+
+
+def _faults(line: bytes, mark: str) -> Iterator[str]:
     label, rest = _split_label(line)
-    if b"," in label:
+    if _is_several(label.decode(), mark):
         yield f"{quoted(label.decode())} is several labels, and a row can have only one"
     seen = set()
     for token in map(bytes.decode, _QUERY_ID.sub(b"", rest).split()):
         index, colon, value = token.partition(":")
-        if not colon or not _INDEX.fullmatch(index):
+        if dialect := next((how for form, how in _OTHER_DIALECTS.items() if re.fullmatch(form, token)), None):
+            yield f"{quoted(token)} {dialect}"
+        elif not colon or not _INDEX.fullmatch(index):
             yield f"{quoted(token)} is not index:value, with a whole index of at most 18 digits"
         elif int(index) < 0:
             yield f"{quoted(token)} has a negative index"
         elif int(index) in seen:
             yield f"the index {int(index)} appears twice"
-        elif not numerals.is_plain(value, ".") or not math.isfinite(float(value)):
+        elif not numerals.is_plain(value, mark) or not math.isfinite(float(value.replace(mark, "."))):
             yield f"the value in {quoted(token)} is not a finite number"
         else:
             seen.add(int(index))

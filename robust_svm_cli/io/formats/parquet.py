@@ -1,56 +1,185 @@
-"""A Parquet file as a Table."""
+"""A Parquet file, or a folder of them with `key=value` subfolders as Hive writes them, as a Table."""
 
+import os
+import re
 from collections.abc import Collection, Iterator
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
+from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
 
-# The public pyarrow.parquet.read_table loads pandas; ParquetFile does not.
+# The public pyarrow.parquet.read_table and pyarrow.dataset load pandas; ParquetFile does not.
 from pyarrow.parquet import ParquetFile, ParquetWriter
 
+from robust_svm_cli.errors import InputError
 from robust_svm_cli.io import limits
+from robust_svm_cli.io.copying import Edits, FileTable
 from robust_svm_cli.io.formats import arrow
+from robust_svm_cli.io.issues import counted, listed, quoted, the_column
 from robust_svm_cli.io.options import ReadOptions
 from robust_svm_cli.io.source import BLOCK_BYTES, Source
-from robust_svm_cli.io.table import Chunk, Table
+from robust_svm_cli.io.table import Chunk, Table, Texts
+from robust_svm_cli.parallel import allowed_cores
 
 _MIN_BATCH_ROWS = 1_024
+_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
-class ParquetTable(Table):
-    def __init__(self, source: Source, options: ReadOptions = ReadOptions(), *_: object) -> None:  # noqa: B008
-        self._source = source
-        with source.refusing("Parquet", pa.ArrowException):
-            self._file = ParquetFile(source.file, pre_buffer=False)
-            titles = self._file.schema_arrow.names
+class Part(NamedTuple):
+    path: str
+    # The columns that the names of its folders give.
+    partition: dict[str, str]
+
+
+class ParquetTable(FileTable):
+    locate = Table.locate
+
+    def __init__(self, source: Source, options: ReadOptions, known_names: Collection[str] = ()) -> None:
+        self.source, self.copy_suffix = source, ".parquet" if source.is_folder else ""
+        self._parts, ignored = _find_parts(source.name) if source.is_folder else ([Part(source.name, {})], [])
+        self._rows = 0
+        for number, (part, _, file) in enumerate(self._files()):
+            names = file.schema_arrow.names
+            keys = [key for key in part.partition if key not in names]
+            if not number:
+                self._schema, self._keys, self._metadata = file.schema_arrow, keys, file.metadata
+            elif differing := {*names, *keys} ^ {*self._schema.names, *self._keys} | {*keys} ^ {*self._keys}:
+                raise InputError(
+                    f"{part.path} and {self._parts[0].path} differ in the columns "
+                    f"{listed(sorted(differing))}; a folder must hold the parts of one table"
+                )
+            self._rows += file.metadata.num_rows
+        # Partitions come first, since the last column is taken for the label.
+        titles = self._keys + self._schema.names
         limits.check_columns(source.name, len(titles))
         super().__init__(source.name, titles, named=True)
         self.given_mark = options.decimal
+        if source.is_folder:
+            others = f", and ignored {listed(ignored)}" if ignored else ""
+            self.notes.append(f"read {counted(len(self._parts), 'Parquet file')} as one table{others}")
 
     def estimated_values(self) -> float:
-        return self._file.metadata.num_rows * len(self.names)
+        return self._rows * len(self.names)
 
     def chunks(self, as_text: Collection[int]) -> Iterator[Chunk]:
-        for rows, batch in self._batches():
-            columns = [arrow.to_cells(array, at in as_text) for at, array in enumerate(batch.columns)]
-            yield Chunk(rows, columns)
+        for rows, partition, batch in self._batches():
+            constant = [Texts([text], np.zeros(len(rows), np.intp)) for text in partition]
+            stored = enumerate(batch.columns, len(constant))
+            yield Chunk(rows, [*constant, *(arrow.to_cells(array, at in as_text) for at, array in stored)])
 
-    def copy_without(self, rows: set[int], output: IO[bytes]) -> None:
-        codec = self._file.metadata.row_group(0).column(0).compression.replace("UNCOMPRESSED", "NONE")
-        dropped = np.array(sorted(rows), dtype=np.int64)
+    def copy(self, edits: Edits, output: IO[bytes]) -> None:
+        codec = (
+            self._metadata.row_group(0).column(0).compression if self._metadata.num_row_groups else "SNAPPY"
+        )
+        fields = [*(pa.field(key, pa.string()) for key in self._keys), *self._schema]
+        schema = pa.schema(fields, None if self._keys else self._schema.metadata)
+        dropped = np.array(sorted(edits.dropped), dtype=np.int64)
         with (
-            self._source.packed(output) as packed,
-            ParquetWriter(packed, self._file.schema_arrow, compression=codec) as writer,
+            self.source.packed(output) as packed,
+            ParquetWriter(packed, schema, compression=codec.replace("UNCOMPRESSED", "NONE")) as writer,
         ):
-            for numbers, batch in self._batches():
-                writer.write_batch(batch.filter(pa.array(~np.isin(numbers, dropped))))
+            for rows, partition, batch in self._batches():
+                arrays = [
+                    pa.array([text or None] * len(rows), pa.string()) for text in partition
+                ] + batch.columns
+                labels = {
+                    at: edits.labels[row] for at, row in enumerate(rows.tolist()) if row in edits.labels
+                }
+                if labels:
+                    arrays[edits.column] = self._relabelled(arrays[edits.column], labels, edits.column)
+                try:
+                    edited = pa.record_batch(arrays, schema)
+                except pa.ArrowException as error:
+                    raise InputError(f"the parts of {self.name} have different types ({error})") from error
+                writer.write_batch(edited.filter(pa.array(~np.isin(rows, dropped))))
 
-    def _batches(self) -> Iterator[tuple[np.ndarray, Any]]:
-        first_row = 1
+    def fingerprints(self, copy: Source) -> set[int]:
+        table = ParquetTable(copy, ReadOptions())
+        batches = (batch for _, _, batch in table._batches())
+        return {hash(repr(row)) for batch in batches for row in batch.to_pylist()}
+
+    def _relabelled(self, array: Any, labels: dict[int, str], column: int) -> Any:
+        if pa.types.is_dictionary(array.type):
+            # Categories keep their order, and new ones come last.
+            values = self._relabelled(array.dictionary_decode(), labels, column)
+            coded = pa.concat_arrays([array.dictionary, values]).dictionary_encode()
+            return coded[len(array.dictionary) :].cast(array.type)
+        places = np.arange(len(array))
+        places[list(labels)] = len(array) + np.arange(len(labels))
+        try:
+            return pa.concat_arrays([array, pa.array(labels.values()).cast(array.type)]).take(places)
+        except pa.ArrowException as error:
+            raise InputError(
+                f"{self.name}: {the_column(self.names[column])} has the type {array.type}, which cannot "
+                f"hold every one of the labels {listed(sorted(set(labels.values())))}"
+            ) from error
+
+    def _files(self) -> Iterator[tuple[Part, Source, Any]]:
+        for part in self._parts:
+            source = Source(part.path) if self.source.is_folder else self.source
+            with source.refusing("Parquet", pa.ArrowException):
+                file = ParquetFile(source.file, pre_buffer=False)
+                _ = file.schema_arrow.names  # A damaged schema shows only now.
+            yield part, source, file
+            if source is not self.source:
+                source.close()
+
+    def _batches(self) -> Iterator[tuple[np.ndarray, list[str], Any]]:
+        first_row, names = 1, self._schema.names
         size = max(BLOCK_BYTES // (8 * len(self.names) + 1), _MIN_BATCH_ROWS)
-        with self._source.refusing("Parquet", pa.ArrowException):
-            for batch in self._file.iter_batches(size, use_threads=False):
-                batch.validate(full=True)
-                yield np.arange(first_row, first_row + batch.num_rows), batch
-                first_row += batch.num_rows
+        # Arrow's pool belongs to the whole process, so it is used only if all its threads are allowed.
+        use_threads = 1 < pa.cpu_count() <= allowed_cores() and self._rows > size
+        for part, source, file in self._files():
+            with source.refusing("Parquet", pa.ArrowException):
+                for batch in file.iter_batches(size, use_threads=use_threads):
+                    batch.validate(full=True)
+                    ordered = batch if batch.schema.names == names else batch.select(names)
+                    rows = np.arange(first_row, first_row + batch.num_rows)
+                    yield rows, [part.partition[key] for key in self._keys], ordered
+                    first_row += batch.num_rows
+
+
+def _find_parts(folder: str) -> tuple[list[Part], list[str]]:
+    """The Parquet files, with part-2 before part-10, and the names of other files."""
+    parts: list[Part] = []
+    ignored: list[str] = []
+    for inner, subfolders, files in os.walk(folder, onerror=_fail):
+        if {"_delta_log", ".hoodie"} & set(subfolders) or any(n.endswith(".metadata.json") for n in files):
+            raise InputError(
+                f"{folder} is a Delta Lake, Hudi or Iceberg table, whose files may hold deleted rows; "
+                "export its current rows as Parquet"
+            )
+        subfolders[:] = _visible(subfolders)
+        pairs = (name.split("=", 1) for name in os.path.relpath(inner, folder).split(os.sep) if "=" in name)
+        partition = {
+            unquote(key): unquote(value).replace(_NULL_PARTITION, "").strip() for key, value in pairs
+        }
+        for name in _visible(files):
+            if name.lower().endswith(".parquet") or _is_parquet(os.path.join(inner, name)):
+                parts.append(Part(os.path.join(inner, name), partition))
+            else:
+                ignored.append(name)
+        if len(parts) + len(ignored) > limits.MAX_FOLDER_FILES:
+            raise InputError(f"{folder} holds more than the limit of {limits.MAX_FOLDER_FILES:,} files")
+    if not parts:
+        example = f", such as {quoted(ignored[0])}" if ignored else ""
+        raise InputError(f"{folder} is a folder with no Parquet files; give the name of one file{example}")
+    return parts, ignored
+
+
+def _visible(names: list[str]) -> list[str]:
+    """Writers keep their logs and checksums under names that start with a point or an underscore."""
+    shown = (name for name in names if name[0] != "." and (name[0] != "_" or "=" in name))
+    return sorted(shown, key=lambda name: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name))
+
+
+def _is_parquet(path: str) -> bool:
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return file.read(4) == b"PAR1"
+
+
+def _fail(error: OSError) -> None:
+    raise error

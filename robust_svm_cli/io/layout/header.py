@@ -1,8 +1,9 @@
-"""Finding the header, and any titles above it, among a table's first records."""
+"""Finding the header, and the lines around it that are no rows, among a table's first and last records."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from robust_svm_cli.io import numerals
@@ -13,6 +14,13 @@ _MAX_TITLES = 100
 _RECORDS_COMPARED = 40
 # With fewer rows, a text that does not recur may just be a small class.
 _ROWS_TO_TRUST_NOVELTY = 8
+_MAX_SUBHEADERS = 3
+# Comments, and the rules, fences and row counts that database shells and Markdown print.
+_REMARK = re.compile(r"#(?![A-Z]{3}|N/A).*|[-=+|: ]*[-=]{3}[-=+|: ]*|\(\d+ rows?( affected)?\)|```")
+_UNIT = re.compile(r"\(.*\)|\[.*\]|-+|")
+_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]{3,}[!?]?")
+# Orange writes a row of types under the names, and then one of roles.
+_TYPE_OR_ROLE = re.compile(r"continuous|discrete|string|time|class|meta|ignore|weight|[cdstmiw]|")
 
 
 class Record(NamedTuple):
@@ -28,7 +36,8 @@ def find_header(
 ) -> tuple[int, bool]:
     """How many records are titles, and whether the record after them is a header."""
     rows = [record.cells for record in records]
-    titles = 0
+    counts = len(rows) > 1 and _gives_counts(rows[0], rows[1:], width)
+    titles = int(counts)
     while titles < min(len(rows) - 1, _MAX_TITLES) and not _has_names(rows[titles], known_names):
         if not _is_title(records[titles], records[titles + 1 : titles + 1 + _RECORDS_COMPARED], width):
             break
@@ -37,8 +46,83 @@ def find_header(
         wanted = _has_names(rows[titles], known_names) or _is_header(rows[titles], rows[titles + 1 :], width)
     if not wanted:
         # With no header to prove otherwise, a line with numbers on it may be a damaged row.
-        titles = next((i for i, cells in enumerate(rows[:titles]) if _numbers(cells) and cells[1:]), titles)
+        titles = next(
+            (i for i in range(counts, titles) if _numbers(rows[i]) and not _is_comment(rows[i])), titles
+        )
     return titles, wanted
+
+
+def count_subheaders(records: Sequence[Record], width: int) -> int:
+    """How many of the records after the header, which comes first, hold units, types or descriptions."""
+    header, *rows = (record.cells for record in records)
+    for count, cells in enumerate(rows[:_MAX_SUBHEADERS]):
+        below = [row for row in rows[count + 1 :] if row != cells]
+        lists_roles = count and all(map(_TYPE_OR_ROLE.fullmatch, cells))
+        is_rule = is_remark([" ".join(cells).strip()]) and cells[0][:1] != "#"
+        if not (is_rule or lists_roles or (cells != header and _is_subheader(cells, below, width))):
+            return count
+    return min(len(rows), _MAX_SUBHEADERS)
+
+
+def footnotes(last: Sequence[Record], rows: Sequence[list[str]], width: int) -> list[list[str]]:
+    """The final records that are one cell of prose, where a row would have more cells or a number."""
+    first_is_numeric = _Below([row[0] for row in rows]).is_numeric
+
+    def is_footnote(cells: list[str]) -> bool:
+        is_prose = re.search(r"[^\W\d]{2}.*[ :].*[^\W\d]{2}|[^\W\d]{2}: ", cells[0]) and not any(cells[1:])
+        return width > 1 and bool(is_prose) and (len(cells) < width or first_is_numeric)
+
+    found = list(takewhile(is_footnote, (record.cells for record in reversed(last))))
+    return found[::-1] if len(found) < len(last) else []
+
+
+def is_remark(cells: list[str]) -> bool:
+    """For a line that is not as wide as a row."""
+    return _REMARK.fullmatch(cells[0]) is not None and not _numbers(cells[1:])
+
+
+def is_no_row(cells: list[str], rows: Sequence[list[str]]) -> bool:
+    """Whether a line has words, and none that other rows have in the same place."""
+    others = [row for row in rows[:_RECORDS_COMPARED] if row != cells and len(row) == len(cells)]
+    words = [(at, cell) for at, cell in enumerate(cells) if is_word(cell)]
+    return bool(words) and 2 * sum(any(row[at] == cell for row in others) for at, cell in words) < len(words)
+
+
+def _is_subheader(cells: list[str], rows: Sequence[list[str]], width: int) -> bool:
+    if len(cells) != width or _numbers(cells) or any(map(_SPREADSHEET_ERROR.fullmatch, cells)):
+        return False
+    pairs = _over_columns(cells, rows, width)
+    over_numbers = sum(is_word(cell) and below.is_numeric for cell, below in pairs)
+    over_text = [(cell, below) for cell, below in pairs if not below.is_numeric and not _UNIT.fullmatch(cell)]
+    if any(is_word(cell) and cell in below.cells for cell, below in over_text):
+        return False
+    # One word beside a new label is more likely a row with a typing error.
+    return over_numbers > bool(over_text)
+
+
+def _gives_counts(cells: list[str], rows: Sequence[list[str]], width: int) -> bool:
+    """As scikit-learn's files begin: the numbers of rows and of features, then any names of classes."""
+    if (
+        len(cells) < 2
+        or not all(re.fullmatch("[0-9]{1,12}", cell) for cell in cells[:2])
+        or _numbers(cells[2:])
+    ):
+        return False
+    pairs = _over_columns(cells, rows, width)[2:]
+    cannot_be_row = len(cells) != width or any(is_word(cell) and below.is_numeric for cell, below in pairs)
+    return cannot_be_row and int(cells[1]) in (width - 1, width) and int(cells[0]) >= len(rows) - 1
+
+
+def _is_comment(cells: list[str]) -> bool:
+    return len(cells) == 1 or cells[0].startswith("# ") or cells[0] == "#"
+
+
+def _is_year(number: float) -> bool:
+    return number.is_integer() and 1800 <= number <= 2100
+
+
+def is_word(cell: str) -> bool:
+    return not numerals.is_missing(cell) and numerals.parse_either(cell) is None
 
 
 def _has_names(cells: list[str], known_names: Collection[str]) -> bool:
@@ -92,11 +176,15 @@ class _Below:
         self.is_categorical = len(top) >= _ROWS_TO_TRUST_NOVELTY and min(Counter(top).values()) > 1
 
 
-def _is_header(cells: list[str], rows: Sequence[list[str]], width: int) -> bool:
+def _over_columns(cells: list[str], rows: Sequence[list[str]], width: int) -> list[tuple[str, _Below]]:
     columns = list(zip(*(row for row in rows if len(row) == width), strict=True)) or [()] * width
-    pairs = [(cell, _Below(column)) for cell, column in zip(cells, columns, strict=False)]
+    return [(cell, _Below(column)) for cell, column in zip(cells, columns, strict=False)]
+
+
+def _is_header(cells: list[str], rows: Sequence[list[str]], width: int) -> bool:
+    pairs = _over_columns(cells, rows, width)
     numbers = _numbers(cells)
-    words = [(c, below) for c, below in pairs if not numerals.is_missing(c) and not _numbers([c])]
+    words = [(c, below) for c, below in pairs if is_word(c)]
     novel = [(cell, below) for cell, below in words if cell not in below.cells]
     if _has_role_name([cell for cell, _ in novel]) and (rows or not numbers):
         return True
@@ -115,6 +203,8 @@ def _is_header(cells: list[str], rows: Sequence[list[str]], width: int) -> bool:
     regular = len(steps) == 1 and min(steps) > 0
     if over_numbers or any(below.is_categorical for _, below in novel):
         return regular or (len(numbers) > 4 and min(steps) > 0)
+    if regular and len(numbers) > 3 and all(map(_is_year, numbers)):
+        return not any(_is_year(number) for _, below in pairs for number in below.numbers)
     # A short row such as 1,2,3 is too likely to be data.
     starts = (0, 1) if words or len(numbers) > 4 else (0,)
     if steps != {1} or numbers[0] not in starts or not all(c.isdecimal() for c in cells if _numbers([c])):

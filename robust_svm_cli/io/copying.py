@@ -1,0 +1,111 @@
+"""Tables that come from a file, and writing one again with rows dropped or labels replaced."""
+
+import os
+from collections.abc import Collection, Iterator, Mapping
+from functools import partial
+from tempfile import NamedTemporaryFile
+from typing import IO, NamedTuple
+
+from robust_svm_cli.errors import InputError
+from robust_svm_cli.io.output import FilePath, atomic_output, has_content
+from robust_svm_cli.io.source import Source, Splice
+from robust_svm_cli.io.table import Table
+
+
+class Edits(NamedTuple):
+    """Rows are numbered from 1, and the labels go into the column at this position."""
+
+    dropped: frozenset[int] = frozenset()
+    labels: Mapping[int, str] = {}
+    column: int = 0
+
+
+class FileTable(Table):
+    """A format whose rows are lines of text supplies `row_lines` and `relabel`, and is copied faithfully."""
+
+    source: Source
+    # If the file cannot be edited faithfully: how the name of a copy in a plainer format must end.
+    copy_suffix = ""
+
+    def row_lines(self, rows: Collection[int]) -> Iterator[tuple[int, int, int]]:
+        """Each of `rows`, with its first and last line."""
+        raise NotImplementedError
+
+    def relabel(self, column: int, label: str, text: str) -> Splice:
+        """How a row's text must change to hold this label."""
+        raise NotImplementedError
+
+    def locate(self, rows: set[int]) -> dict[int, str]:
+        return {row: f"line {first}" for row, first, _ in self.row_lines(rows)}
+
+    def copy(self, edits: Edits, output: IO[bytes]) -> None:
+        dropped, changed = set[int](), {}
+        for row, first, last in self.row_lines(edits.dropped | edits.labels.keys()):
+            if row in edits.dropped:
+                dropped.update(range(first, last + 1))
+            else:
+                changed[first] = last, partial(self.relabel, edits.column, edits.labels[row])
+        self.source.copy_edited(dropped, changed, output)
+
+    def copy_without(self, rows: set[int], output: IO[bytes]) -> None:
+        self.copy(Edits(frozenset(rows)), output)
+
+    def fingerprints(self, copy: Source) -> set[int]:
+        """Hashes of the rows of a copy, to tell whether another file holds anything more."""
+        return {hash(line.strip()) for line in copy.lines()}
+
+    def close(self) -> None:
+        self.source.close()
+
+
+def write_copy(
+    table: Table | None,
+    path: FilePath,
+    dropped: Collection[int] = (),
+    labels: Mapping[int, str] | None = None,
+    column: str | None = None,
+) -> None:
+    """Copy the table's file without the rows `dropped`, and with `labels` in the column of this name."""
+    table = _copyable(table, path)
+    position = 0 if column is None else table.names.index(column)
+    edits = Edits(frozenset(map(int, dropped)), labels or {}, position)
+    _check_replaceable(table, path, edits)
+    with atomic_output(path) as output:
+        table.copy(edits, output)
+
+
+def check_copy(table: Table | None, path: FilePath) -> None:
+    """Refuse now what `write_copy` would refuse after the work of choosing rows to drop."""
+    _check_replaceable(_copyable(table, path), path, Edits())
+
+
+def _copyable(table: Table | None, path: FilePath) -> FileTable:
+    if not isinstance(table, FileTable):
+        raise InputError("only data that was read from a file can be copied")
+    if not os.fspath(path).lower().endswith(table.copy_suffix):
+        raise InputError(
+            f"{table.name} cannot be copied faithfully in its own format; "
+            f"give the output a name that ends in {table.copy_suffix} to get its rows as such a file"
+        )
+    return table
+
+
+def _check_replaceable(table: FileTable, path: FilePath, edits: Edits) -> None:
+    """An earlier file may go only if it could be made again: each row is the input's, as it is or edited."""
+    if not has_content(path):
+        return
+    known: set[int] = set()
+    for labels in [{}, edits.labels] if edits.labels else [{}]:
+        with NamedTemporaryFile() as whole:
+            table.copy(Edits(labels=labels, column=edits.column), whole)
+            whole.flush()
+            known |= table.fingerprints(Source(whole.name, "latin-1"))
+    try:
+        if table.fingerprints(Source(os.fspath(path), "latin-1")) <= known:
+            return
+    except InputError:
+        pass  # It is not even in this format.
+    raise InputError(
+        f"{os.fspath(path)} exists and holds rows that are not in {table.name}, so it is not replaced; "
+        "choose another name, or delete it"
+    )
