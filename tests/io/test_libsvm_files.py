@@ -4,6 +4,7 @@ from scipy import sparse
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
 from robust_svm_cli.io.copying import write_copy
+from robust_svm_cli.io.formats.libsvm import looks_like_libsvm
 
 DIALECTS = "# note / 1 qid:3 2:1 1:5 # why /  / -1\t1:-1  / 1"
 
@@ -113,3 +114,11 @@ def test_a_feature_that_counts_the_rows_is_no_kernel(reader):
         3,
         4,
     )
+
+
+@pytest.mark.parametrize(
+    "row",
+    ["08/13/20 05:04 PM,a", "1.5,2020-01-13 05:04", "1;2020-01-13 05:04:33", "a,Monday 12:30", "a 12:30:45"],
+)
+def test_a_time_of_day_is_no_pair(row):
+    assert not any(looks_like_libsvm(f"day,label\n{rows}".encode()) for rows in (row, f"{row}\n" * 5))

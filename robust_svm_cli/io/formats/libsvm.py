@@ -22,7 +22,12 @@ from robust_svm_cli.io.table import Chunk, SparseRows, Texts
 from robust_svm_cli.parallel import map_ahead
 
 _QUERY_ID = re.compile(rb"(?<!\S)qid:\S*")
-_PAIR = re.compile(rb"(-?[\d.]+|qid|cost):[^\s:,;|]*|\d+:[-+]?\d+,\d+([eE][-+]?\d+)?|\d+:\d+:[-+\d.eE]+")
+# A pair, one with a decimal comma, or one of LIBFFM's triples that is not a time of day.
+_PAIR = re.compile(
+    rb"(-?[\d.]+|qid|cost):[^\s:,;|]*|\d+:[-+]?\d+,\d+([eE][-+]?\d+)?|\d+:(?![0-5]\d:[0-5]\d)\d+:[-+\d.eE]+"
+)
+# A date, or several cells of a table. Only whole numbers may be joined by commas, as several labels.
+_NO_LABEL = re.compile(rb'.*?(\d[-/.]\d+[-/.]\d|[;|"])|(?![-+]?[\d,]+(e[-+]?\d+)?\Z)[^:]*,')
 _DECIMAL_COMMA = re.compile(rb":[-+]?\d*,\d")
 # The numbers of rows, features and perhaps labels, with which some collections begin a file.
 _COUNTS = re.compile(rb"\d+( \d+){1,2}\s*")
@@ -112,7 +117,10 @@ def looks_like_libsvm(block: bytes) -> bool:
     lines = [content.split(None, 3)[:3] for content in contents]
     # A line with only a label could be anything.
     telling = [tokens for tokens in lines if len(tokens) > 1 or (tokens and b":" in tokens[0])]
-    pairs = [any(map(_PAIR.fullmatch, tokens[:2])) for tokens in telling[:_LINES_EXAMINED]]
+    pairs = [
+        any(map(_PAIR.fullmatch, tokens[:2])) and not _NO_LABEL.match(tokens[0])
+        for tokens in telling[:_LINES_EXAMINED]
+    ]
     # A time of day looks like a pair, but the cell after it does not.
     ongoing = sum(pair and b":" in tokens[-1] for pair, tokens in zip(pairs, telling, strict=False))
     return any(pairs[:1]) and (2 * ongoing >= len(pairs) or len(pairs) == 1)
