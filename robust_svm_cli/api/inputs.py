@@ -25,7 +25,7 @@ def read(path: str, reading: ReadOptions, settings: Settings, progress: Progress
     from robust_svm_cli.columns.reading import read_training
 
     progress.step("Reading the data")
-    data = read_training(path, reading, settings.task)
+    data = read_training(path, reading, settings.task, settings.scale)
     for note in data.notes:
         progress.note(note)
     return data
@@ -34,7 +34,7 @@ def read(path: str, reading: ReadOptions, settings: Settings, progress: Progress
 def from_memory(X: Any, y: Any, settings: Settings, options: dict[str, Any]) -> "Dataset":
     from robust_svm_cli.columns.memory import training_data
 
-    data = training_data(X, y, settings.task, options.get("sample_weight"))
+    data = training_data(X, y, settings.task, options.get("sample_weight"), scale=settings.scale)
     if not isinstance(class_weight := options.get("class_weight"), dict):
         return data
     from sklearn.utils.class_weight import compute_class_weight

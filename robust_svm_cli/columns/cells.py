@@ -1,17 +1,29 @@
-"""Reading a column's cells as numbers, and reporting those that are not."""
+"""Reading a column's cells as numbers, dates or lists, and reporting those that are not."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from robust_svm_cli.arrays import Floats, Mask
+from robust_svm_cli.columns import dates
+from robust_svm_cli.columns.spellings import Vocabulary
+from robust_svm_cli.errors import InputError
 from robust_svm_cli.io import numerals
 from robust_svm_cli.io.issues import MAX_SHOWN, quoted
-from robust_svm_cli.io.table import Cells, Chunk, Table, Texts, as_strings
+from robust_svm_cli.io.table import DATE, Cells, Chunk, Table, Texts, as_strings, as_texts
 
-_CORRECT = "Correct such cells or leave them empty, or leave the column out with --ignore."
-_NAME_THE_MARK = "Say which is the decimal mark, with --decimal . or --decimal ,"
+_INFINITIES = {"inf": math.inf, "-inf": -math.inf}
+_CORRECT = (
+    "Correct such cells or leave them empty, or name them with --missing, "
+    "or leave the column out with --ignore."
+)
+_CHECK_MARK, _MAY_BE_CODES = "Check --decimal too.", "To train on it as categories, use --categorical."
+_NAME_THE_MARK = (
+    "Write such numbers without a thousands separator, or say which is the decimal mark, with --decimal . or "
+    "--decimal ,"
+)
 
 
 @dataclass(slots=True)
@@ -30,11 +42,37 @@ class Piece:
     def numbers(self, unit: str = "", flags: bool = False) -> Floats:
         """NaN stands for a missing or reported cell."""
         cells = self.cells
-        numbers = self._parse(cells, unit, flags) if isinstance(cells, Texts) else cells
-        if (infinite := np.isinf(numbers)).any():
-            self.report(infinite, "is not a finite number", _CORRECT)
-            return np.where(infinite, np.nan, numbers)
-        return numbers
+        if isinstance(cells, Texts) or cells.ndim == 2:
+            return self._finite(self._parse(as_texts(cells), unit, flags))
+        return self._finite(cells)
+
+    def moments(self, day_first: bool) -> Floats:
+        """Dates as seconds since 1970."""
+        if not isinstance(self.cells, Texts) and self.table.declared.get(self.position) == DATE:
+            return self.cells
+        texts = as_texts(self.cells)
+        parsed = [
+            math.nan if numerals.is_missing(w.strip(".-")) else dates.seconds(w, day_first)
+            for w in texts.words
+        ]
+        if None in parsed:
+            like = "31/12/2020" if day_first else "12/31/2020"
+            bad = texts.spread([moment is None for moment in parsed], bool)
+            self.report(bad, f"is not a date like 2020-12-31 or {like}", _CORRECT)
+        return texts.spread(parsed, np.float64)
+
+    def lists(self, width: int) -> Floats:
+        """A row of `width` numbers for each cell."""
+        if not isinstance(self.cells, Texts) and self.cells.shape[1:] == (width,):
+            return self._finite(self.cells)
+        texts, empty = as_texts(self.cells), [math.nan] * width
+        rows = [
+            empty if numerals.is_missing(w) or w == "[]" else numerals.parse_list(w) or []
+            for w in texts.words
+        ]
+        bad = texts.spread([len(row) != width for row in rows], bool)
+        self.report(bad, f"is not a list of {width:,} numbers", _CORRECT)
+        return self._finite(texts.spread([row if len(row) == width else empty for row in rows], np.float64))
 
     def weights(self) -> Floats:
         reported = len(self.table.problems)
@@ -49,20 +87,55 @@ class Piece:
             faults = (f"{quoted(text)} {fault}" for text in as_strings([self.cells[shown]]))
             self.table.problems.add_cells(name, self.chunk.rows[shown], count, faults, advice)
 
+    def _finite(self, numbers: Floats) -> Floats:
+        if (infinite := np.isinf(numbers)).any():
+            self.report(
+                np.asarray(infinite.reshape(len(numbers), -1).any(axis=1)), "is not a finite number", _CORRECT
+            )
+            return np.where(infinite, np.nan, numbers)
+        return numbers
+
     def _parse(self, cells: Texts, unit: str, flags: bool) -> Floats:
         words = [numerals.without_unit(word, unit) for word in cells.words]
         mark = self.table.given_mark or self.mark or numerals.evident_mark(words)
         if mark is None:
-            # Other columns can show that a separator is the decimal mark, but not that it marks thousands.
-            mark = self.table.evident_mark or "."
-            unclear = [mark not in word and numerals.is_ambiguous(word) for word in words]
+            # Among decimal points, 1,450 has a thousands separator. Among commas, 1.450 may be foreign.
+            mark, is_shown = self.table.evident_mark or ".", self.table.evident_mark == "."
+            unclear = [not is_shown and mark not in word and numerals.is_ambiguous(word) for word in words]
             self.report(cells.spread(unclear, bool), "could be either of two numbers", _NAME_THE_MARK)
         parsed = [_number(word, mark, flags) for word in words]
         if None in parsed:
             strays = [word for word, number in zip(words, parsed, strict=True) if number is None]
-            advice = _CORRECT if numerals.evident_mark(strays) is None else f"{_CORRECT} Check --decimal too."
+            advice = f"{_CORRECT} {_CHECK_MARK if numerals.evident_mark(strays) else _MAY_BE_CODES}"
             self.report(cells.spread([number is None for number in parsed], bool), "is not a number", advice)
         return cells.spread(parsed, np.float64)
+
+
+def blanked(table: Table, chunk: Chunk, missing: Mapping[str, Sequence[str]], label: int | None) -> Chunk:
+    """Make the cells that the user calls missing empty. A number named for all columns may be a class."""
+    if not missing:
+        return chunk
+    columns, everywhere = [], missing.get("", ())
+    for position, cells in enumerate(chunk.columns):
+        words = [word for word in everywhere if position != label or numerals.parse_either(word) is None]
+        words += missing.get(table.names[position], ())
+        if words and isinstance(cells, Texts):
+            known = Vocabulary(words)
+            cells = Texts([word if known.find(word) is None else "" for word in cells.words], cells.codes)
+        columns.append(cells if isinstance(cells, Texts) else blanked_numbers(cells, words))
+    rows = chunk.sparse and replace(
+        chunk.sparse, values=blanked_numbers(chunk.sparse.values, everywhere, True)
+    )
+    return Chunk(chunk.rows, columns, rows)
+
+
+def blanked_numbers(numbers: Floats, words: Sequence[str], sparse: bool = False) -> Floats:
+    codes = [_INFINITIES.get(word.lower()) or numerals.parse_either(word) for word in words]
+    if sparse and 0 in codes:
+        raise InputError("0 cannot be missing in sparse data, where it is every cell that is not written")
+    exact = np.array([code for code in codes if code is not None])
+    with np.errstate(over="ignore"):  # Files often store numbers in single precision.
+        return np.where(np.isin(numbers, [exact, exact.astype(np.float32)]), np.nan, numbers)
 
 
 def _number(word: str, mark: str, flags: bool) -> float | None:

@@ -12,10 +12,10 @@ UNSEEN_LABEL = -2
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    # Finite float64: a C-ordered ndarray, or a canonical csr_array for LIBSVM and very wide one-hot data.
+    # Finite float64: a C-ordered ndarray, or a canonical csr_array where most cells are 0.
     features: Matrix
     # Indices into `classes` (at prediction also EMPTY_LABEL or UNSEEN_LABEL), or regression targets (at
-    # prediction NaN where empty). None for one-class data and for a file without labels.
+    # prediction NaN where empty). None without labels, and for one-class training data.
     targets: Indices | Floats | None
     # From 1 among the file's data rows. A row skipped for its empty label leaves a gap.
     row_numbers: Indices
@@ -27,3 +27,11 @@ class Dataset:
     # Set for training data. It holds an open file, so send the arrays to other processes, not the Dataset.
     origin: Table | None = field(default=None, repr=False)
     labels: Numbers | None = None  # `classes` with the types that Python passed
+    groups: Indices | None = None  # codes from 0, for rows that must stay together in validation
+    times: Floats | None = None  # dates are seconds since 1970
+    # The notes that matter enough for a warning in Python: columns left out, and sentinels.
+    warnings: list[str] = field(default_factory=list)
+    # The training cells that were taken for sentinels: their rows, features and values.
+    sentinels: tuple[Indices, Indices, Floats] | None = None
+    # At prediction: "" for an ordinary row, else which column is absurd or an unseen category.
+    strange: Numbers | None = None

@@ -10,11 +10,11 @@ from robust_svm_cli.arrays import Floats, Indices, Mask
 from robust_svm_cli.columns import spellings
 from robust_svm_cli.columns.cells import Piece
 from robust_svm_cli.columns.dataset import EMPTY_LABEL, UNSEEN_LABEL
-from robust_svm_cli.columns.profile import NUMBER, Profile
+from robust_svm_cli.columns.profile import Profile
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.io import limits, numerals
 from robust_svm_cli.io.issues import MAX_SHOWN, Problems, counted, quoted, the_column
-from robust_svm_cli.io.table import Cells, Table, as_texts, count_words
+from robust_svm_cli.io.table import NUMBER, Cells, Table, as_texts, count_words
 
 # `None` is an everyday class name, as in None, Mild, Severe. `NA` must be about as common as the others.
 _MIN_SHARE_OF_MEAN_CLASS = {"none": 0.2, "na": 0.75}
@@ -36,15 +36,19 @@ def targets(profile: Profile, target: str, notes: list[str]) -> tuple[Indices | 
     return np.concatenate([piece.numbers(profile.unit) for piece in profile.pieces()]), []
 
 
-def known_targets(piece: Piece, target: str, classes: Sequence[str]) -> Indices | Floats | None:
-    """The labels of rows that are predicted."""
-    if target == "classes":
-        return _class_codes([piece.cells], classes)
-    return (
-        piece.numbers(Profile(piece.table, [piece.chunk], piece.position).unit)
-        if target == "number"
-        else None
-    )
+def known_targets(piece: Piece, target: str, classes: list[str]) -> tuple[Indices | Floats, list[str]]:
+    """The labels of rows that are predicted. A model without labels has no classes, so they are collected."""
+    if target == "number":
+        return piece.numbers(Profile(piece.table, [piece.chunk], piece.position).unit), classes
+    if target == "none":
+        known = spellings.Vocabulary(classes, spellings.folded_label)
+        words = count_words([piece.cells])
+        new = Counter({word: count for word, count in words.items() if known.code(word, 0, -1) < 0})
+        classes = classes + spellings.in_order(set(spellings.usual_spellings(new).values()))
+        if len(classes) > limits.MAX_CLASSES:
+            name = the_column(piece.table.names[piece.position])
+            raise InputError(f"{piece.table.name}: {name} has too many different labels; check --target")
+    return _class_codes([piece.cells], classes), classes
 
 
 def has_label(table: Table, targets: Indices | Floats, notes: list[str]) -> Mask:
@@ -102,7 +106,9 @@ def _is_class(word: str, count: int, ordinary: Counter[str]) -> bool:
 
 
 def _class_codes(parts: Sequence[Cells], classes: Sequence[str]) -> Indices:
-    code = partial(spellings.Vocabulary(classes).code, missing=EMPTY_LABEL, unseen=UNSEEN_LABEL)
+    code = partial(
+        spellings.Vocabulary(classes, spellings.folded_label).code, missing=EMPTY_LABEL, unseen=UNSEEN_LABEL
+    )
     return np.concatenate([t.spread(list(map(code, t.words)), np.intp) for t in map(as_texts, parts)])
 
 

@@ -4,40 +4,64 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
-from robust_svm_cli.columns import spellings
+from robust_svm_cli.arrays import Floats
+from robust_svm_cli.columns import dates, spellings
 from robust_svm_cli.columns.cells import Piece
 from robust_svm_cli.io import numerals
-from robust_svm_cli.io.table import Cells, Chunk, Table, Texts, count_words
-
-NUMBER, FLAG, TEXT = "number", "flag", "text"
-_DATE = re.compile(
-    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d){1,2}|\d\d?[ -][A-Za-z]{3,9}[ -](\d\d){1,2})"
-    r"([ T]\d\d?:\d\d.*)?"
+from robust_svm_cli.io.table import (
+    CATEGORY,
+    DATE,
+    FLAG,
+    NUMBER,
+    VECTOR,
+    WORDS,
+    Cells,
+    Chunk,
+    Table,
+    Texts,
+    count_words,
 )
+
+# Whether a column holds dates, lists or prose shows in this many of its distinct texts.
+_TEXTS_EXAMINED = 200
+# Prose has this many words to a cell. Names may have as many, up to the second figure.
+# A column that is alone beside the label needs one word fewer.
+_MIN_WORDS, _MAX_WORDS_OF_A_NAME = 3, 5
+# With no more distinct texts than this, long ones are the answers of a form.
+_MAX_ANSWERS = 100
+# Whole numbers beside this many texts like "ZX 7001" are codes too, such as tickets and invoices.
+_CODE, _MIN_CODES = re.compile(r"[^\W\d].*\d.*"), 5
+_IDEOGRAPH = re.compile("[\u3040-\u9fff]")
 # A scale such as 1, 2, 3, 4+ has few steps, and its words are a regular part of the column.
 _MAX_SCALE_STEPS, _MIN_WORD_SHARE, _MIN_WORD_COUNT = 12, 0.1, 3
-# Spreadsheet errors, infinities and accountants' negatives are faults in a numeric column, however many.
-_NEVER_A_CATEGORY = re.compile(r"#.*[!?]|[-+]?inf(inity)?|\([\d.,]+\)|[\d.,]+-", re.IGNORECASE)
+# Spreadsheet errors and infinities are faults in a numeric column, however many.
+_NEVER_A_CATEGORY = re.compile(r"#.*[!?]|[-+]?inf(inity)?", re.IGNORECASE)
 # Numbers with more distinct values than this are classes only if they are whole and all recur.
 _FEW_VALUES = 20
-# Ids tolerate a few repeats, as when a row was entered twice.
-_MIN_DISTINCT_SHARE = 0.9
+# Ids tolerate a few repeats, as when a row was entered twice, and dates a few faulty cells.
+_MOST = 0.9
 
 
 class Profile:
     """Everything is worked out on first use; plain numeric columns are never counted."""
 
     def __init__(self, table: Table, chunks: Sequence[Chunk], position: int) -> None:
-        self.table, self.name, self._chunks, self._position = table, table.names[position], chunks, position
+        self.table, self.position, self._chunks = table, position, chunks
+        self.name = table.names[position]
         self.parts: list[Cells] = [chunk.columns[position] for chunk in chunks]
         self._texts = [part for part in self.parts if isinstance(part, Texts)]
         self._numbers = [part for part in self.parts if not isinstance(part, Texts)]
 
+    @property
+    def declared(self) -> str | None:
+        return self.table.declared.get(self.position)
+
     def pieces(self) -> list[Piece]:
-        return [Piece(self.table, chunk, self._position, self.mark) for chunk in self._chunks]
+        return [Piece(self.table, chunk, self.position, self.mark) for chunk in self._chunks]
 
     @cached_property
     def words(self) -> Counter[str]:
@@ -51,18 +75,68 @@ class Profile:
 
     @cached_property
     def unit(self) -> str:
-        return numerals.shared_unit(self.words)
+        return "" if self._are_digits else numerals.shared_unit(self.words)
+
+    @cached_property
+    def _are_digits(self) -> bool:
+        """As a million ids often are. Such a column skips the slow rules for numbers."""
+        return all(map(str.isdecimal, self.words))
+
+    @cached_property
+    def _examined(self) -> list[str]:
+        return list(islice(self.words, 0, None, len(self.words) // _TEXTS_EXAMINED + 1))
 
     @cached_property
     def _parsed(self) -> dict[str, float | None]:
+        if self._are_digits:
+            return dict(zip(self.words, map(float, self.words), strict=True))
         return {word: numerals.parse_either(numerals.without_unit(word, self.unit)) for word in self.words}
 
-    @cached_property
+    @property
     def kind(self) -> str:
-        if self._numbers or not self.words:
+        return self.declared if self.declared in (CATEGORY, DATE, WORDS) else self._evident_kind
+
+    @cached_property
+    def _evident_kind(self) -> str:
+        if any(part.ndim == 2 for part in self._numbers):
+            return VECTOR
+        if self._are_digits or not all(np.isnan(part).all() for part in self._numbers):
             return NUMBER
         if all(word.lower() in numerals.FLAGS for word in self.words):
             return FLAG
+        some = self._examined
+        # Unlike lists, the bins [0, 5] and [5, 10] recur.
+        if self._is_varied and sum(bool(numerals.parse_list(word)) for word in some) > _MOST * len(some):
+            return VECTOR
+        if sum(map(dates.is_date, some)) > _MOST * len(some):
+            return DATE
+        unit = numerals.shared_unit(Counter(some))
+        has_numbers = any(
+            numerals.parse_either(numerals.without_unit(word, unit)) is not None for word in some
+        )
+        if (has_numbers or len(some) == len(self.words)) and self._is_numbers:
+            return NUMBER
+        return WORDS if self._is_varied and self._is_prose else CATEGORY
+
+    @property
+    def _is_varied(self) -> bool:
+        return len(self.words) > min(self.words.total() / 2, _MAX_ANSWERS)
+
+    @property
+    def _is_prose(self) -> bool:
+        # A Chinese or Japanese word has about two characters.
+        cells = " ".join(self._examined)
+        length = (len(cells.split()) + len(_IDEOGRAPH.findall(cells)) / 2) / len(self._examined)
+        if length >= _MAX_WORDS_OF_A_NAME or len(self.table.names) <= 2:
+            return length >= _MIN_WORDS - 1
+        # Short texts are names if nearly every one has a word of its own.
+        texts = [set(text.lower().split()) for text in islice(self.words, 100 * _TEXTS_EXAMINED)]
+        rows = Counter(word for words in texts for word in words)
+        own = sum(any(rows[word] == 1 for word in words) for words in texts)
+        return length >= _MIN_WORDS and own <= _MOST * len(texts)
+
+    @property
+    def _is_numbers(self) -> bool:
         strays = [word for word, number in self._parsed.items() if number is None]
         counts = [self.words[word] for word in strays if not _NEVER_A_CATEGORY.fullmatch(word)]
         share = sum(counts) / self.words.total()
@@ -70,21 +144,39 @@ class Profile:
         is_scale = is_regular and len(self.words) <= _MAX_SCALE_STEPS
         # However often one word such as "unknown" appears among many numbers, they are still numbers.
         mostly_numbers = share <= 0.5 or len(self.words) - len(strays) > _FEW_VALUES * len(strays)
-        return NUMBER if mostly_numbers and not is_scale else TEXT
+        are_codes = sum(map(bool, map(_CODE.fullmatch, strays))) >= _MIN_CODES and not any(
+            (number or 0) % 1 for number in self._parsed.values()
+        )
+        return mostly_numbers and not is_scale and not are_codes
 
     @property
     def mixes_numbers_and_words(self) -> bool:
-        return self.kind == TEXT and any(number is not None for number in self._parsed.values())
+        return self.declared is None and any(
+            numerals.parse_either(word) is not None for word in self._examined
+        )
+
+    def times(self) -> Floats:
+        """The column as the order of the rows."""
+        is_date = self.declared == DATE or self._evident_kind == DATE
+        day_first, parts = is_date and dates.day_comes_first(self.words), []
+        for piece in self.pieces():
+            reported = len(self.table.problems)
+            parts.append(piece.moments(day_first is True) if is_date else piece.numbers(self.unit))
+            if len(self.table.problems) == reported:
+                piece.report(np.isnan(parts[-1]), "is not a time", "Give every row a date or a number.")
+        return np.concatenate(parts)
 
     @cached_property
     def mark(self) -> str | None:
         return numerals.evident_mark(numerals.without_unit(word, self.unit) for word in self.words)
 
     @cached_property
-    def _tally(self) -> tuple[np.ndarray, np.ndarray]:
+    def tally(self) -> tuple[np.ndarray, np.ndarray]:
         """The distinct values, and how often each occurs."""
         if self.kind != NUMBER:
-            counts = Counter(map(spellings.folded, self.words))  # Only numbers are judged by their counts.
+            counts: Counter[str] = Counter()
+            for word, count in (self.words or count_words(self.parts)).items():
+                counts[spellings.folded(word)] += count
             return np.array(sorted(counts), dtype=object), np.array(list(counts.values()), dtype=int)
         written = np.repeat(np.array(list(self._parsed.values()), dtype=float), list(self.words.values()))
         numbers = np.concatenate([*self._numbers, written])
@@ -92,34 +184,31 @@ class Profile:
 
     @property
     def distinct(self) -> int:
-        return len(self._tally[0])
+        return len(self.tally[0])
 
     @property
     def is_whole(self) -> bool:
-        return self.kind == NUMBER and not (self._tally[0] % 1).any()
+        return self.kind == NUMBER and not (self.tally[0] % 1).any()
 
     @property
     def is_distinct_by_row(self) -> bool:
         if self.kind == NUMBER:
-            return self.is_whole and self.distinct > max(_MIN_DISTINCT_SHARE * self._tally[1].sum(), 1)
-        return self.kind == TEXT and len(self.words) > max(_MIN_DISTINCT_SHARE * self.words.total(), 2)
-
-    @property
-    def is_dates(self) -> bool:
-        return self.kind == TEXT and all(map(_DATE.fullmatch, self.words))
+            return self.is_whole and self.distinct > max(_MOST * self.tally[1].sum(), 1)
+        return self.kind in (CATEGORY, WORDS) and len(self.words) > max(_MOST * self.words.total(), 2)
 
     @property
     def is_continuous(self) -> bool:
         if self.kind != NUMBER:
             return False
-        counts = self._tally[1]
+        counts = self.tally[1]
         if self.distinct > _FEW_VALUES:
             return not self.is_whole or (counts <= 2).sum() > 2
         return self.distinct > max(counts.sum() / 2, _FEW_VALUES / 2 if self.is_whole else 3)
 
     @property
     def could_be_classes(self) -> bool:
-        if self.kind == TEXT and (self.is_dates or self.distinct > max(self.words.total() / 2, _FEW_VALUES)):
+        is_varied = self.kind != NUMBER and self.distinct > max(self.words.total() / 2, _FEW_VALUES)
+        if self.kind in (DATE, VECTOR) or is_varied:
             return False
         return self.distinct > 1 and not self.is_continuous
 
@@ -127,7 +216,7 @@ class Profile:
     def character(self) -> object:
         """Equal for columns that look alike, such as the answers of one questionnaire."""
         if self.kind != NUMBER or self.distinct <= 2:
-            return tuple(self._tally[0])
+            return tuple(self.tally[0])
         return "few values" if self.distinct <= _FEW_VALUES else "many values"
 
 

@@ -15,10 +15,10 @@ from robust_svm_cli.io.output import FilePath, atomic_output
 from robust_svm_cli.tasks import TASKS
 
 
-def read_training(path: FilePath, options: ReadOptions, task: str) -> Dataset:
-    """Read all of a file, or standard input for `-`."""
+def read_training(path: FilePath, options: ReadOptions, task: str, scale: bool = True) -> Dataset:
+    """Read all of a file, or standard input for `-`. Without `scale`, no number is taken for a sentinel."""
     with _explaining_failures(path) as name:
-        return training_set(open_table(name, options), options, TASKS[task].target)
+        return training_set(open_table(name, options), options, TASKS[task].target, scale)
 
 
 def read_for_prediction(

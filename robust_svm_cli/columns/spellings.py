@@ -10,6 +10,7 @@ from robust_svm_cli.io import numerals
 
 # Longer numbers may differ and still round to the same float.
 _MAX_EXACT_DIGITS = 15
+_TRUTH = {"true": "1.0", "yes": "1.0", "false": "0.0", "no": "0.0"}
 _CODE = re.compile(r"[A-Z]{2,5}")
 
 
@@ -17,9 +18,15 @@ def folded(text: str) -> str:
     """The same for equal numbers, and despite case, spacing, Unicode form or a final full stop."""
     text = " ".join(unicodedata.normalize("NFKC", text).replace("\0", "").casefold().split())
     number = numerals.parse_either(text)
-    if number is not None and sum(map(str.isdigit, text.rstrip("0"))) <= _MAX_EXACT_DIGITS:
+    # NumPy's savetxt writes 1 as 1.000000000000000000e+00.
+    if number is not None and ("e" in text or sum(map(str.isdigit, text.rstrip("0"))) <= _MAX_EXACT_DIGITS):
         return repr(number + 0.0)
     return text.removesuffix(".") or text
+
+
+def folded_label(text: str) -> str:
+    """One program writes True and False where another writes 1 and 0."""
+    return _TRUTH.get(folded(text)) or folded(text)
 
 
 def folded_name(name: str) -> str:

@@ -2,75 +2,97 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices, Mask, Matrix
 from robust_svm_cli.columns import labels
-from robust_svm_cli.columns.cells import Piece
+from robust_svm_cli.columns.cells import Piece, blanked
 from robust_svm_cli.columns.dataset import Dataset
+from robust_svm_cli.columns.encoders.base import Encoder
 from robust_svm_cli.columns.encoders.category import Category
-from robust_svm_cli.columns.encoders.matrix import Encoding
+from robust_svm_cli.columns.encoders.date import Date
+from robust_svm_cli.columns.encoders.findings import Findings
+from robust_svm_cli.columns.encoders.matrix import Encoding, fit_gaps
 from robust_svm_cli.columns.encoders.number import Number
 from robust_svm_cli.columns.encoders.sparse import as_csr, index_range
-from robust_svm_cli.columns.profile import NUMBER, TEXT, Profile, profiles_of
-from robust_svm_cli.columns.roles import (
-    Roles,
-    choose_label,
-    evident_label,
-    label_guesses,
-    may_be_id,
-    set_aside_non_features,
-)
+from robust_svm_cli.columns.encoders.vector import Vector
+from robust_svm_cli.columns.encoders.words import Words
+from robust_svm_cli.columns.profile import Profile, profiles_of
+from robust_svm_cli.columns.roles import ids
+from robust_svm_cli.columns.roles.given import Roles, missing_words
+from robust_svm_cli.columns.roles.label import choose_label, evident_label, label_guesses
 from robust_svm_cli.columns.schema import Schema
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.io import limits
 from robust_svm_cli.io.issues import counted, listed, quoted
 from robust_svm_cli.io.options import ReadOptions
-from robust_svm_cli.io.table import Chunk, Table, Texts, as_strings, chunk_starts, count_words
+from robust_svm_cli.io.table import (
+    CATEGORY,
+    DATE,
+    FLAG,
+    NUMBER,
+    VECTOR,
+    WORDS,
+    Chunk,
+    Table,
+    Texts,
+    as_strings,
+    chunk_starts,
+    count_words,
+)
 
+ENCODERS: dict[str, type[Encoder]] = {
+    NUMBER: Number,
+    FLAG: Number,
+    CATEGORY: Category,
+    DATE: Date,
+    WORDS: Words,
+    VECTOR: Vector,
+}
 _SUMMARY = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
 
 
-def training_set(table: Table, options: ReadOptions, target: str) -> Dataset:
-    """`target` is that of a Task."""
-    roles = Roles.given(table, options)
+def training_set(table: Table, options: ReadOptions, target: str, guess: bool) -> Dataset:
+    """`target` is that of a Task. Without `guess`, every number is taken as it stands."""
+    roles, missing = Roles.given(table, options), missing_words(table, options)
     chunks = read_all(table, roles, target)
-    indices = index_range(table, chunks) if table.is_sparse else None
-    notes = list(table.notes)
-    targets, classes = _find_targets(table, roles, profiles_of(table, chunks), target, notes)
+    notes, indices = list(table.notes), index_range(table, chunks) if table.is_sparse else None
+    try:
+        _find_label(table, roles, profiles_of(table, chunks), target, notes)
+        chunks = [
+            blanked(table, chunk, missing, roles.label if target == "classes" else None) for chunk in chunks
+        ]
+        targets, classes = None, list[str]()
+        if roles.label is not None and target != "none":
+            targets, classes = labels.targets(Profile(table, chunks, roles.label), target, notes)
+    except InputError:
+        table.problems.raise_if_any()  # Ragged rows may be the real cause.
+        raise
     if targets is not None and not (labelled := labels.has_label(table, targets, notes)).all():
         chunks, targets = _keep_rows(chunks, labelled), targets[labelled]
-    profiles = profiles_of(table, chunks)
     # Totals would be trained on as a wild row, or as a class.
     if (position := summary_column(chunks)) is not None:
         last, fault = chunks[-1], "marks a summary, not a row of data"
         Piece(table, last, position).report(last.rows == last.rows[-1], fault, "Delete the summary line.")
-    weights = None
-    if roles.weight is not None:
-        weights = np.concatenate([piece.weights() for piece in profiles[roles.weight].pieces()])
-    if indices is None:
-        features, schema = fit_features(table, chunks, roles, profiles, notes)
-    else:
-        features = as_csr([chunk.sparse for chunk in chunks], indices)
-        schema = Schema(len(indices), index_base=indices.start)
-    table.problems.raise_if_any()
-    if weights is not None and not weights.any():
-        raise InputError(f"{table.name}: every weight is 0; check --weight")
-    rows = np.concatenate([chunk.rows for chunk in chunks])
+    data = dataset_of(table, chunks, roles, missing, targets, guess, indices)
+    notes += data.notes
     if targets is not None and classes:
-        notes += labels.lone_class_notes(targets, rows, classes, table.problems)
-    ids = None if roles.id is None else as_strings(profiles[roles.id].parts)
-    return Dataset(features, targets, rows, schema, classes, weights, ids, notes, table)
+        notes += labels.lone_class_notes(targets, data.row_numbers, classes, table.problems)
+    return replace(data, classes=classes, notes=notes, origin=table)
 
 
 def read_all(table: Table, roles: Roles, target: str) -> list[Chunk]:
-    as_text = {at for at in roles.free(table) if may_be_id(table, at)} | {roles.id} | roles.ignored
+    ids.declare_padded_codes(table)
+    as_text = {at for at in roles.free(table) if ids.may_be_id(table, at) and table.declared.get(at) != DATE}
+    as_text |= {at for at, kind in table.declared.items() if kind in (CATEGORY, WORDS)}
+    as_text.update(roles.ignored, (at for at in (roles.id, roles.group) if at is not None))
     if target == "classes":
         as_text.update(label_guesses(table, roles) if roles.label is None else [roles.label])
     limits.check_memory(table.name, table.estimated_values())
     chunks, stored = [], 0
-    for chunk in table.chunks({position for position in as_text if position is not None}):
+    for chunk in table.chunks(as_text):
         chunks.append(chunk)
         if table.is_sparse:
             stored += 2 * len(chunk.sparse.values)
@@ -86,46 +108,99 @@ def no_rows(table: Table) -> InputError:
     return InputError(f"{table.name} has no data rows{hint}")
 
 
-def _find_targets(
-    table: Table, roles: Roles, profiles: Sequence[Profile], target: str, notes: list[str]
-) -> tuple[Indices | Floats | None, list[str]]:
-    try:
-        if (at := roles.label) is None:
-            find = evident_label if target == "none" else choose_label
-            at = roles.label = find(table, roles, profiles, target)
-        if at is not None and not table.is_sparse:
-            column = f"{quoted(table.names[at])} (column {at + 1})" if table.titles[at] else table.names[at]
-            unused = f"{column} is a label, so it is left out of the features"
-            notes.append(unused if target == "none" else f"the label is {column}")
-        return (None, []) if at is None or target == "none" else labels.targets(profiles[at], target, notes)
-    except InputError:
-        table.problems.raise_if_any()  # Ragged rows may be the real cause.
-        raise
-
-
-def fit_features(
-    table: Table, chunks: Sequence[Chunk], roles: Roles, profiles: Sequence[Profile], notes: list[str]
-) -> tuple[Matrix, Schema]:
-    """Encode the columns that have no other role, adding to `notes`."""
-    aside = set_aside_non_features(table, roles, profiles)
-    if not (positions := roles.free(table)):
-        table.problems.raise_if_any()
-        reason = "; ".join(aside) or "check --delimiter and --ignore"
-        raise InputError(f"{table.name} has no column left to use as a feature: {reason}")
-    notes += aside
-    used = [profiles[at] for at in positions]
-    encoding = Encoding(
-        table, [(Category if p.kind == TEXT else Number).fit(p, notes) for p in used], positions
+def dataset_of(
+    table: Table,
+    chunks: Sequence[Chunk],
+    roles: Roles,
+    missing: dict[str, tuple[str, ...]],
+    targets: Indices | Floats | None,
+    guess: bool,
+    indices: range | None = None,
+) -> Dataset:
+    """Everything but the classes, once the targets are known. `indices` are those of a sparse table."""
+    profiles, notes = profiles_of(table, chunks), list[str]()
+    weights = times = None
+    if roles.weight is not None:
+        weights = np.concatenate([piece.weights() for piece in profiles[roles.weight].pieces()])
+    if roles.time is not None:
+        times = profiles[roles.time].times()
+    if indices is not None:
+        left_out, findings = list[str](), Findings()
+        raw = as_csr([chunk.sparse for chunk in chunks], indices)
+        schema = Schema(len(indices), index_base=indices.start)
+    else:
+        left_out = ids.set_aside_non_features(table, roles, profiles)
+        raw, schema, findings = _encode(table, chunks, roles, targets is not None, profiles, left_out, notes)
+    table.problems.raise_if_any()
+    if weights is not None and not weights.any():
+        raise InputError(f"{table.name}: every weight is 0; check --weight")
+    row_ids = None if roles.id is None else as_strings(profiles[roles.id].parts)
+    groups = ids.find_groups(roles, profiles, row_ids, notes)
+    rows = np.concatenate([chunk.rows for chunk in chunks])
+    data = Dataset(
+        raw, targets, rows, replace(schema, missing=missing), [], weights, row_ids, left_out + notes
     )
-    if texts := [profile.name for profile in used if profile.kind == TEXT]:
-        notes.append(f"one-hot encoded {counted(len(texts), 'text column')}: {listed(texts)}")
-    features = encoding.fit(chunks, [profile.mark if profile.kind == NUMBER else None for profile in used])
-    notes += encoding.notes()
+    return with_gaps_filled(replace(data, groups=groups, times=times, warnings=left_out), guess, findings)
+
+
+def with_gaps_filled(data: Dataset, guess: bool, findings: Findings) -> Dataset:
+    features, schema, warnings = fit_gaps(data.features, data.schema, data.targets, guess, findings)
+    notes = data.notes + warnings + findings.notes()
+    if flagged := [schema.source_name(feature) for feature in range(schema.own_width, schema.width)]:
+        notes.append(f"being missing is a feature of its own in {listed(flagged)}")
+    data = replace(data, features=features, schema=schema, sentinels=findings.sentinels)
+    return replace(data, notes=notes, warnings=data.warnings + warnings)
+
+
+def _find_label(
+    table: Table, roles: Roles, profiles: Sequence[Profile], target: str, notes: list[str]
+) -> None:
+    if roles.label is None and target == "none":
+        roles.label = evident_label(table, roles, profiles)
+    elif roles.label is None:
+        roles.label = choose_label(table, roles, profiles, target)
+    if (at := roles.label) is not None and not table.is_sparse:
+        column = f"{quoted(table.names[at])} (column {at + 1})" if table.titles[at] else table.names[at]
+        unused = f"{column} is a label, so it is left out of the features"
+        notes.append(unused if target == "none" else f"the label is {column}")
+
+
+def _encode(
+    table: Table,
+    chunks: Sequence[Chunk],
+    roles: Roles,
+    has_targets: bool,
+    profiles: Sequence[Profile],
+    left_out: list[str],
+    notes: list[str],
+) -> tuple[Matrix, Schema, Findings]:
+    """The columns that have no other role."""
+    fitted = {at: ENCODERS[profiles[at].kind].fit(profiles[at], notes) for at in roles.free(table)}
+    for at, encoder in fitted.items():
+        # Every new row is later than the training rows, and that does not make it an outlier.
+        if isinstance(encoder, Date) and not has_targets:
+            fitted[at] = replace(encoder, trend=False) if encoder.cycles else None
+    useless = [at for at, encoder in fitted.items() if encoder is None]
+    left_out += ids.leave_out(table, roles, useless, "no value, word, length or cycle recurs")
+    used = {at: encoder for at, encoder in fitted.items() if encoder is not None}
+    if not used:
+        table.problems.raise_if_any()
+        reason = "; ".join(left_out) or "check --delimiter and --ignore"
+        raise InputError(f"{table.name} has no column left to use as a feature: {reason}")
+    for kind, treatment in ((Category, "one-hot encoded"), (Date, "read as dates")):
+        if names := [encoder.name for encoder in used.values() if isinstance(encoder, kind)]:
+            notes.append(f"{treatment} {counted(len(names), 'column')}: {listed(names)}")
     special = roles.label, roles.id, roles.weight
     present = sorted({*table.real_columns(), *(at for at in special if at is not None)})
     label, row_id, weight = (None if at is None else table.names[at] for at in special)
-    columns, names = tuple(encoding.encoders), tuple(table.names[at] for at in present)
-    return features, Schema(features.shape[1], columns, names, table.named, label, row_id, weight)
+    width, file_columns = (
+        sum(len(e.unscaled) for e in used.values()),
+        tuple(table.names[at] for at in present),
+    )
+    schema = Schema(width, tuple(used.values()), file_columns, table.named, label, row_id, weight)
+    encoding = Encoding(table, schema, list(used))
+    marks = [profiles[at].mark if profiles[at].kind == NUMBER else None for at in used]
+    return encoding.transform(chunks, marks), schema, encoding.findings
 
 
 def _keep_rows(chunks: Sequence[Chunk], kept: Mask) -> list[Chunk]:

@@ -1,6 +1,6 @@
 """What the four estimators share. docs/python.md describes their parameters and attributes."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -14,7 +14,6 @@ from robust_svm_cli.api.inputs import from_memory, settings_from
 from robust_svm_cli.api.messages import in_python_terms
 from robust_svm_cli.arrays import Floats
 from robust_svm_cli.columns.memory import prediction_data
-from robust_svm_cli.columns.schema import Schema
 from robust_svm_cli.model import file
 from robust_svm_cli.model.model import Model, Readout
 from robust_svm_cli.settings import Settings
@@ -41,7 +40,7 @@ class RobustEstimator(BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
         return tags
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
@@ -49,18 +48,15 @@ class RobustEstimator(BaseEstimator):
         with in_python_terms(parameters) as progress:
             settings = settings_from(parameters | {"task": self._task})
             data = from_memory(X, y, settings, parameters | {"sample_weight": sample_weight})
+            for warning in data.warnings:
+                progress.warn(warning)
             model = fit(data, settings, progress).model
         self.support_vectors_ = data.features[model.support]
         return self._adopt(model, data.notes, data.labels)
 
     def save(self, path: str | Path) -> None:
         """Write a model file, for `load_model` and the command line."""
-        model = self._model
-        schema, medians = model.schema, model.scaling.center
-        # The command line fills empty cells, so a model of a centred array gives it the columns' medians.
-        if not schema.columns and schema.index_base is None and medians.any():
-            model = replace(model, schema=Schema.for_array(schema.width, fills=medians))
-        file.save(model, path)
+        file.save(self._model, path)
 
     def _adopt(self, model: Model, notes: list[str], classes: Any) -> Self:
         self.model_, self.notes_, expansion = model, notes, model.expansion

@@ -21,7 +21,12 @@ def _grouped(mark: str, other: str) -> str:
 
 _PLAIN = {mark: re.compile(_plain(mark)) for mark in ".,"}
 _GROUPED = {".": re.compile(_grouped(".", ",")), ",": re.compile(_grouped(",", "."))}
-_WITH_UNIT = re.compile(r"[-+]?([$€£¥]) ?[-+]?[\d.,]++|[-+]?[\d.,][\d., ]*+([^\d\s.,+-][^\d\s]{0,11})")
+_ACCOUNTANTS_NEGATIVE = re.compile(r"\( ?([\d.,][\d., ']*+)\)|([\d.,][\d., ']*+)-")
+_WITH_UNIT = re.compile(
+    r"[-+(]?([$€£¥]) ?[-+(]?[\d.,]++[-)]?"
+    r"|\([\d.,][\d., ]*+([^\d\s.,+)-][^\d\s)]{0,11})\)"
+    r"|[-+]?[\d.,][\d., ]*+([^\d\s.,+-][^\d\s]{0,11})"
+)
 
 
 def is_missing(text: str) -> bool:
@@ -43,7 +48,9 @@ def parse(text: str, mark: str = ".") -> float | None:
     if not _PLAIN[mark].fullmatch(text):
         grouped = _GROUPED[mark].fullmatch(text)
         if grouped is None:
-            return None
+            negative = _ACCOUNTANTS_NEGATIVE.fullmatch(text)
+            size = parse((negative[1] or negative[2]).strip(), mark) if negative else None
+            return None if size is None else -size
         text = text.replace(grouped[1], "")
     return float(text.replace(mark, "."))
 
@@ -52,6 +59,16 @@ def parse_either(text: str) -> float | None:
     """For questions that do not depend on the decimal mark, such as whether this is a number at all."""
     number = parse(text)
     return parse(text, ",") if number is None else number
+
+
+def parse_list(text: str) -> list[float] | None:
+    """The numbers in `[1, 2]`, or in `[1. 2.]` as NumPy prints it."""
+    if text[:1] + text[-1:] != "[]":
+        return None
+    try:
+        return list(map(float, text[1:-1].replace(",", " ").replace("null", "nan").split()))
+    except ValueError:
+        return None
 
 
 def is_ambiguous(text: str) -> bool:
@@ -73,7 +90,7 @@ def shared_unit(counts: Counter[str]) -> str:
     units: Counter[str] = Counter()
     for text, count in counts.items():
         if match := _WITH_UNIT.fullmatch(text.replace("\xa0", " ")):
-            units[match[1] or match[2]] += count
+            units[match[1] or match[2] or match[3]] += count
     return next((unit for unit, count in units.items() if 2 * count > counts.total()), "")
 
 

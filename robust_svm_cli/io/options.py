@@ -2,21 +2,29 @@
 
 import io
 from dataclasses import dataclass
+from numbers import Real
 
 from robust_svm_cli.errors import InputError
 
-FORMATS = ("csv", "libsvm", "parquet")
+FORMATS = ("csv", "libsvm", "parquet", "excel", "jsonl", "arff")
 _DELIMITER_NAMES = {"\\t": "\t", "tab": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
+# A name; or a number, from 1 if it is written as text and from 0 if it is a Python integer.
+ColumnName = str | int
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Columns are given by name or by number from 1."""
-
     target: str | None = None
     id: str | None = None
-    ignore: tuple[str, ...] = ()
+    ignore: tuple[ColumnName, ...] = ()
     weight: str | None = None
+    group: ColumnName | None = None
+    time: ColumnName | None = None
+    categorical: tuple[ColumnName, ...] = ()
+    text: tuple[ColumnName, ...] = ()
+    keep: tuple[ColumnName, ...] = ()  # features that look like ids
+    missing: tuple[str | float, ...] = ()  # each a value, or COLUMN=VALUE
+    sheet: str | None = None
     format: str | None = None
     header: bool | None = None
     delimiter: str | None = None
@@ -24,6 +32,10 @@ class ReadOptions:
     encoding: str | None = None
 
     def __post_init__(self) -> None:
+        for name in ("ignore", "categorical", "text", "keep", "missing"):
+            given = getattr(self, name)
+            entries = () if given is None else (given,) if isinstance(given, str | Real) else tuple(given)
+            object.__setattr__(self, name, entries)
         if self.format not in (None, *FORMATS):
             raise InputError(f"--format must be one of {', '.join(FORMATS)}, not {self.format!r}")
         if self.decimal not in (None, ".", ","):

@@ -1,5 +1,6 @@
 """The form in which every table reaches the column rules, whatever it was read from."""
 
+import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,10 @@ from robust_svm_cli.arrays import Floats, Indices, Mask
 from robust_svm_cli.io import numerals
 from robust_svm_cli.io.issues import Problems
 from robust_svm_cli.io.names import column_names
+
+# The kinds of column. The last three can only be declared, and OTHER is a type that cannot be read.
+NUMBER, FLAG, CATEGORY, DATE, WORDS, VECTOR = "number", "flag", "category", "date", "words", "vector"
+DURATION, ID, OTHER = "duration", "id", "other"
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,7 @@ class Texts:
         return np.array(per_word, dtype=dtype)[self.codes]
 
 
-# Numbers have NaN where a cell is missing.
+# Numbers have NaN where a cell is missing. Dates and durations are seconds, and lists are rows of a matrix.
 Cells = Texts | Floats
 
 
@@ -50,6 +55,11 @@ class SparseRows:
     indices: Indices
     values: Floats
 
+    @classmethod
+    def of(cls, numbers: Floats) -> "SparseRows":
+        size, width = numbers.reshape(len(numbers), -1).shape
+        return cls(np.full(size, width), np.tile(np.arange(width), size), numbers.ravel())
+
     @property
     def owners(self) -> Indices:
         """The row of each entry."""
@@ -59,9 +69,10 @@ class SparseRows:
         lengths = np.bincount(self.owners[kept], minlength=len(self.lengths))
         return SparseRows(lengths, self.indices[kept], self.values[kept])
 
-    def __getitem__(self, rows: Mask | slice) -> "SparseRows":
-        kept = np.isin(self.owners, np.arange(len(self.lengths))[rows])
-        return SparseRows(self.lengths[rows], self.indices[kept], self.values[kept])
+    def __getitem__(self, rows: Mask | Indices | slice) -> "SparseRows":
+        lengths, ends = self.lengths[rows], self.lengths.cumsum()[rows]
+        kept = np.arange(lengths.sum()) + np.repeat(ends - lengths.cumsum(), lengths)
+        return SparseRows(lengths, self.indices[kept], self.values[kept])
 
 
 @dataclass(frozen=True)
@@ -80,6 +91,7 @@ class Table:
     """Columns with names. Subclasses supply the rows."""
 
     is_sparse = False  # Then the one column is the label, and the features are in `Chunk.sparse`.
+    is_matrix = False  # Whether it is an array from Python, all of whose columns are meant as features.
 
     def __init__(self, name: str, titles: Sequence[str], named: bool) -> None:
         self.name = name
@@ -90,6 +102,8 @@ class Table:
         # The decimal mark that the user gave, and the one that the first rows show.
         self.given_mark: str | None = None
         self.evident_mark: str | None = None
+        # The kinds that the format or the user gives to columns, by position.
+        self.declared: dict[int, str] = {}
         # Each column's first cells, where the format stores text.
         self.sample: list[Sequence[str]] = []
         self.problems = Problems(name, self.locate)
@@ -127,6 +141,8 @@ def chunk_starts(chunks: Sequence[Chunk]) -> Indices:
 def as_texts(cells: Cells) -> Texts:
     if isinstance(cells, Texts):
         return cells
+    if cells.ndim == 2:
+        return Texts.of("" if math.isnan(row[0]) else str(row) for row in cells.tolist())
     numbers, codes = np.unique(cells, return_inverse=True)
     return Texts([numerals.spelled(number) for number in numbers.tolist()], codes)
 

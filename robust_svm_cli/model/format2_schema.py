@@ -1,26 +1,111 @@
-"""The keys and types of the schema in model format 2."""
+"""The Schema in model format 2, and format 1's as today's. Saved files depend on every key and type here."""
 
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
-from msgspec.structs import asdict
+import numpy as np
+from msgspec.structs import asdict as fields_of
 
-from robust_svm_cli.columns.schema import Column, Schema
+from robust_svm_cli.columns import schema
+from robust_svm_cli.columns.encoders import base, category, date, missing, number, vector, words
 from robust_svm_cli.model import format1
+from robust_svm_cli.model.format1 import Record
 
 
-def to_payload(schema: Schema) -> dict[str, Any]:
-    columns = [
-        {key: getattr(each, key) for key in format1.Column.__struct_fields__} for each in schema.columns
-    ]
-    return {key: getattr(schema, key) for key in format1.Schema.__struct_fields__} | {"columns": columns}
+class Column(Record, tag_field="kind", tag=str.lower):
+    name: str
 
 
-def from_payload(payload: dict[str, Any]) -> Schema:
-    record = msgspec.convert(payload, format1.Schema)
-    parts: dict[str, Any] = {"columns": tuple(Column(**asdict(each)) for each in record.columns)}
-    return Schema(**asdict(record) | parts)
+class Number(Column):
+    unit: str
+    flag: bool
+
+
+class Category(Column):
+    categories: tuple[str, ...]
+    fill: int
+    pooled: bool
+
+
+class Date(Column):
+    day_first: bool
+    trend: bool
+    cycles: tuple[float, ...]
+
+
+class Words(Column):
+    words: tuple[str, ...]
+    idf: tuple[float, ...]
+    length: float
+
+
+class Vector(Column):
+    width: int
+    is_embedding: bool
+
+
+class Gaps(Record):
+    features: np.ndarray
+    fill: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    sentinels: tuple[tuple[int, float], ...]
+    flagged: tuple[int, ...]
+
+
+class Schema(Record):
+    width: int
+    columns: tuple[Number | Category | Date | Words | Vector, ...]
+    file_columns: tuple[str, ...]
+    named: bool
+    label: str | None
+    id: str | None
+    weight: str | None
+    index_base: Literal[0, 1] | None
+    missing: dict[str, tuple[str, ...]]
+    gaps: Gaps | None
+
+
+_ENCODERS: dict[type[Column], type[base.Encoder]] = {
+    Number: number.Number,
+    Category: category.Category,
+    Date: date.Date,
+    Words: words.Words,
+    Vector: vector.Vector,
+}
+
+
+def to_payload(live: schema.Schema) -> dict[str, Any]:
+    kinds = {encoder: record for record, encoder in _ENCODERS.items()}
+    columns = [_payload(kinds[type(c)], c) | {"kind": kinds[type(c)].__name__.lower()} for c in live.columns]
+    return _payload(Schema, live) | {"columns": columns, "gaps": live.gaps and _payload(Gaps, live.gaps)}
+
+
+def from_payload(payload: dict[str, Any]) -> schema.Schema:
+    record = msgspec.convert(payload, Schema)
+    columns = tuple(_ENCODERS[type(column)](**fields_of(column)) for column in record.columns)
+    gaps = None if record.gaps is None else missing.Gaps(**fields_of(record.gaps))
+    parts: dict[str, Any] = {"columns": columns, "gaps": gaps}
+    return schema.Schema(**fields_of(record) | parts)
 
 
 def from_format1(record: format1.Schema) -> dict[str, Any]:
-    return msgspec.to_builtins(record)
+    """Format 1 filled missing cells, and took every other number as it stood."""
+    columns: list[base.Encoder] = []
+    fills, feature = {}, 0
+    for column in record.columns:
+        if column.kind == "text":
+            columns.append(
+                category.Category(column.name, column.categories, msgspec.convert(column.fill, int))
+            )
+        else:
+            columns.append(number.Number(column.name, column.unit, column.kind == "flag"))
+            fills[feature] = msgspec.convert(column.fill, float)
+        feature += len(columns[-1].unscaled)
+    gaps = missing.Gaps.of_fills(list(fills), list(fills.values())) if columns else None
+    parts: dict[str, Any] = {"columns": tuple(columns), "gaps": gaps}
+    return to_payload(schema.Schema(**fields_of(record) | parts))
+
+
+def _payload(kind: type[Record], value: object) -> dict[str, Any]:
+    return {name: getattr(value, name) for name in kind.__struct_fields__}

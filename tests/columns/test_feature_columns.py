@@ -19,13 +19,13 @@ def test_an_id_keeps_its_spelling_and_is_no_feature(reader, title):
     assert "is the id" in notes(data)
 
 
-def test_unique_text_dates_and_empty_columns_are_no_features(reader):
+def test_unique_text_and_empty_columns_are_no_features(reader):
     data = reader.train(
         "name,mail,day,none,store_id,label / Ann,a@x,2024-01-02,,1,a / Bo,b@x,2024-01-02,,1,b / "
         "Cy,c@x,2024-01-03,NA,2,a"
     )
-    assert (data.ids, data.schema.feature_names) == (["Ann", "Bo", "Cy"], ["store_id"])
-    assert all(name in notes(data) for name in ("'mail'", "'day'", "'none'"))
+    assert (data.ids, data.schema.feature_names) == (["Ann", "Bo", "Cy"], ["day", "store_id"])
+    assert all(name in "".join(data.warnings) for name in ("'mail'", "'none'"))
 
 
 def test_text_is_one_hot_and_an_unseen_category_is_none(reader):
@@ -57,7 +57,7 @@ def test_none_and_na_can_be_categories(reader):
     assert reader.train(table("Mild", "None", "Mild", "NA")).schema.columns[0].categories == ("Mild", "None")
 
 
-@pytest.mark.parametrize("stray", ["oops", "#DIV/0!", "inf", "-inf", "1_2", "0x10", "about 3", "3-", "10²"])
+@pytest.mark.parametrize("stray", ["oops", "#DIV/0!", "inf", "-inf", "1_2", "0x10", "about 3", "3--", "10²"])
 def test_a_stray_cell_is_reported_with_line_column_and_value(reader, stray):
     message = reader.refusal("Title /  / " + table(1, 2, stray, 4))
     assert f"data, line 6, column 'x': {stray!r}" in message and "--ignore" in message
@@ -81,6 +81,7 @@ def test_an_ambiguous_number_needs_the_decimal_option(reader):
     content = table('"1,234"', '"2,500"', 7)
     assert "line 2, column 'x': '1,234'" in reader.refusal(content)
     assert "--decimal" in reader.refusal("x;z;label / 1.234;0,5;a / 2.500;0,25;b")
+    assert reader.train('x,z,y / "1,234",0.5,a / 7,1.5,b').features[:, 0].tolist() == [1234, 7]
     assert reader.train(content, decimal=".").features[:, 0].tolist() == [1234, 2500, 7]
     assert reader.train(content, decimal=",").features[:, 0].tolist() == [1.234, 2.5, 7]
 
@@ -97,6 +98,9 @@ def test_an_ambiguous_number_needs_the_decimal_option(reader):
         (("12 kg", "3.5 kg"), [12, 3.5]),
         (('"$1,200.50"', "-$3"), [1200.5, -3]),
         (("45%", "7.5%"), [45, 7.5]),
+        (("(12.5)", "12.5-"), [-12.5, -12.5]),
+        (('"($1,200.50)"', "$3"), [-1200.5, 3]),
+        (("(5%)", "7.5%"), [-5, 7.5]),
         (("TRUE", "false"), [1, 0]),
     ],
 )
@@ -107,7 +111,7 @@ def test_numbers_are_read_as_people_write_them(reader, cells, numbers):
 
 
 def test_a_column_of_mostly_faulty_numbers_is_not_taken_for_text(reader):
-    assert "'(1.5)' is not a number" in reader.refusal(table("(1.5)", "(2.5)", "3.5-", 4.5))
+    assert "'#REF!' is not a number" in reader.refusal(table("#REF!", "#DIV/0!", "inf", 4.5))
 
 
 def test_a_different_unit_is_not_dropped(reader):
@@ -128,7 +132,7 @@ def test_columns_are_given_by_name_or_number(reader):
     data = reader.train(content, id="key", weight="2", ignore=("skip",), target="out")
     assert (data.ids, data.weights.tolist(), data.features.tolist()) == (["07", "08"], [2, 0], [[1], [2]])
     assert "Did you mean 'skip'" in reader.refusal(content, target="skipp")
-    assert "--target and another option" in reader.refusal(content, target="x", ignore=("w,x",))
+    assert "--target and --ignore" in reader.refusal(content, target="x", ignore=("w,x",))
 
 
 @pytest.mark.parametrize("weight", ["-1", "", "inf", "heavy"])

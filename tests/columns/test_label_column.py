@@ -50,6 +50,9 @@ def test_the_label_is_found_and_announced(reader, header, kinds, label):
         ("", ("party", "vote", "vote", "vote"), "classify", "1"),
         ("diagnosis,age,smoker", ("party", "real", "vote"), "classify", "'diagnosis'"),
         ("class,a,target", ("party", "real", "sign"), "classify", "'class', 'target'"),
+        ("x,y,z,price", ("real",) * 4, "regress", "'y', 'price'"),
+        ("survived,age,class", ("sign", "real", "letter"), "classify", "'survived', 'class'"),
+        ("rent,rooms,Latitude", ("real", "count", "real"), "regress", "'rent', 'rooms'"),
         ("V1,V2,V3,V4", ("real", "count", "real", "count"), "regress", "'V1', 'V2'"),
     ],
 )
@@ -78,13 +81,13 @@ def test_other_misfits_name_the_task(reader):
         ("a,valve", ("real", "sign"), {}, 2),
         ("a,valve", ("real", "sign"), {"target": "valve"}, 1),
         ("is_anomaly,a", ("sign", "real"), {}, 1),
-        ("a,state", ("real", "party"), {}, 1),
+        ("a,state", ("real", "party"), {}, 2),
         ("", ("sign", "real", "real"), {}, 2),
     ],
 )
 def test_one_class_leaves_out_only_a_clear_label(reader, header, kinds, options, width):
     data = reader.train(generated(header, *kinds), "one-class", **options)
-    assert (data.schema.width, data.targets, data.classes) == (width, None, [])
+    assert (len(data.schema.columns), data.targets, data.classes) == (width, None, [])
     assert any("is a label" in note for note in data.notes) == (width < len(kinds))
 
 
@@ -101,6 +104,19 @@ def test_another_spelling_is_the_same_class(reader, slip):
     data = reader.train(labelled("benign", "malign", slip, "benign"))
     assert (data.classes, data.targets.tolist()) == (["benign", "malign"], [0, 1, 0, 0])
     assert any("is read as 'benign'" in note for note in data.notes)
+
+
+@pytest.mark.parametrize("written", [("False", "True"), ("no", "yes"), (f"{0:.18e}", f"{1:.18e}")])
+def test_another_programs_spelling_of_a_label_is_matched(reader, written):
+    assert reader.predict(reader.train(labelled(*written)), labelled(1, 0)).targets.tolist() == [1, 0]
+    assert reader.predict(reader.train(labelled(1, 0)), labelled(*written)).targets.tolist() == [0, 1]
+
+
+def test_labels_beside_a_one_class_model_are_collected(reader, small_blocks):
+    schema = reader.train(labelled("ok", "ok"), "one-class").schema
+    chunks = reader.chunks(labelled(*["ok"] * 30, "", "bad", "OK"), schema, task="one-class")
+    assert chunks[-1].classes == ["ok", "bad"]
+    assert np.concatenate([chunk.targets for chunk in chunks]).tolist() == [0] * 30 + [-1, 1, 0]
 
 
 def test_a_class_of_one_row_is_pointed_out(reader):

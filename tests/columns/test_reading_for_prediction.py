@@ -93,7 +93,8 @@ def test_a_model_trained_on_an_array_reads_files(reader, names, content):
 
 
 def test_an_array_model_fills_gaps_only_if_it_was_given_values(reader):
-    assert reader.chunks("1,NA", Schema.for_array(2, fills=[5, 6]))[0].features.tolist() == [[1, 6]]
+    schema = training_data(np.array([[5.0, 6]]), None, "one-class").schema
+    assert reader.chunks("1,NA", schema)[0].features.tolist() == [[1, 6]]
     with pytest.raises(InputError, match=r"line 1.*is missing"):
         reader.chunks("1,NA", Schema.for_array(2))
 

@@ -9,7 +9,7 @@ TABLE = " / ".join(["x,kind,label", *(f"{row},k{row % 5},c{row % 4}" for row in 
 
 @pytest.mark.parametrize(
     ("limit", "value", "advice"),
-    [("MAX_COLUMNS", 2, "LIBSVM"), ("MAX_CATEGORIES", 4, "--ignore"), ("MAX_CLASSES", 3, "--target")],
+    [("MAX_COLUMNS", 2, "LIBSVM"), ("MAX_CLASSES", 3, "--target")],
 )
 def test_a_limit_is_exact_and_says_what_to_do(reader, monkeypatch, limit, value, advice):
     monkeypatch.setattr(limits, limit, value + 1)

@@ -112,7 +112,7 @@ def test_cleaning_keeps_the_mark_and_drops_all_lines_of_a_row(reader, tmp_path):
 
 
 def test_parquet_is_read_and_cleaned(reader, tmp_path):
-    columns = {"id": [2**60 + 1, 2, 3], "x": [1.0, None, 3.0], "tags": [[1], [], [2]], "class": [1, 0, 1]}
+    columns = {"id": [2**60 + 1, 2, 3], "x": [1.0, None, 3.0], "tags": [{"a": 1}] * 3, "class": [1, 0, 1]}
     table, content = pa.table(columns), io.BytesIO()
     pyarrow.parquet.write_table(table, content)
     data = reader.train(content.getvalue())

@@ -3,66 +3,91 @@
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
+from typing import Self
 
 import numpy as np
 
-from robust_svm_cli.arrays import Floats
 from robust_svm_cli.columns import spellings
 from robust_svm_cli.columns.cells import Piece
-from robust_svm_cli.columns.profile import TEXT, Profile
-from robust_svm_cli.errors import InputError
-from robust_svm_cli.io import limits
-from robust_svm_cli.io.issues import quoted, the_column
-from robust_svm_cli.io.table import as_texts, count_words
+from robust_svm_cli.columns.encoders.base import Encoder
+from robust_svm_cli.columns.encoders.findings import UNSEEN, Findings
+from robust_svm_cli.columns.encoders.missing import MIN_GAPS
+from robust_svm_cli.columns.profile import Profile
+from robust_svm_cli.io import limits, numerals
+from robust_svm_cli.io.issues import counted, quoted, the_column
+from robust_svm_cli.io.table import SparseRows, as_texts, count_words
 
-UNSEEN = -1
+_MISSING, _UNSEEN = -2, -1
+# A category with fewer rows can only be learnt by heart.
+_MIN_ROWS = 3
+# A few rare categories keep their own features: they cost little, and a new one is then still an event.
+_MIN_POOLED, _MIN_POOLED_SHARE = 10, 0.01
 
 
 @dataclass(frozen=True)
-class Category:
-    name: str
-    fill: float | None  # for a missing cell: the index of the commonest category
-    categories: tuple[str, ...]
-    kind: ClassVar[str] = TEXT
-    unit: ClassVar[str] = ""
+class Category(Encoder):
+    categories: tuple[str, ...]  # with "" last, if being missing is one
+    fill: int  # the category of a missing cell: "", or else the commonest
+    pooled: bool = False  # whether one more feature stands for all rare and unseen categories
+    is_textual = True
 
     @classmethod
-    def fit(cls, profile: Profile, notes: list[str]) -> "Category":
-        counts, column = Counter(profile.words), the_column(profile.name)
-        if len(counts) > limits.MAX_CATEGORIES:
-            raise InputError(
-                f"{profile.table.name}: {column} has {len(counts):,} different texts, over the limit of "
-                f"{limits.MAX_CATEGORIES:,} categories; leave it out with --ignore, or group its values"
-            )
-        for word, count in count_words(profile.parts).items():
-            if word.lower() == "none" or (word == "NA" and spellings.are_codes(profile.words)):
-                counts[word] = count
+    def fit(cls, profile: Profile, notes: list[str]) -> Self | None:
+        column, cells = the_column(profile.name), count_words(profile.parts)
+        counts = Counter({word: count for word, count in cells.items() if not numerals.is_missing(word)})
+        are_codes = spellings.are_codes(counts)
+        for word in sorted(cells.keys() - counts.keys()):
+            if word.lower() == "none" or (word == "NA" and are_codes):
+                counts[word] = cells[word]
                 notes.append(f"{quoted(word)} in {column} is a category, not a missing cell")
         if profile.mixes_numbers_and_words:
             notes.append(f"{column} mixes numbers and words, so each value is a category")
         totals: Counter[str] = Counter()
         for word, usual in spellings.usual_spellings(counts).items():
             totals[usual] += counts[word]
-        categories = spellings.in_order(totals)
-        return cls(profile.name, categories.index(max(categories, key=totals.__getitem__)), tuple(categories))
+        ranked = sorted(totals, key=lambda word: (-totals[word], word))
+        common = [word for word in ranked[: limits.MAX_CATEGORIES] if totals[word] >= _MIN_ROWS]
+        rare = ranked[len(common) :]
+        pooled = len(ranked) > limits.MAX_CATEGORIES or (
+            len(rare) >= _MIN_POOLED
+            and sum(map(totals.__getitem__, rare)) >= _MIN_POOLED_SHARE * cells.total()
+        )
+        has_gaps = cells.total() - counts.total() >= MIN_GAPS
+        if not (categories := spellings.in_order(common if pooled else ranked) + [""] * has_gaps):
+            return None
+        if pooled:
+            notes.append(f"{counted(len(rare), 'rare value')} of {column} count as one category")
+        return cls(profile.name, tuple(categories), categories.index("" if has_gaps else ranked[0]), pooled)
 
-    def transform(self, piece: Piece) -> Floats:
-        """The index of the feature that is 1."""
-        texts = as_texts(piece.cells)
-        return texts.spread([self._vocabulary.code(word, np.nan, UNSEEN) for word in texts.words], np.float64)
+    def transform(self, piece: Piece, findings: Findings) -> SparseRows:
+        texts, other = as_texts(piece.cells), len(self.categories) if self.pooled else _UNSEEN
+        per_word = [self._vocabulary.code(word, _MISSING, other) for word in texts.words]
+        codes = texts.spread(per_word, np.intp)
+        missing, known = codes == _MISSING, codes != _UNSEEN
+        codes[missing] = self.fill
+        if self.categories[self.fill]:
+            findings.filled[self.name] += int(missing.sum())
+        if not known.all():
+            findings.add(self.name, UNSEEN, ~known, quoted(texts.words[texts.codes[known.argmin()]]))
+        return SparseRows(known.astype(np.intp), codes[known], np.ones(known.sum()))
+
+    def describe(self, features: dict[int, float]) -> str:
+        if not features:
+            return "an unseen category"
+        return (
+            "a rare category"
+            if min(features) == len(self.categories)
+            else self.categories[min(features)] or "missing"
+        )
 
     @property
     def feature_names(self) -> list[str]:
-        return [f"{self.name}={category}" for category in self.categories]
-
-    @property
-    def width(self) -> int:
-        return len(self.categories)
+        ends = [f"={category}" if category else " is missing" for category in self.categories]
+        return [self.name + end for end in ends + [" is rare"] * self.pooled]
 
     @property
     def is_consistent(self) -> bool:
-        return self.fill in range(self.width)
+        return self.fill in range(len(self.categories))
 
     @cached_property
     def _vocabulary(self) -> spellings.Vocabulary:

@@ -1,114 +1,101 @@
 """Joining the encoders' features into one matrix, by the same code in training and in prediction."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from robust_svm_cli.arrays import Floats, Matrix
+from robust_svm_cli.arrays import Floats, Indices, Matrix, is_sparse
 from robust_svm_cli.columns.cells import Piece
-from robust_svm_cli.columns.encoders.category import UNSEEN, Category
-from robust_svm_cli.columns.encoders.number import Number
+from robust_svm_cli.columns.encoders.findings import Findings
+from robust_svm_cli.columns.encoders.missing import Gaps
 from robust_svm_cli.columns.encoders.sparse import as_csr
-from robust_svm_cli.columns.schema import Encoder
+from robust_svm_cli.columns.schema import Schema
 from robust_svm_cli.io import limits
-from robust_svm_cli.io.issues import counted, quoted, some_of, the_column
-from robust_svm_cli.io.table import Chunk, SparseRows, Table, as_strings, chunk_starts
+from robust_svm_cli.io.issues import counted, listed
+from robust_svm_cli.io.table import Chunk, SparseRows, Table, chunk_starts
 from robust_svm_cli.parallel import map_ahead
 
-# A column without gaps needs its median only for later files, so a sample of about this size will do.
-_MEDIAN_SAMPLE_ROWS = 5_000
-# Past this many one-hot features the matrix is nearly all zeros.
-_MAX_DENSE_CATEGORIES = 1_000
+# Past this many features for categories and words, the matrix is nearly all zeros.
+_MAX_DENSE_TEXTUAL = 1_000
+# In sparse data, a feature that fewer rows have is not measured on its own.
+_MIN_FILLED_SHARE = 0.05
+
+Blocks = list[Floats | SparseRows]
 
 
 class Encoding:
-    """Encodes chunks of one table, and counts what it had to make up."""
+    """Turns chunks of one table into features, with NaN for the missing numbers."""
 
-    def __init__(self, table: Table, encoders: Sequence[Encoder], positions: Sequence[int]) -> None:
-        self.table, self.encoders, self.positions = table, list(encoders), positions
-        self._is_sparse = sum(len(encoder.categories) for encoder in encoders) > _MAX_DENSE_CATEGORIES
-        self.values_per_row = len(encoders) if self._is_sparse else sum(e.width for e in encoders)
-        self._filled: Counter[str] = Counter()
-        self._unseen: dict[str, tuple[int, str]] = {}  # a count and an example
+    def __init__(self, table: Table, schema: Schema, positions: Sequence[int]) -> None:
+        self.table, self.encoders, self.positions = table, schema.table_columns, positions
+        self.findings = Findings()
+        self._widths = np.bincount(schema.sources[: schema.own_width])
+        self._starts = self._widths.cumsum() - self._widths
+        is_textual = np.array([encoder.is_textual for encoder in self.encoders])
+        self.numeric = np.flatnonzero(np.repeat(~is_textual, self._widths))
+        self._is_sparse = self._widths[is_textual].sum() > _MAX_DENSE_TEXTUAL
+        self.values_per_row = int(np.where(is_textual & self._is_sparse, 1, self._widths).sum())
 
-    def fit(self, chunks: Sequence[Chunk], marks: Sequence[str | None]) -> Matrix:
-        """Encode the training rows, and set each numeric column's fill value from them."""
+    def transform(self, chunks: Sequence[Chunk], marks: Sequence[str | None] = ()) -> Matrix:
         rows = sum(len(chunk.rows) for chunk in chunks)
         limits.check_memory(self.table.name, rows * self.values_per_row)
-        values = np.empty((rows, len(self.encoders)))
-        slots = np.split(values, chunk_starts(chunks))
-        read = (self._read(chunk, marks) for chunk in chunks)
-        gaps = set[int]().union(*map_ahead(lambda pair: _store(*pair), zip(read, slots, strict=True)))
-        self.table.problems.raise_if_any()
-        sample = values[:: max(rows // _MEDIAN_SAMPLE_ROWS, 1)]
-        for index, encoder in enumerate(self.encoders):
-            if isinstance(encoder, Number):
-                cells = (values if index in gaps else sample)[:, index]
-                self.encoders[index] = replace(encoder, fill=_median(cells))
-        return self._finish(values, gaps)
-
-    def transform(self, chunk: Chunk) -> Matrix:
-        values = np.empty((len(chunk.rows), len(self.encoders)))
-        gaps = _store(self._read(chunk, [None] * len(self.encoders)), values)
-        self.table.problems.raise_if_any()
-        for index in gaps:
-            if self.encoders[index].fill is None:
-                advice = "The model has no values to fill gaps with, so complete these cells."
-                piece = Piece(self.table, chunk, self.positions[index])
-                piece.report(np.isnan(values[:, index]), "is missing", advice)
-        self.table.problems.raise_if_any()
-        return self._finish(values, gaps)
-
-    def notes(self) -> list[str]:
-        filled = some_of([f"{count:,} in {quoted(name)}" for name, count in self._filled.most_common()], 6)
-        cells = counted(self._filled.total(), "missing cell")
-        return [f"filled {cells} with the training median or commonest category: {filled}"] * bool(filled) + [
-            f"{the_column(name)} has {counted(count, 'cell')} with a category unseen in training, "
-            f"such as {quoted(example)}; these count as no category"
-            for name, (count, example) in self._unseen.items()
-        ]
-
-    def _read(self, chunk: Chunk, marks: Sequence[str | None]) -> list[Floats]:
-        columns = []
-        for encoder, position, mark in zip(self.encoders, self.positions, marks, strict=True):
-            columns.append(encoder.transform(Piece(self.table, chunk, position, mark)))
-            if isinstance(encoder, Category) and (unseen := columns[-1] == UNSEEN).any():
-                texts = as_strings([chunk.columns[position][unseen]])
-                count, example = self._unseen.get(encoder.name, (0, texts[0]))
-                self._unseen[encoder.name] = count + len(texts), example
-        return columns
-
-    def _finish(self, values: Floats, gaps: set[int]) -> Matrix:
-        """Fill the missing cells, and spread the categories into one-hot features."""
-        for index in sorted(gaps):
-            missing = np.isnan(values[:, index])
-            values[missing, index] = self.encoders[index].fill
-            self._filled[self.encoders[index].name] += int(missing.sum())
-        is_text = np.array([isinstance(encoder, Category) for encoder in self.encoders])
-        if not is_text.any():
-            return values
-        widths = np.array([encoder.width for encoder in self.encoders])
-        places = np.where(is_text, values.clip(0), 0).astype(np.intp) + (widths.cumsum() - widths)
-        entries = np.where(is_text, values != UNSEEN, values)
+        read = (self._blocks(chunk, marks or [None] * len(self.encoders)) for chunk in chunks)
         if self._is_sparse:
-            rows = SparseRows(np.full(len(values), len(widths)), places.ravel(), entries.ravel())
-            return as_csr([rows], range(widths.sum()))
-        features = np.zeros((len(values), widths.sum()))
-        np.put_along_axis(features, places, entries, axis=1)
+            features = as_csr(list(map(self._joined, read)), range(self._widths.sum()))
+        else:
+            features = np.zeros((rows, self._widths.sum()))
+            slots = np.split(features, chunk_starts(chunks))
+            list(map_ahead(lambda pair: self._store(*pair), zip(read, slots, strict=True)))
+        self.table.problems.raise_if_any()
         return features
 
+    def _blocks(self, chunk: Chunk, marks: Sequence[str | None]) -> Blocks:
+        self.findings.begin(chunk.rows)
+        return [
+            encoder.transform(Piece(self.table, chunk, position, mark), self.findings)
+            for encoder, position, mark in zip(self.encoders, self.positions, marks, strict=True)
+        ]
 
-def _store(columns: Sequence[Floats], values: Floats) -> set[int]:
-    """Copy columns into the rows of `values`. Returns the columns that have missing cells."""
-    # One transposed copy is several times faster than a strided copy of each column.
-    stacked = np.array(columns)
-    values[:] = stacked.T
-    return set(np.flatnonzero(np.isnan(stacked).any(axis=1)).tolist())
+    def _store(self, blocks: Blocks, out: Floats) -> None:
+        if numbers := [block.T for block in blocks if not isinstance(block, SparseRows)]:
+            # One transposed copy is several times faster than a strided copy of each column.
+            out[:, slice(None) if len(numbers) == len(blocks) else self.numeric] = np.vstack(numbers).T
+        for block, start in zip(blocks, self._starts, strict=True):
+            if isinstance(block, SparseRows):
+                out[block.owners, start + block.indices] = block.values
+
+    def _joined(self, blocks: Blocks) -> SparseRows:
+        parts = [block if isinstance(block, SparseRows) else SparseRows.of(block) for block in blocks]
+        order = np.argsort(np.concatenate([part.owners for part in parts]), kind="stable")
+        indices = np.concatenate(
+            [start + part.indices for start, part in zip(self._starts, parts, strict=True)]
+        )
+        values = np.concatenate([part.values for part in parts])
+        return SparseRows(np.sum([part.lengths for part in parts], axis=0), indices[order], values[order])
 
 
-def _median(cells: Floats) -> float:
-    ordered = np.sort(cells[~np.isnan(cells)])
-    # Halved first, since the sum of two huge values overflows.
-    return float(ordered[(len(ordered) - 1) // 2] / 2 + ordered[len(ordered) // 2] / 2)
+def fit_gaps(
+    raw: Matrix, schema: Schema, targets: Indices | Floats | None, guess: bool, findings: Findings
+) -> tuple[Matrix, Schema, list[str]]:
+    """Finite features, the schema with its gaps, and a warning for each sentinel."""
+    if schema.columns:
+        is_numeric = np.array([not column.is_textual for column in schema.columns])[schema.sources]
+    elif is_sparse(raw):
+        is_numeric = np.bincount(raw.indices, minlength=schema.width) >= _MIN_FILLED_SHARE * raw.shape[0]
+    else:
+        is_numeric = np.ones(schema.width, bool)
+    features = np.flatnonzero(is_numeric)
+    sources = schema.sources[features] if schema.columns else features
+    gaps, sentinels, is_complete = Gaps.fit(raw, features, sources, targets, guess)
+    schema = replace(schema, width=schema.width + len(gaps.flagged), gaps=gaps)
+    warnings = []
+    for code in dict.fromkeys(code for _, code in sentinels):
+        counts = {schema.source_name(at): count for (at, value), count in sentinels.items() if value == code}
+        names = listed(list(counts))
+        warnings.append(
+            f"{code:.10g} in {names} ({counted(sum(counts.values()), 'cell')}) is read as missing, since it "
+            "lies far from all other values; if it is real, scale the data yourself and use --no-scale"
+        )
+    findings.begin(np.arange(raw.shape[0]))
+    return raw if is_complete else gaps.apply(raw, findings, schema.source_name), schema, warnings

@@ -1,37 +1,37 @@
-"""A number, or a true/false flag, is one feature."""
+"""A number, a duration or a true/false flag is one feature."""
 
-import math
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Self
 
 from robust_svm_cli.arrays import Floats
 from robust_svm_cli.columns.cells import Piece
-from robust_svm_cli.columns.profile import FLAG, NUMBER, Profile
+from robust_svm_cli.columns.encoders.base import Encoder
+from robust_svm_cli.columns.encoders.findings import Findings
+from robust_svm_cli.columns.profile import Profile
 from robust_svm_cli.io.issues import quoted, the_column
+from robust_svm_cli.io.table import DURATION, FLAG
+
+SECONDS = "seconds"
 
 
 @dataclass(frozen=True)
-class Number:
-    name: str
-    kind: str = NUMBER
-    fill: float | None = None  # for a missing cell: the median, set once the column has been read
+class Number(Encoder):
     unit: str = ""  # written beside every number in training, such as "%" or "kg"
-    categories: ClassVar[tuple[str, ...]] = ()
-    width: ClassVar[int] = 1
+    flag: bool = False
 
     @classmethod
-    def fit(cls, profile: Profile, notes: list[str]) -> "Number":
-        if profile.unit:
-            notes.append(f"{the_column(profile.name)} is read as numbers in {quoted(profile.unit)}")
-        return cls(profile.name, profile.kind, unit=profile.unit)
+    def fit(cls, profile: Profile, notes: list[str]) -> Self:
+        unit = SECONDS if profile.declared == DURATION else profile.unit
+        if unit:
+            notes.append(f"{the_column(profile.name)} is read as numbers in {quoted(unit)}")
+        return cls(profile.name, unit, profile.kind == FLAG)
 
-    def transform(self, piece: Piece) -> Floats:
-        return piece.numbers(self.unit, self.kind == FLAG)
+    def transform(self, piece: Piece, findings: Findings) -> Floats:
+        return piece.numbers(self.unit, flags=True)
+
+    def describe(self, features: dict[int, float]) -> str:
+        return str(bool(features)).lower() if self.flag else f"{features.get(0, 0):.10g} {self.unit}".strip()
 
     @property
-    def feature_names(self) -> list[str]:
-        return [self.name]
-
-    @property
-    def is_consistent(self) -> bool:
-        return self.fill is None or math.isfinite(self.fill)
+    def unscaled(self) -> list[bool]:
+        return [self.flag]

@@ -12,6 +12,7 @@ from robust_svm_cli.io.layout.grid import first_records
 from robust_svm_cli.io.layout.quoting import is_plainly_quoted
 from robust_svm_cli.io.options import ReadOptions
 from robust_svm_cli.io.source import Source, Splice
+from robust_svm_cli.io.table import CATEGORY
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _WORD = re.compile(rf"{_QUOTED}|[^\s,{{}}%]+")
@@ -33,7 +34,7 @@ class ArffTable(DelimitedTable):
         self._header_bytes = sum(map(len, islice(source.lines(), lines_above)))
         # What a sparse row leaves out is 0, which for a nominal attribute is its first value.
         self._zeros = [next(iter(_words(kind)), "") if kind[0] == "{" else "0" for _, kind in attributes]
-        self.nominal = {position for position, (_, kind) in enumerate(attributes) if kind[0] == "{"}
+        self.declared = {at: CATEGORY for at, (_, kind) in enumerate(attributes) if kind[0] == "{"}
         self.take_sample(first_records(source.name, self.records()), ".")
 
     def estimated_values(self) -> float:

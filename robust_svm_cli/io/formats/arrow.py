@@ -10,9 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from robust_svm_cli.io.table import Cells, Texts
+from robust_svm_cli.io.table import CATEGORY, DATE, DURATION, ID, OTHER, Cells, Texts
 
 TEXT_TYPE = pa.dictionary(pa.int32(), pa.string())
+_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
 def parse_block(block: bytes, types: list[Any], parse: Any, **convert: Any) -> list[Any]:
@@ -42,18 +43,69 @@ def to_numpy(array: Any, dtype: Any, null: float = np.nan) -> np.ndarray:
     return np.where(valid[array.offset : array.offset + len(array)], values, null)
 
 
+def declared(schema: Any) -> dict[int, str]:
+    """For `Table.declared`. An index that pandas stored is an id, unless it holds dates."""
+    try:
+        index = list(schema.pandas_metadata["index_columns"])
+    except (TypeError, KeyError, ValueError):
+        index = []
+    kinds = {at: declared_type(field.type) for at, field in enumerate(schema)}
+    kinds |= {at: ID for at, name in enumerate(schema.names) if name in index and kinds[at] != DATE}
+    return {at: kind for at, kind in kinds.items() if kind}
+
+
+def declared_type(kind: Any) -> str | None:
+    if pa.types.is_dictionary(kind):
+        return CATEGORY
+    if pa.types.is_temporal(kind) and not pa.types.is_interval(kind):
+        return DURATION if pa.types.is_duration(kind) else DATE
+    return OTHER if pa.types.is_nested(kind) else None
+
+
 def to_cells(array: Any, as_text: bool = False) -> Cells:
-    """Cells from an array of any type. Lists, structs and raw bytes count as an empty column."""
+    """Cells from an array of any type. Structs and raw bytes count as an empty column."""
     kind = array.type
     if kind == TEXT_TYPE:
         words = [(word or "").strip() for word in array.dictionary.to_pylist()]
         codes = to_numpy(array.indices, np.int32, null=len(words))
         return Texts([*words, ""] if array.null_count else words, codes)
-    if pa.types.is_dictionary(kind):
-        return to_cells(array.dictionary_decode(), as_text)
-    if not as_text and (pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind)):
+    if not as_text and _is_number(kind):
         return to_numpy(array if kind == pa.float64() else array.cast(pa.float64(), safe=False), np.float64)
+    if not as_text and declared_type(kind) in (DATE, DURATION):
+        per_second = 1 / 86_400 if kind == pa.date32() else _PER_SECOND[getattr(kind, "unit", "ms")]
+        return to_numpy(array, f"int{kind.bit_width}") / per_second
     try:
+        if pa.types.is_dictionary(kind):
+            # Arrow cannot pick from Polars' kind of string.
+            values = (
+                array.dictionary.cast(pa.string())
+                if kind.value_type == pa.string_view()
+                else array.dictionary
+            )
+            return to_cells(values.take(array.indices), as_text)
+        if pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind):
+            return _lists(array)
         return to_cells(array.cast(pa.string()).dictionary_encode())
     except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
         return np.full(len(array), np.nan)
+
+
+def _is_number(kind: Any) -> bool:
+    return pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind)
+
+
+def _lists(array: Any) -> Cells:
+    """Lists of numbers with one length as a matrix. Others become text, for the column rules to judge."""
+    if not _is_number(array.type.value_type):
+        words = array.cast(pa.large_list(pa.string())).to_pylist()
+        return Texts.of(", ".join(filter(None, row or ())) for row in words)
+    lengths = to_numpy(array.value_lengths().cast(pa.int64()), np.int64, null=0)
+    if not (width := lengths.max(initial=0)) or (lengths % width).any():
+        return Texts.of(
+            f"[{', '.join(map(str, row))}]".replace("None", "nan") if row else "" for row in array.to_pylist()
+        )
+    matrix = np.full((len(array), width), np.nan)
+    matrix[lengths > 0] = np.reshape(
+        to_numpy(array.flatten().cast(pa.float64(), safe=False), np.float64), (-1, width)
+    )
+    return matrix

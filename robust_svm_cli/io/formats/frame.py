@@ -1,54 +1,105 @@
-"""A data frame as a Table."""
+"""A data frame, or a NumPy array with columns of several kinds, as a Table."""
 
+import sys
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from robust_svm_cli.io import limits, numerals
-from robust_svm_cli.io.table import Cells, Chunk, Table, Texts
+from robust_svm_cli.io.table import CATEGORY, DATE, DURATION, OTHER, Cells, Chunk, Table, Texts
 
-_NAME = "the data frame"
+_DECLARED_BY_NUMPY = {"M": DATE, "m": DURATION}
 
 
 def is_frame(data: object) -> bool:
-    """Whether `data` is a pandas frame, or a table that Arrow can take, such as its own or Polars'."""
-    return hasattr(data, "columns") and (hasattr(data, "iloc") or hasattr(data, "__arrow_c_stream__"))
+    return (
+        not isinstance(data, np.ndarray)
+        and (hasattr(type(data), "columns") or hasattr(data, "iloc"))
+        and (getattr(data, "ndim", 2) == 2)
+    )
 
 
 class FrameTable(Table):
-    def __init__(self, frame: Any) -> None:
-        self._is_pandas = hasattr(frame, "iloc")
-        if not self._is_pandas:
-            import pyarrow as pa
+    """Arrow takes every frame whole, except those of pandas, whose columns may hold any mix of objects."""
 
-            frame = pa.table(frame)
-        self._frame = frame
-        titles = list(frame.columns if self._is_pandas else frame.column_names)
-        limits.check_columns(_NAME, len(titles))
+    def __init__(self, frame: Any) -> None:
+        self._arrow, declared = None, {}
+        if isinstance(frame, np.ndarray):
+            self._columns, titles = list(frame.T), list(range(frame.shape[1]))
+        elif "pandas" in sys.modules and isinstance(frame, sys.modules["pandas"].DataFrame):
+            self._columns, titles = [series for _, series in frame.items()], list(frame.columns)
+        else:
+            import narwhals as nw
+
+            from robust_svm_cli.io.formats import arrow
+
+            own: Any = nw.from_native(frame)
+            self._arrow = (own.collect() if isinstance(own, nw.LazyFrame) else own).to_arrow()
+            self._columns, titles = self._arrow.columns, self._arrow.column_names
+            declared = arrow.declared(self._arrow.schema)
+        limits.check_columns("X", len(titles))
         # The numbers that pandas gives to unnamed columns are no names.
-        named = titles != list(range(len(titles)))
-        super().__init__(_NAME, [str(title) if named else "" for title in titles], named)
+        self.is_matrix = titles == list(range(len(titles)))
+        super().__init__("X", ["" if self.is_matrix else str(title) for title in titles], not self.is_matrix)
+        self.declared = declared
+        for position, column in enumerate(self._columns if self._arrow is None else ()):
+            if kind := _declared(column.dtype):
+                self.declared[position] = kind
 
     def chunks(self, as_text: Collection[int]) -> Iterator[Chunk]:
-        if len(self._frame):
-            yield self.whole(as_text)
+        if size := len(self._columns[0]) if self._columns else 0:
+            yield Chunk(
+                np.arange(1, size + 1), [self._cells(at, at in as_text) for at in range(len(self.names))]
+            )
 
-    def whole(self, as_text: Collection[int]) -> Chunk:
-        columns = [self._cells(position, position in as_text) for position in range(len(self.names))]
-        return Chunk(np.arange(1, len(self._frame) + 1), columns)
+    def column(self, position: int) -> Any:
+        """As the frame holds it."""
+        return self._columns[position]
 
     def _cells(self, position: int, as_text: bool) -> Cells:
-        if not self._is_pandas:
-            from robust_svm_cli.io.formats.arrow import to_cells
+        column = self._columns[position]
+        if self._arrow is not None:
+            return _through_arrow(column, as_text)
+        if column.dtype.kind == "f" or (column.dtype.kind in "iu" and not as_text):
+            if isinstance(column, np.ndarray):
+                return column.astype(np.float64)
+            return column.to_numpy(dtype=np.float64, na_value=np.nan)
+        if as_text or self.declared.get(position) not in (DATE, DURATION):
+            with suppress(TypeError, NotImplementedError):  # Lists and arrays cannot be hashed.
+                return texts_of(column)
+        with suppress(ValueError, TypeError, NotImplementedError):
+            return _through_arrow(column, as_text)
+        self.declared.setdefault(position, OTHER)
+        return np.full(len(column), np.nan)
 
-            return to_cells(self._frame.column(position).combine_chunks(), as_text)
-        series = self._frame.iloc[:, position]
-        if series.dtype.kind in "iuf":
-            return series.to_numpy(dtype=np.float64, na_value=np.nan)
-        cells = zip(series.tolist(), series.isna().tolist(), strict=True)
-        return Texts.of("" if missing else _text(value) for value, missing in cells)
+
+def texts_of(values: Any) -> Texts:
+    """Python's objects as cells. None and NaN are missing."""
+    if hasattr(values, "factorize") and hasattr(values, "iloc"):
+        codes, distinct = values.factorize()
+        words = [_text(value).strip() for value in distinct.tolist()] + [""] * bool((codes < 0).any())
+        return Texts(words, np.where(codes < 0, len(distinct), codes))
+    return Texts.of(map(_text, np.asarray(values).tolist()))
 
 
 def _text(value: object) -> str:
-    return numerals.spelled(float(value)) if isinstance(value, float) else str(value)
+    return numerals.spelled(float(value)) if isinstance(value, float) else "" if value is None else str(value)
+
+
+def _declared(dtype: Any) -> str | None:
+    if hasattr(dtype, "pyarrow_dtype"):
+        from robust_svm_cli.io.formats import arrow
+
+        return arrow.declared_type(dtype.pyarrow_dtype)
+    return CATEGORY if hasattr(dtype, "categories") else _DECLARED_BY_NUMPY.get(dtype.kind)
+
+
+def _through_arrow(column: Any, as_text: bool) -> Cells:
+    import pyarrow as pa
+
+    from robust_svm_cli.io.formats import arrow
+
+    array = column if isinstance(column, pa.ChunkedArray) else pa.array(column, from_pandas=True)
+    return arrow.to_cells(array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array, as_text)

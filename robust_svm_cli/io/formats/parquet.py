@@ -55,6 +55,7 @@ class ParquetTable(FileTable):
         limits.check_columns(source.name, len(titles))
         super().__init__(source.name, titles, named=True)
         self.given_mark = options.decimal
+        self.declared = {len(self._keys) + at: kind for at, kind in arrow.declared(self._schema).items()}
         if source.is_folder:
             others = f", and ignored {listed(ignored)}" if ignored else ""
             self.notes.append(f"read {counted(len(self._parts), 'Parquet file')} as one table{others}")

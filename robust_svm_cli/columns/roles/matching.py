@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from robust_svm_cli.columns.roles import Roles, may_be_id
+from robust_svm_cli.columns.roles.given import Roles
+from robust_svm_cli.columns.roles.ids import may_be_id
 from robust_svm_cli.columns.schema import Schema
-from robust_svm_cli.columns.spellings import Vocabulary, folded_name
+from robust_svm_cli.columns.spellings import Vocabulary, folded_label, folded_name
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.io import names
 from robust_svm_cli.io.issues import counted, listed, quoted
@@ -82,7 +83,7 @@ def _training_layout(table: Table, schema: Schema, roles: Roles) -> dict[str, in
 
 
 def _features_in_order(table: Table, schema: Schema, roles: Roles, classes: Sequence[str]) -> list[int]:
-    needed = len(schema.columns) or schema.width
+    needed = len(schema.columns) or schema.own_width
     if len(roles.free(table)) > needed:
         _adopt_named_roles(table, roles, roles.free(table), schema)
     free = roles.free(table)
@@ -100,7 +101,12 @@ def _features_in_order(table: Table, schema: Schema, roles: Roles, classes: Sequ
 
 def _label_at_an_end(table: Table, free: Sequence[int], classes: Sequence[str]) -> int | None:
     """The last or first column, if it alone holds mostly known classes. Nothing else is safe to assume."""
-    find = Vocabulary(classes).find
-    known = {at: [find(cell) is not None for cell in table.sample[at]] for at in (free[-1], free[0])}
-    ends = [at for at, cells in known.items() if 2 * sum(cells) > len(cells)]
+    if not table.sample:
+        return None
+    vocabulary = Vocabulary(classes, folded_label)
+    ends = [
+        at
+        for at in (free[-1], free[0])
+        if 2 * sum(vocabulary.find(cell) is not None for cell in table.sample[at]) > len(table.sample[at])
+    ]
     return ends[0] if len(ends) == 1 else None

@@ -1,0 +1,82 @@
+"""Dates and times as people write them, as seconds since 1970. A time zone is turned into UTC."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+
+DAY = 86_400.0
+_EPOCH = datetime(1970, 1, 1)
+_CLOCK = re.compile(
+    r"(?:^|[ T,]+)(2[0-4]|[01]?\d):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?(?:([ap])\.?m\.?)? ?"
+    r"(?:Z|UTC|GMT)?(?:([-+])(\d\d):?(\d\d)?)?$",
+    re.IGNORECASE,
+)
+_DECORATION = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b", re.IGNORECASE)
+_PART = re.compile(r"\d+|[^\W\d]+|[^-/., ]")
+_WITH_MONTH_NAMES = ["%b %d %Y", "%d %b %Y", "%Y %b %d", "%d %b %y", "%b %d %y", "%b %Y", "%Y %b"]
+_WITH_MONTH_NAMES += [layout.replace("%b", "%B") for layout in _WITH_MONTH_NAMES]
+_YEAR_AND_MONTH = re.compile(r"(19|20)\d\d-\d\d")
+_DAY_AND_MONTH = re.compile(r"(?<![\d:./-])\d\d?[-/.]\d\d?[-/.]\d+")
+_QUARTER = re.compile(r"(\d{4})[ -]?Q([1-4])")
+_LONGEST = 64
+
+
+def seconds(text: str, day_first: bool) -> float | None:
+    """None if `text` is no date. A time of day alone falls on the first day of 1970."""
+    if text[4:5] == "-":
+        try:
+            moment = datetime.fromisoformat(text)
+            return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+        except ValueError:
+            pass
+    if len(text) > _LONGEST:
+        return None
+    if (clock := _CLOCK.search(text)) is None:
+        return _midnight(text, day_first)
+    start = _midnight(text[: clock.start()], day_first) if clock.start() else 0.0
+    hour, minute, second, half, sign, zone_hours, zone_minutes = clock.groups("0")
+    hours = int(hour) if half == "0" else int(hour) % 12 + 12 * (half in "pP")
+    zone = (60 * int(zone_hours) + int(zone_minutes)) * (-1 if sign == "-" else 1)
+    return None if start is None else start + 60 * (60 * hours + int(minute) - zone) + float(second)
+
+
+def is_date(text: str) -> bool:
+    return seconds(text, False) is not None or seconds(text, True) is not None
+
+
+def day_comes_first(texts: Iterable[str]) -> bool | None:
+    """In a column with dates such as 03/04/2020. None if it matters, and every one can be read both ways."""
+    days = {match[0] for match in map(_DAY_AND_MONTH.search, texts) if match}
+    month_first, day_first = ([seconds(day, first) for day in days] for first in (False, True))
+    if month_first.count(None) != day_first.count(None):
+        return day_first.count(None) < month_first.count(None)
+    return True if any("." in day for day in days) else False if month_first == day_first else None
+
+
+def written(moment: float) -> str:
+    with suppress(OverflowError):
+        text = str(_EPOCH + timedelta(seconds=round(moment)))
+        return text.removesuffix(" 00:00:00").removeprefix("1970-01-01 ")
+    return f"{moment:g} s"
+
+
+@lru_cache(2**16)
+def _midnight(text: str, day_first: bool) -> float | None:
+    if quarter := _QUARTER.fullmatch(text):
+        text = f"{quarter[1]}-{3 * int(quarter[2]) - 2:02}"
+    parts = _PART.findall(_DECORATION.sub("", text))
+    if not 2 <= len(parts) <= 3:
+        return None
+    if _YEAR_AND_MONTH.fullmatch(text):
+        layouts = ["%Y %m"]
+    elif all(map(str.isdecimal, parts)):
+        order = "%d %m" if day_first else "%m %d"
+        layouts = [] if " " in text.strip() else ["%Y %m %d", f"{order} %Y", f"{order} %y"]
+    else:
+        layouts = _WITH_MONTH_NAMES
+    for layout in layouts:
+        with suppress(ValueError):
+            return (datetime.strptime(" ".join(parts), layout) - _EPOCH).total_seconds()
+    return None

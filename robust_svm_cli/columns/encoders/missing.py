@@ -1,0 +1,213 @@
+"""Unknown numbers: missing cells, sentinels, and at prediction cells absurdly far from the training values.
+
+This works on the feature matrix, so tables, arrays and sparse data share it. An unknown number becomes the
+training median, and where training had enough of them, one more feature says that it was unknown.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import astuple, dataclass, replace
+from functools import cache, cached_property
+
+import numpy as np
+
+from robust_svm_cli.arrays import Floats, Indices, Mask, Matrix, is_sparse, to_dense
+from robust_svm_cli.columns.encoders.findings import ABSURD, Findings
+from robust_svm_cli.columns.encoders.sentinels import are_codes, find_sentinels
+
+# With fewer missing cells than this, nothing can be learnt about being missing.
+MIN_GAPS = 5
+# A cell is absurd if it lies this many training ranges outside the training range.
+ABSURD_RANGES = 100
+# A column without gaps needs its median only for later files, so a sample of this size will do.
+_SAMPLE_ROWS = 1_000
+# NumPy reduces over rows quickly only if they are long, so short ones are laid end to end.
+_LONG_ROW = 1_024
+
+
+@dataclass(frozen=True, eq=False)
+class Gaps:
+    features: Indices  # those that are measured one by one, in rising order
+    # One entry for each of them, and a last one for all the others.
+    fill: Floats
+    low: Floats
+    high: Floats
+    sentinels: tuple[tuple[int, float], ...] = ()  # a feature and a value
+    flagged: tuple[int, ...] = ()  # the features that have an indicator, in the indicators' order
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Gaps) and all(map(np.array_equal, astuple(self), astuple(other)))
+
+    @classmethod
+    def of_fills(cls, features: Sequence[int], fills: Sequence[float]) -> "Gaps":
+        """Missing cells are filled, and nothing else is unknown."""
+        endless = np.full(len(fills) + 1, np.inf)
+        return cls(np.array(features, np.int64), np.array([*fills, 0.0]), -endless, endless)
+
+    @classmethod
+    def fit(
+        cls, raw: Matrix, features: Indices, sources: Indices, targets: Indices | Floats | None, guess: bool
+    ) -> tuple["Gaps", dict[tuple[int, float], int], bool]:
+        """Also gives the count of each sentinel, and whether `raw` is free of unknown numbers.
+
+        Features of one source share an indicator. Without `guess`, only NaN is unknown.
+        """
+        least, most = _extremes(raw)
+        low, high = (
+            np.append(least[features], np.fmin.reduce(least)),
+            np.append(most[features], np.fmax.reduce(most)),
+        )
+        sample = to_dense(raw[:: -(-raw.shape[0] // _SAMPLE_ROWS)][:, features]).T.copy()
+        sample.sort()
+        fill = np.append(_middle(sample), 0.0)
+        column, found = _column_reader(raw), {}
+        if guess:
+            # One wild value beyond a sentinel hides it from the extremes, but not from these quantiles.
+            near_ends = sample[:, (np.array([0.005, 0.03, 0.97, 0.995]) * sample.shape[1]).astype(int)]
+            is_suspect = are_codes(np.column_stack([low[:-1], high[:-1], near_ends])).any(axis=1)
+            found = find_sentinels(column, features[is_suspect | np.isnan(low[:-1])], len(features), targets)
+        gaps, flagged = cls(features, fill, low, high, tuple(found)), dict[int, int]()
+        for slot in np.flatnonzero(np.isnan(low[:-1]) | gaps._has_sentinels[:-1]):
+            values = column(feature := int(features[slot]))
+            known = np.sort(values[~np.isnan(values) & ~gaps._are_sentinels(values, slot)])
+            fill[slot], low[slot], high[slot] = (
+                (_middle(known), known[0], known[-1]) if len(known) else (0, 0, 0)
+            )
+            if len(known) and len(values) - len(known) >= MIN_GAPS:
+                flagged.setdefault(sources[slot], feature)
+        with np.errstate(over="ignore"):
+            # A constant column has no range to judge by.
+            reach = np.where(guess & (high > low), ABSURD_RANGES * (high - low), np.inf)
+            low, high = np.nan_to_num(low) - reach, np.nan_to_num(high) + reach
+        unchanged = not found and not np.isnan(least).any()
+        return replace(gaps, low=low, high=high, flagged=tuple(flagged.values())), found, unchanged
+
+    def apply(self, raw: Matrix, findings: Findings, name_of: Callable[[int], str]) -> Matrix:
+        """Finite features, with the indicators last. `raw` is not changed."""
+        if is_sparse(raw):
+            slots = self._slots(raw.shape[1])[raw.indices]
+            (entries,) = self._are_unknown(raw.data, slots).nonzero()
+            rows, features = raw.indptr.searchsorted(entries, "right") - 1, raw.indices[entries]
+            values, slots = raw.data[entries], slots[entries]
+        else:
+            least, most = (extreme[self.features] for extreme in _extremes(raw))
+            is_clean = (least >= self.low[:-1]) & (most <= self.high[:-1]) & ~self._has_sentinels[:-1]
+            (doubted,) = (~is_clean).nonzero()
+            rows, places = self._are_unknown(raw[:, self.features[doubted]], doubted).nonzero()
+            slots = doubted[places]
+            features = self.features[slots]
+            values = raw[rows, features]
+        if not len(rows) and not self.flagged:
+            return raw
+        self._tell(findings, name_of, rows, features, values, slots)
+        indicators = np.zeros((raw.shape[0], len(self.flagged)), bool)
+        is_flagged = np.isin(features, self.flagged)
+        indicators[rows[is_flagged], np.searchsorted(self.flagged, features[is_flagged])] = True
+        if not is_sparse(raw):
+            filled = np.hstack([raw, indicators])
+            filled[rows, features] = self.fill[slots]
+            return filled
+        from scipy import sparse
+
+        filled = raw.copy()
+        filled.data[entries] = self.fill[slots]
+        filled.eliminate_zeros()
+        return sparse.hstack([filled, sparse.csr_array(indicators)], "csr") if self.flagged else filled
+
+    @property
+    def bounded(self) -> bool:
+        return bool(np.isfinite(self.high).any())
+
+    def fits(self, width: int) -> bool:
+        """Whether these can be the gaps of `width` features."""
+        features = self.features
+        return (
+            features.ndim == 1
+            and features.dtype.kind == "i"
+            and bool((np.diff(features, prepend=-1, append=width) > 0).all())
+            and all(array.shape == (len(features) + 1,) for array in (self.fill, self.low, self.high))
+            and bool((np.isfinite(self.fill) & (self.low <= self.high)).all())
+            and list(self.flagged) == sorted(set(self.flagged))
+            and set(features.tolist()) >= {*self.flagged, *(feature for feature, _ in self.sentinels)}
+        )
+
+    def _tell(
+        self,
+        findings: Findings,
+        name_of: Callable[[int], str],
+        rows: Indices,
+        features: Indices,
+        values: Floats,
+        slots: Indices,
+    ) -> None:
+        if (is_code := self._are_sentinels(values, slots)).any():
+            findings.sentinels = rows[is_code], features[is_code], values[is_code]
+        is_absurd = ~np.isnan(values) & ~is_code
+        order = np.argsort(features, kind="stable")
+        distinct, starts = np.unique(features[order], return_index=True)
+        by_name: dict[str, list[Indices]] = {}
+        for feature, entries in zip(distinct.tolist(), np.split(order, starts[1:]), strict=False):
+            by_name.setdefault(name_of(feature), []).append(entries)
+        for name, parts in by_name.items():
+            entries = np.concatenate(parts)
+            findings.filled[name] += len(np.unique(rows[entries[~is_absurd[entries]]]))
+            if len(absurd := entries[is_absurd[entries]]):
+                findings.add(name, ABSURD, np.unique(rows[absurd]), f"{values[absurd[0]]:.10g}")
+
+    def _are_unknown(self, values: Floats, slots: Indices) -> Mask:
+        is_within = (values >= self.low[slots]) & (values <= self.high[slots])
+        return ~is_within | self._are_sentinels(values, slots)
+
+    def _are_sentinels(self, values: Floats, slots: Indices | np.integer) -> Mask:
+        found = np.zeros(values.shape, bool)
+        for code, has_it in self._codes.items():
+            with np.errstate(over="ignore"):
+                found |= has_it[slots] & (values.astype(np.float32) == np.float32(code))
+        return found
+
+    @cached_property
+    def _codes(self) -> dict[float, Mask]:
+        """For each sentinel value, the slots that have it."""
+        codes: dict[float, Mask] = {}
+        for feature, code in self.sentinels:
+            codes.setdefault(code, np.zeros(len(self.fill), bool))[self.features.searchsorted(feature)] = True
+        return codes
+
+    @cached_property
+    def _has_sentinels(self) -> Mask:
+        return np.any([np.zeros(len(self.fill), bool), *self._codes.values()], axis=0)
+
+    def _slots(self, width: int) -> Indices:
+        """Each feature's place in `fill`, `low` and `high`."""
+        slots = np.full(width, len(self.features), np.int32)
+        slots[self.features] = np.arange(len(self.features))
+        return slots
+
+
+def _extremes(raw: Matrix) -> tuple[Floats, Floats]:
+    """Each column's least and greatest value; NaN if it has one."""
+    size, width = raw.shape
+    if is_sparse(raw):
+        has_zero = np.bincount(raw.indices, minlength=width) < size
+        least, most = np.where(has_zero, 0, np.inf), np.where(has_zero, 0, -np.inf)
+        with np.errstate(invalid="ignore"):
+            np.minimum.at(least, raw.indices, raw.data)
+            np.maximum.at(most, raw.indices, raw.data)
+        return least, most
+    fold = _LONG_ROW // width
+    if 1 < fold < size // 8:
+        long, rest = raw[: size - size % fold].reshape(-1, fold * width), raw[size - size % fold :]
+        raw = np.vstack([long.min(axis=0).reshape(fold, -1), long.max(axis=0).reshape(fold, -1), rest])
+    return raw.min(axis=0), raw.max(axis=0)
+
+
+def _column_reader(raw: Matrix) -> Callable[[int], Floats]:
+    if not is_sparse(raw):
+        return lambda feature: raw[:, feature].copy()
+    by_columns = cache(raw.tocsc)
+    return lambda feature: by_columns()[:, [feature]].toarray()[:, 0]
+
+
+def _middle(ordered: Floats) -> Floats:
+    """The median along the last axis. Halved first, since the sum of two huge values overflows."""
+    size = ordered.shape[-1]
+    return ordered[..., (size - 1) // 2] / 2 + ordered[..., size // 2] / 2

@@ -1,0 +1,1 @@
+"""What each column is for: the label, the id, a weight, a group, a feature, or nothing."""

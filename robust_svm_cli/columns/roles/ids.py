@@ -1,0 +1,171 @@
+"""Finding the columns that say which row or subject this is.
+
+Files are often sorted by their label or collected class by class, so such a column predicts the label in
+validation and nothing afterwards.
+"""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from robust_svm_cli.arrays import Floats, Indices
+from robust_svm_cli.columns.profile import Profile
+from robust_svm_cli.columns.roles.given import Roles
+from robust_svm_cli.io import names, numerals
+from robust_svm_cli.io.issues import counted, listed, the_column
+from robust_svm_cli.io.table import CATEGORY, DATE, ID, NUMBER, OTHER, Table, Texts, as_strings
+
+# With fewer subjects there is not one for each fold to spare, and the column is a category, such as a shop.
+MIN_GROUPS = 10
+# Numbers are ids if a measurement would have had this many ties among them, and they have next to none.
+_TIES_EXPECTED = 10
+# A count that starts again, as in joined files, runs further than the hours of a day or a patient's visits.
+_MIN_RUN = 50
+# Measurements seldom have this many digits, the same number of them in every row.
+_LONG_NUMBER = 1e6
+_YEARS = range(1700, 2100)
+_ROWS_GLANCED_AT = 64
+_PADDED = re.compile(r"0\d{3,}")
+
+
+def may_be_id(table: Table, position: int) -> bool:
+    """Judged before any row is read."""
+    title = table.titles[position]
+    return _is_called_id(table, position) or names.is_likely_id_name(title) or _is_index(table, position)
+
+
+def declare_padded_codes(table: Table) -> None:
+    """Numbers such as 02134 are names, not amounts."""
+    for position, cells in enumerate(table.sample):
+        if any(map(_PADDED.fullmatch, cells)) and all(cell.isdecimal() for cell in cells if cell):
+            table.declared.setdefault(position, CATEGORY)
+
+
+def is_numbering(profile: Profile) -> bool:
+    """Whether the numbers count or name the rows, whatever the column is called."""
+    table, position = profile.table, profile.position
+    if profile.kind != NUMBER or profile.unit:
+        return False
+    head = profile.parts[0][:_ROWS_GLANCED_AT]
+    if not isinstance(head, Texts) and (
+        (head > np.floor(head)).any() or 4 * len(np.unique(head)) < 3 * len(head)
+    ):
+        return False
+    values, counts = profile.tally
+    if not profile.is_whole or len(values) < 2 or values[0] < 0 or names.is_measure_name(profile.name):
+        return False
+    if int(values[0]) in _YEARS and int(values[-1]) in _YEARS:
+        return False
+    steps, ties = np.diff(_in_file_order(profile)), counts.sum() - len(values)
+    if len(values) >= _MIN_RUN and np.mean(steps == 1) > 0.9:
+        return True
+    gaps = np.diff(values)
+    # 10, 20, 30 may number the rows at the front of a table. Elsewhere it is a grid of doses or times.
+    is_rounded = np.gcd.reduce(gaps.clip(max=2**62).astype(np.int64)) > 1
+    expected_ties = len(values) / (2 * np.median(gaps))
+    if expected_ties >= _TIES_EXPECTED and ties <= expected_ties / 20 and not (is_rounded and position):
+        return True
+    if not profile.is_distinct_by_row or len(values) < 2 * _TIES_EXPECTED:
+        return False
+    is_even, is_long = len(f"{values[0]:.0f}") == len(f"{values[-1]:.0f}"), values[0] >= _LONG_NUMBER
+    if names.is_number_name(profile.name):
+        return is_even or bool((steps > 0).all())
+    opens_a_bare_table = position == 0 and not table.named and np.median(values) >= _LONG_NUMBER / 10
+    return bool(((is_even and is_long and not ties) or opens_a_bare_table) and not is_rounded)
+
+
+def set_aside_non_features(table: Table, roles: Roles, profiles: Sequence[Profile]) -> list[str]:
+    """Take ids and empty columns out of the features, and choose the id and the group. Returns notes."""
+    empty = [at for at in roles.free(table) if profiles[at].is_empty]
+    unreadable = [at for at in empty if table.declared.get(at) == OTHER]
+    notes = leave_out(table, roles, [at for at in empty if at not in unreadable], "no values")
+    notes += leave_out(table, roles, unreadable, "a type that holds neither numbers nor text")
+    # In a matrix of numbers, every column is meant as a feature.
+    open_ = [] if table.is_matrix else [at for at in roles.free(table) if at not in roles.kept]
+    ids = sorted((at for at in open_ if _is_id(profiles[at])), key=lambda at: not _is_called_id(table, at))
+    numberings = [at for at in open_ if at not in ids and is_numbering(profiles[at])]
+    if len(ids) + len(numberings) < len(roles.free(table)):  # With nothing else, 1, 2, 3 is the x of a curve.
+        ids += numberings
+    codes = [at for at in open_ if at not in ids and _is_code(profiles[at])]
+    subjects = [at for at in codes if names.is_subject_name(table.titles[at])]
+    if roles.group is None and subjects and len(ids) + 1 < len(roles.free(table)):
+        finest = max(subjects, key=lambda at: profiles[at].distinct)
+        if profiles[finest].distinct >= MIN_GROUPS:
+            roles.group = finest
+            ids.append(finest)
+    table.declared |= dict.fromkeys(set(codes) - set(ids), CATEGORY)
+    if ids and roles.id is None:
+        roles.id = ids.pop(0)
+        notes.append(f"{the_column(table.names[roles.id])} is the id, not a feature{_ADVICE}")
+    return notes + leave_out(table, roles, ids, f"ids, which say nothing about new rows{_ADVICE}")
+
+
+_ADVICE = "; to use such a column, name it with --keep"
+
+
+def leave_out(table: Table, roles: Roles, positions: Sequence[int], reason: str) -> list[str]:
+    roles.ignored.update(positions)
+    roles.kept.difference_update(positions)
+    return [f"ignored {listed([table.names[at] for at in positions])}: {reason}"] if positions else []
+
+
+def find_groups(
+    roles: Roles, profiles: Sequence[Profile], ids: list[str] | None, notes: list[str]
+) -> Indices | None:
+    """The rows' subjects: by the group column, or else by an id that repeats."""
+    if roles.group is not None:
+        position, cells = roles.group, as_strings(profiles[roles.group].parts)
+    elif roles.id is not None and ids is not None and MIN_GROUPS <= len(set(ids)) < len(ids):
+        position, cells = roles.id, ids
+    else:
+        return None
+    groups = group_codes(Texts.of(cells))
+    name, count = the_column(profiles[position].name), counted(int(groups.max()) + 1, "group")
+    notes.append(f"rows with the same value in {name} stay together in validation: {count}")
+    return groups
+
+
+def group_codes(cells: Texts) -> Indices:
+    """Numbered from 0. A row whose cell is missing is a group of its own."""
+    alone = cells.spread(
+        [word in ("", "NA") or word.lower() in ("nan", "null", "?") for word in cells.words], bool
+    )
+    return np.unique(np.where(alone, -1 - np.arange(len(cells)), cells.codes), return_inverse=True)[1]
+
+
+def _is_called_id(table: Table, position: int) -> bool:
+    return table.declared.get(position) == ID or names.is_id_name(table.titles[position])
+
+
+def _is_index(table: Table, position: int) -> bool:
+    return table.named and position == 0 and not table.titles[position]
+
+
+def _is_id(profile: Profile) -> bool:
+    table, position = profile.table, profile.position
+    if _is_called_id(table, position) or (_is_index(table, position) and profile.is_whole):
+        return True
+    # Text that most rows lack, such as a cabin, says something by being there.
+    is_text = profile.kind == CATEGORY and 2 * profile.words.total() > sum(map(len, profile.parts))
+    could_be = is_text or (may_be_id(table, position) and profile.kind != DATE)
+    return could_be and profile.is_distinct_by_row
+
+
+def _is_code(profile: Profile) -> bool:
+    """A recurring name for something, such as a patient or a postcode."""
+    title = profile.table.titles[profile.position]
+    return (names.is_subject_name(title) or names.is_code_name(title)) and (
+        profile.kind == CATEGORY or (profile.is_whole and profile.distinct > 2)
+    )
+
+
+def _in_file_order(profile: Profile) -> Floats:
+    return np.concatenate(
+        [
+            part.spread(list(map(numerals.parse_either, part.words)), float)
+            if isinstance(part, Texts)
+            else part
+            for part in profile.parts
+        ]
+    )
