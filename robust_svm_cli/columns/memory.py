@@ -46,7 +46,7 @@ def training_data(
     }
     for name, values in beside.items():
         _check_order(X, values, name)
-    if is_frame(X) or (options != _NO_OPTIONS and not hasattr(X, "tocsr")):
+    if is_frame(X) or (options != _NO_OPTIONS and not _is_sparse(X)):
         table = _table(X)
         roles = Roles.given(table, replace(options, target=y) if isinstance(y, str) else options)
         y = y if roles.label is None else table.column(roles.label)
@@ -77,14 +77,14 @@ def training_data(
 
 def prediction_data(X: Any, schema: Schema, owner: str = "the model") -> Dataset:
     is_plain = not (schema.text_columns or schema.missing) and schema.input_count == schema.own_width
-    if is_frame(X) or not (is_plain or hasattr(X, "tocsr")):
+    if schema.text_columns and not is_frame(X) and (_is_sparse(X) or (schema.named and _is_numeric(X))):
+        raise InputError(f"X must be a data frame, since {owner} was trained on columns other than numbers.")
+    if is_frame(X) or not (is_plain or _is_sparse(X)):
         reader = Reader(_table(X), _NO_OPTIONS, schema, "none", [])
         pieces = [(chunk.rows, raw) for chunk, raw in reader.chunks(sys.maxsize)]
         if not pieces:
             raise InputError("X has no rows.")
         (rows, raw), notes, findings = pieces[0], reader.notes, reader.findings
-    elif schema.text_columns:
-        raise InputError(f"X must be a data frame, since {owner} was trained on columns other than numbers.")
     else:
         raw, notes, findings = _blanked(_matrix(X), schema), [], Findings()
         if (width := raw.shape[1]) != schema.own_width:
@@ -93,6 +93,14 @@ def prediction_data(X: Any, schema: Schema, owner: str = "the model") -> Dataset
             )
         findings.begin(rows := np.arange(1, raw.shape[0] + 1))
     return replace(finished(raw, rows, schema, findings), notes=notes + findings.notes())
+
+
+def _is_sparse(X: Any) -> bool:
+    return hasattr(X, "tocsr")
+
+
+def _is_numeric(X: Any) -> bool:
+    return np.asarray(X).dtype.kind in "biuf"
 
 
 def _table(X: Any) -> FrameTable:
