@@ -119,7 +119,6 @@ def test_cells_keep_their_types(reader):
     assert "'#DIV/0!' is not a number" in reader.refusal(as_workbook([*ROWS, *ROWS[1:], ["#DIV/0!", 1, "a"]]))
 
 
-@pytest.mark.skipif(not hasattr(ReadOptions, "sheet"), reason="needs --sheet")
 def test_the_sheet_is_the_only_table_or_is_asked_for(reader):
     assert reader.train(as_workbook([["Read me"]], Empty=[], Rows=ROWS)).features.tolist() == FEATURES
     both = as_workbook(ROWS[:3], All=ROWS)

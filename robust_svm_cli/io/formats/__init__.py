@@ -39,7 +39,7 @@ def open_table(path: FilePath, options: ReadOptions, known_names: Collection[str
         raise InputError(f"{source.name} is in {kind} format; leave out --format")
     reader, meaningless = _READERS[kind]
     for option in meaningless.split():
-        if getattr(options, option, None) not in (None, (), []):
+        if getattr(options, option) not in (None, (), []):
             raise InputError(f"--{option} does not apply to {source.name}, which is in {kind} format")
     table = getattr(import_module(f"{__name__}.{kind}"), reader)(source, options, known_names)
     if not binary and not options.encoding and not source.encoding.startswith(("ascii", "utf")):

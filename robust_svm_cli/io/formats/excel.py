@@ -45,12 +45,12 @@ class ExcelTable(GridTable):
                 _check_size(source)
             source.file.seek(0)
             with CalamineWorkbook.from_filelike(source.file) as book:
-                self._sheet = _choose_sheet(source.name, book, getattr(options, "sheet", None))
+                self._sheet = _choose_sheet(source.name, book, options.sheet)
                 several = len(book.sheet_names) > 1
         name = f"{source.name} (sheet {quoted(self._sheet.name)})" if several else source.name
         self.find_layout(name, options, known_names)
         self.evident_mark = self._mark
-        if several and getattr(options, "sheet", None) is None:
+        if several and options.sheet is None:
             self.notes.insert(0, f"read the sheet {quoted(self._sheet.name)}; choose another with --sheet")
 
     def records(self) -> Iterator[Record]:

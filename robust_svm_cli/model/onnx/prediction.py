@@ -1,0 +1,124 @@
+"""From the features to the outputs: scaling, kernel expansion, votes and probabilities."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from robust_svm_cli import __version__
+from robust_svm_cli.arrays import to_dense
+from robust_svm_cli.kernels.functions import RBF, Polynomial, squared_norms
+from robust_svm_cli.model import voting
+from robust_svm_cli.model.decision import Expansion, class_machines
+from robust_svm_cli.model.model import Model
+from robust_svm_cli.model.onnx.features import encode
+from robust_svm_cli.model.onnx.graph import DOUBLE, INTEGER, STRING, Graph, Tensor
+from robust_svm_cli.model.scaling import Scaling
+
+
+def to_onnx(model: Model) -> Any:
+    graph = Graph()
+    features, strange = encode(graph, model.schema)
+    decisions = _decisions(_scaled(features, model.scaling), model.expansion)
+    _OUTPUTS[model.settings.kind.target](model, decisions, strange)
+    return graph.finished(__version__, {"task": model.settings.task, "classes": json.dumps(model.classes)})
+
+
+def _scaled(features: Tensor, scaling: Scaling) -> Tensor:
+    z = ((features - scaling.center) * scaling.factor).clip(-1.0 * scaling.largest, 1.0 * scaling.largest)
+    if scaling.knee and scaling.compressed is not None:
+        # Runtimes have Asinh only for single precision.
+        size = (z / float(scaling.knee)).op("Abs")
+        asinh = (size + (size * size + 1.0).op("Sqrt")).op("Log") * z.op("Sign")
+        z = z.graph.constant(scaling.compressed).where(asinh * float(scaling.knee), z)
+    if pieces := scaling.pieces:
+        cut = z.columns(pieces.sources).clip(pieces.low, pieces.high)
+        z = (cut - np.clip(0, pieces.low, pieces.high)) * pieces.weights
+    return z
+
+
+def _decisions(rows: Tensor, expansion: Expansion) -> Tensor:
+    """One column for each machine."""
+    if expansion.vectors is not None:
+        rows = _kernel_values(rows, expansion.vectors, expansion.kernel)
+    if expansion.weights is not None:
+        return rows @ expansion.weights + expansion.intercepts
+    if len(expansion.intercepts) == 1:
+        return rows @ expansion.dual_coef.T + expansion.intercepts
+    # Each class's support vectors give one term to each of its machines, so each machine has two.
+    runs = np.split(np.arange(expansion.dual_coef.shape[1]), expansion.run_sizes.cumsum()[:-1])
+    terms = rows.graph.join([rows.columns(run) @ expansion.dual_coef[:, run].T for run in runs])
+    pairs = np.argsort(class_machines(len(runs)).ravel(), kind="stable").reshape(-1, 2)
+    return terms.columns(pairs).sum(2) + expansion.intercepts
+
+
+def _kernel_values(rows: Tensor, vectors: Any, kernel: Any) -> Tensor:
+    if not isinstance(vectors, np.ndarray):
+        # Columns in which every vector is zero add nothing to the products.
+        used = np.union1d(vectors.indices, [0])
+        rows.graph.check_room(8 * len(used) * vectors.shape[0])
+        products = rows.columns(used) @ to_dense(vectors[:, used]).T.astype(float)
+    else:
+        products = rows @ vectors.T.astype(float)
+    if not kernel.bounded:
+        return _FUNCTIONS[type(kernel)](products * float(kernel.gamma) + float(kernel.coef0), kernel)
+    distances = (rows * rows).sum(1, keep=True) + squared_norms(vectors) - products * 2.0
+    return _FUNCTIONS[type(kernel)](distances.op("Max", 0.0) * -float(kernel.gamma), kernel)
+
+
+def _classes(model: Model, decisions: Tensor, strange: Tensor | None) -> None:
+    graph, count = decisions.graph, len(model.classes)
+    scores, winners = _votes(decisions, count)
+    graph.output("prediction", graph.constant(np.array(model.classes, object)).op("Gather", winners), STRING)
+    graph.output("scores", scores, DOUBLE, *[count] * (count > 2))
+    if model.sharpness is None:
+        return
+    if model.tilt is not None:
+        decisions -= voting.pair_gains(model.tilt)
+        _, winners = _votes(decisions, count)
+    margins = _leads(decisions, count).op("ReduceMin", [2], keepdims=0)
+    chances = (margins * graph.constant(model.sharpness).op("Gather", winners).as_column()).op(
+        "Softmax", axis=1
+    )
+    # Where no class wins every pair the votes decide, so their winner takes the highest probability.
+    places = graph.join([winners.as_column(), chances.op("ArgMax", axis=1)])
+    swapped = chances.op("GatherElements", places.columns([1, 0]), axis=1)
+    graph.output("probabilities", chances.op("ScatterElements", places, swapped, axis=1), DOUBLE, count)
+
+
+def _leads(decisions: Tensor, count: int) -> Tensor:
+    """Rows by classes by opponents, positive where the class wins."""
+    return decisions.columns(class_machines(count)) * (2 * np.tri(count, count - 1, -1) - 1)
+
+
+def _votes(decisions: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """The scores, and the position of the class that wins."""
+    if count == 2:
+        return decisions.columns(0), (decisions.columns(0) > 0.0).cast(INTEGER)
+    leads = _leads(decisions, count)
+    # A decision of exactly 0 goes to the first class of the pair.
+    votes = (leads >= np.finfo(float).tiny * np.tri(count, count - 1, -1)).cast().sum(2)
+    confidence = leads.sum(2)
+    scores = votes + confidence / ((confidence.op("Abs") + 1.0) * 3.0)
+    return scores, scores.op("ArgMax", axis=1, keepdims=0)
+
+
+def _inliers(model: Model, decisions: Tensor, strange: Tensor | None) -> None:
+    scores = decisions.columns(0)
+    is_inlier = scores >= 0.0 if strange is None else (scores >= 0.0) & ~strange
+    words = scores.graph.constant(np.array(["outlier", "inlier"], object))
+    scores.graph.output("prediction", words.op("Gather", is_inlier.cast(INTEGER)), STRING)
+    scores.graph.output("scores", scores, DOUBLE)
+
+
+def _numbers(model: Model, decisions: Tensor, strange: Tensor | None) -> None:
+    for name in ("prediction", "scores"):
+        decisions.graph.output(name, decisions.columns(0), DOUBLE)
+
+
+_FUNCTIONS: dict[type, Callable[[Tensor, Any], Tensor]] = {
+    RBF: lambda argument, _: argument.op("Exp"),
+    Polynomial: lambda argument, kernel: argument.op("Pow", float(kernel.degree)),
+}
+_OUTPUTS = {"classes": _classes, "none": _inliers, "number": _numbers}
