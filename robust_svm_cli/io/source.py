@@ -52,6 +52,11 @@ class Source:
         if self.compression:
             self.file = self._unpack()
 
+    @property
+    def plain_path(self) -> str | None:
+        """A name under which a library can read these same bytes for itself, if they need no copy."""
+        return self.name if isinstance(self.file, io.BufferedReader) else None
+
     def head(self, size: int = 16) -> bytes:
         self.file.seek(0)
         return self.file.read(size)
@@ -232,7 +237,7 @@ class Source:
                 line += error.object[: error.start].count(b"\n")
             raise InputError(
                 f"{self.name}, line {line}: this is not {self.encoding} text; "
-                "if it is a table, name its encoding with --encoding"
+                "if it is a table, name its encoding with --encoding, such as cp1252 or cp932 (Shift JIS)"
             ) from error
 
 

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Collection, Iterator
+from functools import cached_property
 from typing import IO, Any, NamedTuple
 from urllib.parse import unquote
 
@@ -18,11 +19,12 @@ from robust_svm_cli.io.copying import Edits, FileTable
 from robust_svm_cli.io.formats import arrow
 from robust_svm_cli.io.issues import counted, listed, quoted, the_column
 from robust_svm_cli.io.options import ReadOptions
-from robust_svm_cli.io.source import BLOCK_BYTES, Source
+from robust_svm_cli.io.source import Source
 from robust_svm_cli.io.table import Chunk, Table, Texts
-from robust_svm_cli.parallel import allowed_cores
+from robust_svm_cli.parallel import allowed_cores, map_ahead
 
-_MIN_BATCH_ROWS = 1_024
+_BATCH_BYTES, _MIN_BATCH_ROWS = 2**23, 1_024
+_WORTH_THREADS = 10**5  # values
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -61,13 +63,24 @@ class ParquetTable(FileTable):
             self.notes.append(f"read {counted(len(self._parts), 'Parquet file')} as one table{others}")
 
     def estimated_values(self) -> float:
-        return self._rows * len(self.names)
+        return self._rows * self._values_per_row
+
+    @cached_property
+    def _values_per_row(self) -> int:
+        """A list, such as an embedding, holds many."""
+        if not self._metadata.num_rows or not any(pa.types.is_nested(kind) for kind in self._schema.types):
+            return len(self.names)
+        group = self._metadata.row_group(0)
+        return sum(group.column(at).num_values for at in range(group.num_columns)) // max(group.num_rows, 1)
 
     def chunks(self, as_text: Collection[int]) -> Iterator[Chunk]:
-        for rows, partition, batch in self._batches():
+        def convert(read: tuple[np.ndarray, list[str], Any]) -> Chunk:
+            rows, partition, batch = read
             constant = [Texts([text], np.zeros(len(rows), np.intp)) for text in partition]
             stored = enumerate(batch.columns, len(constant))
-            yield Chunk(rows, [*constant, *(arrow.to_cells(array, at in as_text) for at, array in stored)])
+            return Chunk(rows, [*constant, *(arrow.to_cells(array, at in as_text) for at, array in stored)])
+
+        return map_ahead(convert, self._batches())
 
     def copy(self, edits: Edits, output: IO[bytes]) -> None:
         codec = (
@@ -120,7 +133,9 @@ class ParquetTable(FileTable):
         for part in self._parts:
             source = Source(part.path) if self.source.is_folder else self.source
             with source.refusing("Parquet", pa.ArrowException):
-                file = ParquetFile(source.file, pre_buffer=False)
+                # Through a Python file, Arrow's threads would wait for each other.
+                path = source.plain_path
+                file = ParquetFile(pa.OSFile(os.fsencode(path)) if path else source.file, pre_buffer=False)
                 _ = file.schema_arrow.names  # A damaged schema shows only now.
             yield part, source, file
             if source is not self.source:
@@ -128,9 +143,9 @@ class ParquetTable(FileTable):
 
     def _batches(self) -> Iterator[tuple[np.ndarray, list[str], Any]]:
         first_row, names = 1, self._schema.names
-        size = max(BLOCK_BYTES // (8 * len(self.names) + 1), _MIN_BATCH_ROWS)
+        size = max(_BATCH_BYTES // (8 * self._values_per_row + 1), _MIN_BATCH_ROWS)
         # Arrow's pool belongs to the whole process, so it is used only if all its threads are allowed.
-        use_threads = 1 < pa.cpu_count() <= allowed_cores() and self._rows > size
+        use_threads = 1 < pa.cpu_count() <= allowed_cores() and self.estimated_values() > _WORTH_THREADS
         for part, source, file in self._files():
             with source.refusing("Parquet", pa.ArrowException):
                 for batch in file.iter_batches(size, use_threads=use_threads):

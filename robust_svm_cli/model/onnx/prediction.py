@@ -106,9 +106,11 @@ def _votes(decisions: Tensor, count: int) -> tuple[Tensor, Tensor]:
 
 def _inliers(model: Model, decisions: Tensor, strange: Tensor | None) -> None:
     scores = decisions.columns(0)
-    is_inlier = scores >= 0.0 if strange is None else (scores >= 0.0) & ~strange
+    if strange is not None:
+        # A row unlike any in training scores as one that is infinitely far from them all, or lower.
+        scores = strange.where(scores.op("Min", -abs(model.expansion.intercepts[0]) or -1.0), scores)
     words = scores.graph.constant(np.array(["outlier", "inlier"], object))
-    scores.graph.output("prediction", words.op("Gather", is_inlier.cast(INTEGER)), STRING)
+    scores.graph.output("prediction", words.op("Gather", (scores >= 0.0).cast(INTEGER)), STRING)
     scores.graph.output("scores", scores, DOUBLE)
 
 
