@@ -51,15 +51,12 @@ class Piece:
         if not isinstance(self.cells, Texts) and self.table.declared.get(self.position) == DATE:
             return self.cells
         texts = as_texts(self.cells)
-        parsed = [
-            math.nan if numerals.is_missing(w.strip(".-")) else dates.seconds(w, day_first)
-            for w in texts.words
-        ]
-        if None in parsed:
-            like = "31/12/2020" if day_first else "12/31/2020"
-            bad = texts.spread([moment is None for moment in parsed], bool)
-            self.report(bad, f"is not a date like 2020-12-31 or {like}", _CORRECT)
-        return texts.spread(parsed, np.float64)
+        parsed = dates.all_seconds(texts.words, day_first)
+        bad = np.isnan(parsed)
+        bad[bad] = [not numerals.is_missing(texts.words[at].strip(".-")) for at in np.flatnonzero(bad)]
+        like = "31/12/2020" if day_first else "12/31/2020"
+        self.report(bad[texts.codes], f"is not a date like 2020-12-31 or {like}", _CORRECT)
+        return parsed[texts.codes]
 
     def lists(self, width: int) -> Floats:
         """A row of `width` numbers for each cell."""

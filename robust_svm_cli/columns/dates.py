@@ -6,7 +6,14 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
+import numpy as np
+
+from robust_svm_cli.arrays import Floats
+
 DAY = 86_400.0
+# This many distinct dates show a column's order of day and month, and its cycles.
+SAMPLE = 5_000
+_PLAIN_ISO_LINES = re.compile(r"(?:(?:\d{4}-\d\d-\d\d(?:[ T]\d\d:[\d:.]++)?+)?+\n)*+", re.ASCII)
 _EPOCH = datetime(1970, 1, 1)
 _CLOCK = re.compile(
     r"(?:^|[ T,]+)(2[0-4]|[01]?\d):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?(?:([ap])\.?m\.?)? ?"
@@ -21,6 +28,15 @@ _YEAR_AND_MONTH = re.compile(r"(19|20)\d\d-\d\d")
 _DAY_AND_MONTH = re.compile(r"(?<![\d:./-])\d\d?[-/.]\d\d?[-/.]\d+")
 _QUARTER = re.compile(r"(\d{4})[ -]?Q([1-4])")
 _LONGEST = 64
+
+
+def all_seconds(texts: list[str], day_first: bool) -> Floats:
+    """NaN for a text that is no date."""
+    lines = ("\n".join(texts) + "\n").replace("+00:00\n", "\n").replace("Z\n", "\n")
+    if _PLAIN_ISO_LINES.fullmatch(lines) and len(plain := lines.splitlines()) == len(texts):
+        with suppress(ValueError):
+            return (np.array(plain, "datetime64[us]") - np.datetime64(_EPOCH)) / np.timedelta64(1, "s")
+    return np.array([seconds(text, day_first) for text in texts], float)
 
 
 def seconds(text: str, day_first: bool) -> float | None:

@@ -64,7 +64,7 @@ def training_data(
     else:
         schema = Schema(raw.shape[1], missing=_missing_in_sparse(options))
         data = Dataset(_blanked(raw, schema), targets, np.arange(1, size + 1), schema)
-        data = with_gaps_filled(data, scale, Findings())
+        data = with_gaps_filled(data, scale, set(), Findings())
     return replace(
         data,
         labels=labels,
@@ -110,8 +110,8 @@ def _table(X: Any) -> FrameTable:
 
 
 def _matrix(X: Any) -> Matrix:
-    # scikit-learn's checks cost a tenth of a small fit and a second to import, so clean input skips them.
-    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf" and _is_finite(X):
+    # scikit-learn's checks cost a tenth of a small fit and a second to import, so a plain array skips them.
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf":
         return np.ascontiguousarray(X, np.float64)
     from scipy.sparse import csr_array
     from sklearn.utils import check_array

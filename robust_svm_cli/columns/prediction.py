@@ -63,8 +63,8 @@ def prediction_sets(
 def finished(raw: Matrix, rows: Indices, schema: Schema, findings: Findings) -> Dataset:
     """Fill in the unknown numbers. `findings` has begun these rows."""
     if schema.gaps is None:
-        if np.isnan(raw.data if is_sparse(raw) else raw).any():
-            raise InputError(f"X contains NaN. {NO_FILLS}")
+        if not np.isfinite(raw.data if is_sparse(raw) else raw).all():
+            raise InputError(f"X contains NaN or infinity. {NO_FILLS}")
         return Dataset(raw, None, rows, schema)
     features = schema.gaps.apply(raw, findings, schema.source_name)
     return Dataset(features, None, rows, schema, strange=findings.strange if schema.gaps.bounded else None)

@@ -67,7 +67,9 @@ class Profile:
     def words(self) -> Counter[str]:
         """The cells that were read as text and are not missing."""
         counts = count_words(self._texts)
-        return Counter({word: count for word, count in counts.items() if not numerals.is_missing(word)})
+        for word in numerals.missing_among(counts):
+            del counts[word]
+        return counts
 
     @cached_property
     def is_empty(self) -> bool:
@@ -82,9 +84,12 @@ class Profile:
         """As a million ids often are. Such a column skips the slow rules for numbers."""
         return all(map(str.isdecimal, self.words))
 
+    def some_words(self, most: int) -> list[str]:
+        return list(islice(self.words, 0, None, len(self.words) // most + 1))
+
     @cached_property
     def _examined(self) -> list[str]:
-        return list(islice(self.words, 0, None, len(self.words) // _TEXTS_EXAMINED + 1))
+        return self.some_words(_TEXTS_EXAMINED)
 
     @cached_property
     def _parsed(self) -> dict[str, float | None]:
@@ -158,7 +163,7 @@ class Profile:
     def times(self) -> Floats:
         """The column as the order of the rows."""
         is_date = self.declared == DATE or self._evident_kind == DATE
-        day_first, parts = is_date and dates.day_comes_first(self.words), []
+        day_first, parts = is_date and dates.day_comes_first(self.some_words(dates.SAMPLE)), []
         for piece in self.pieces():
             reported = len(self.table.problems)
             parts.append(piece.moments(day_first is True) if is_date else piece.numbers(self.unit))
@@ -192,9 +197,10 @@ class Profile:
 
     @property
     def is_distinct_by_row(self) -> bool:
-        if self.kind == NUMBER:
+        if self.kind == NUMBER and not (self._are_digits and not self._numbers):
             return self.is_whole and self.distinct > max(_MOST * self.tally[1].sum(), 1)
-        return self.kind in (CATEGORY, WORDS) and len(self.words) > max(_MOST * self.words.total(), 2)
+        least = max(_MOST * self.words.total(), 1 if self.kind == NUMBER else 2)
+        return self.kind in (NUMBER, CATEGORY, WORDS) and len(self.words) > least
 
     @property
     def is_continuous(self) -> bool:

@@ -140,11 +140,12 @@ def dataset_of(
     data = Dataset(
         raw, targets, rows, replace(schema, missing=missing), [], weights, row_ids, left_out + notes
     )
-    return with_gaps_filled(replace(data, groups=groups, times=times, warnings=left_out), guess, findings)
+    data = replace(data, groups=groups, times=times, warnings=left_out)
+    return with_gaps_filled(data, guess, {table.names[at] for at in roles.kept}, findings)
 
 
-def with_gaps_filled(data: Dataset, guess: bool, findings: Findings) -> Dataset:
-    features, schema, warnings = fit_gaps(data.features, data.schema, data.targets, guess, findings)
+def with_gaps_filled(data: Dataset, guess: bool, real: set[str], findings: Findings) -> Dataset:
+    features, schema, warnings = fit_gaps(data.features, data.schema, data.targets, guess, real, findings)
     notes = data.notes + warnings + findings.notes()
     if flagged := [schema.source_name(feature) for feature in range(schema.own_width, schema.width)]:
         notes.append(f"being missing is a feature of its own in {listed(flagged)}")
@@ -187,9 +188,9 @@ def _encode(
         table.problems.raise_if_any()
         reason = "; ".join(left_out) or "check --delimiter and --ignore"
         raise InputError(f"{table.name} has no column left to use as a feature: {reason}")
-    for kind, treatment in ((Category, "one-hot encoded"), (Date, "read as dates")):
+    for kind, treatment in ((Category, "one-hot encoded {}"), (Date, "read {} as dates")):
         if names := [encoder.name for encoder in used.values() if isinstance(encoder, kind)]:
-            notes.append(f"{treatment} {counted(len(names), 'column')}: {listed(names)}")
+            notes.append(f"{treatment.format(counted(len(names), 'column'))}: {listed(names)}")
     special = roles.label, roles.id, roles.weight
     present = sorted({*table.real_columns(), *(at for at in special if at is not None)})
     label, row_id, weight = (None if at is None else table.names[at] for at in special)

@@ -33,6 +33,11 @@ def is_missing(text: str) -> bool:
     return text.lower() in MISSING
 
 
+def missing_among(texts: Iterable[str]) -> list[str]:
+    longest = max(map(len, MISSING))
+    return [text for text in texts if len(text) <= longest and is_missing(text)]
+
+
 def is_plain(text: str, mark: str) -> bool:
     """Whether the compiled parser reads `text` as it stands."""
     return _PLAIN[mark].fullmatch(text) is not None

@@ -22,7 +22,7 @@ class ReadOptions:
     time: ColumnName | None = None
     categorical: tuple[ColumnName, ...] = ()
     text: tuple[ColumnName, ...] = ()
-    keep: tuple[ColumnName, ...] = ()  # features that look like ids
+    keep: tuple[ColumnName, ...] = ()  # to be taken as they stand, though they seem to hold ids or sentinels
     missing: tuple[str | float, ...] = ()  # each a value, or COLUMN=VALUE
     sheet: str | None = None
     format: str | None = None

@@ -150,9 +150,12 @@ def as_texts(cells: Cells) -> Texts:
 def count_words(parts: Iterable[Cells]) -> Counter[str]:
     counts: Counter[str] = Counter()
     for texts in map(as_texts, parts):
-        for word, count in zip(texts.words, np.bincount(texts.codes).tolist(), strict=False):
-            if count:
-                counts[word] += count
+        tally = np.bincount(texts.codes, minlength=len(texts.words))
+        part = dict(zip(texts.words, tally.tolist(), strict=True))
+        if len(part) < len(tally) or not tally.all():  # Stripping or blanking has made two words equal.
+            part = Counter(as_strings([texts]))
+        # Counter.update would loop in Python over every word.
+        dict.update(counts, part | {word: counts[word] + part[word] for word in counts.keys() & part.keys()})
     return counts
 
 

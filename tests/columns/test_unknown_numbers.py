@@ -90,6 +90,7 @@ def test_a_rare_class_an_anomaly_and_a_wild_row_keep_their_values():
     column = with_code(np.arange(10), 999, 20)
     assert sentinels_in(column) == [999]
     assert sentinels_in(column, y=(column == 999).astype(int)) == []
+    assert sentinels_in(column, options=ReadOptions(keep=2)) == []
     assert sentinels_in(column, task="one-class") == []
     X, y = sample()
     X[:20] = 999
@@ -125,6 +126,7 @@ def test_libsvm_files_have_sentinels_and_absurd_cells(reader):
     new = reader.predict(data, "1 1:999 / 0 1:2 3:1e9")
     assert new.features.toarray().tolist() == [[4, 0, 0, 1], [2, 0, 0, 0]]
     assert new.strange[0] == "" and "feature 3" in new.strange[1]
+    assert prediction_data(np.array([[2, 0, np.nan]]), data.schema).features.tolist() == [[2, 0, 0, 0]]
 
 
 def test_the_user_names_what_is_missing(reader):

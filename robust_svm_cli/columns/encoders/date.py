@@ -30,8 +30,9 @@ class Date(Encoder):
 
     @classmethod
     def fit(cls, profile: Profile, notes: list[str]) -> Self:
-        day_first = dates.day_comes_first(profile.words)
-        written = np.array([dates.seconds(word, bool(day_first)) for word in profile.words], float)
+        words = profile.some_words(dates.SAMPLE)
+        day_first = dates.day_comes_first(words)
+        written = dates.all_seconds(words, bool(day_first))
         moments = np.concatenate([written, *(part for part in profile.parts if not isinstance(part, Texts))])
         moments = np.unique(moments[~np.isnan(moments)])
         span, step = np.ptp(moments), np.quantile(np.diff(moments), 0.1) if len(moments) > 1 else math.inf

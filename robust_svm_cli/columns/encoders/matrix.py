@@ -1,6 +1,6 @@
 """Joining the encoders' features into one matrix, by the same code in training and in prediction."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -76,9 +76,14 @@ class Encoding:
 
 
 def fit_gaps(
-    raw: Matrix, schema: Schema, targets: Indices | Floats | None, guess: bool, findings: Findings
+    raw: Matrix,
+    schema: Schema,
+    targets: Indices | Floats | None,
+    guess: bool,
+    real: Collection[str],
+    findings: Findings,
 ) -> tuple[Matrix, Schema, list[str]]:
-    """Finite features, the schema with its gaps, and a warning for each sentinel."""
+    """Finite features, the schema with its gaps, and a warning for each sentinel outside `real`."""
     if schema.columns:
         is_numeric = np.array([not column.is_textual for column in schema.columns])[schema.sources]
     elif is_sparse(raw):
@@ -87,15 +92,17 @@ def fit_gaps(
         is_numeric = np.ones(schema.width, bool)
     features = np.flatnonzero(is_numeric)
     sources = schema.sources[features] if schema.columns else features
-    gaps, sentinels, is_complete = Gaps.fit(raw, features, sources, targets, guess)
+    is_doubted = np.array([c.name not in real for c in schema.columns])[sources] if real else True
+    gaps, sentinels, is_complete = Gaps.fit(raw, features, sources, targets, guess and is_doubted)
     schema = replace(schema, width=schema.width + len(gaps.flagged), gaps=gaps)
     warnings = []
+    remedy = "use --no-scale" if is_sparse(raw) and not schema.columns else "name the column with --keep"
     for code in dict.fromkeys(code for _, code in sentinels):
         counts = {schema.source_name(at): count for (at, value), count in sentinels.items() if value == code}
         names = listed(list(counts))
         warnings.append(
             f"{code:.10g} in {names} ({counted(sum(counts.values()), 'cell')}) is read as missing, since it "
-            "lies far from all other values; if it is real, scale the data yourself and use --no-scale"
+            f"lies far from all other values; if it is real, {remedy}"
         )
     findings.begin(np.arange(raw.shape[0]))
     return raw if is_complete else gaps.apply(raw, findings, schema.source_name), schema, warnings

@@ -13,13 +13,14 @@ import numpy as np
 from robust_svm_cli.arrays import Floats, Indices, Mask, Matrix, is_sparse, to_dense
 from robust_svm_cli.columns.encoders.findings import ABSURD, Findings
 from robust_svm_cli.columns.encoders.sentinels import are_codes, find_sentinels
+from robust_svm_cli.errors import InputError
 
 # With fewer missing cells than this, nothing can be learnt about being missing.
 MIN_GAPS = 5
 # A cell is absurd if it lies this many training ranges outside the training range.
 ABSURD_RANGES = 100
-# A column without gaps needs its median only for later files, so a sample of this size will do.
-_SAMPLE_ROWS = 1_000
+# A column without gaps needs its median only for later files, so a sample will do.
+_SAMPLE_VALUES, _MIN_SAMPLE_ROWS = 2**14, 256
 # NumPy reduces over rows quickly only if they are long, so short ones are laid end to end.
 _LONG_ROW = 1_024
 
@@ -45,26 +46,37 @@ class Gaps:
 
     @classmethod
     def fit(
-        cls, raw: Matrix, features: Indices, sources: Indices, targets: Indices | Floats | None, guess: bool
+        cls,
+        raw: Matrix,
+        features: Indices,
+        sources: Indices,
+        targets: Indices | Floats | None,
+        doubted: Mask | bool,
     ) -> tuple["Gaps", dict[tuple[int, float], int], bool]:
         """Also gives the count of each sentinel, and whether `raw` is free of unknown numbers.
 
-        Features of one source share an indicator. Without `guess`, only NaN is unknown.
+        Features of one source share an indicator. Sentinels are looked for in the `doubted` features.
+        If that is False, only NaN is ever unknown.
         """
         least, most = _extremes(raw)
+        _refuse_infinity(raw, least, most)
         low, high = (
             np.append(least[features], np.fmin.reduce(least)),
             np.append(most[features], np.fmax.reduce(most)),
         )
-        sample = to_dense(raw[:: -(-raw.shape[0] // _SAMPLE_ROWS)][:, features]).T.copy()
+        sample = raw[:: -(-raw.shape[0] // max(_SAMPLE_VALUES // (len(features) + 1), _MIN_SAMPLE_ROWS))]
+        sample = np.array(to_dense(sample[:, features]).T, order="C")
         sample.sort()
+        low[-1], high[-1] = np.fmin(low[-1], 0), np.fmax(high[-1], 0)
         fill = np.append(_middle(sample), 0.0)
         column, found = _column_reader(raw), {}
-        if guess:
+        if doubted is not False:
             # One wild value beyond a sentinel hides it from the extremes, but not from these quantiles.
             near_ends = sample[:, (np.array([0.005, 0.03, 0.97, 0.995]) * sample.shape[1]).astype(int)]
             is_suspect = are_codes(np.column_stack([low[:-1], high[:-1], near_ends])).any(axis=1)
-            found = find_sentinels(column, features[is_suspect | np.isnan(low[:-1])], len(features), targets)
+            found = find_sentinels(
+                column, features[doubted & (is_suspect | np.isnan(low[:-1]))], len(features), targets
+            )
         gaps, flagged = cls(features, fill, low, high, tuple(found)), dict[int, int]()
         for slot in np.flatnonzero(np.isnan(low[:-1]) | gaps._has_sentinels[:-1]):
             values = column(feature := int(features[slot]))
@@ -76,25 +88,29 @@ class Gaps:
                 flagged.setdefault(sources[slot], feature)
         with np.errstate(over="ignore"):
             # A constant column has no range to judge by.
-            reach = np.where(guess & (high > low), ABSURD_RANGES * (high - low), np.inf)
-            low, high = np.nan_to_num(low) - reach, np.nan_to_num(high) + reach
+            reach = np.where((doubted is not False) & (high > low), ABSURD_RANGES * (high - low), np.inf)
+            low, high = low - reach, high + reach
         unchanged = not found and not np.isnan(least).any()
         return replace(gaps, low=low, high=high, flagged=tuple(flagged.values())), found, unchanged
 
     def apply(self, raw: Matrix, findings: Findings, name_of: Callable[[int], str]) -> Matrix:
         """Finite features, with the indicators last. `raw` is not changed."""
+        slots = self._slots(raw.shape[1])
         if is_sparse(raw):
-            slots = self._slots(raw.shape[1])[raw.indices]
+            slots = slots[raw.indices]
             (entries,) = self._are_unknown(raw.data, slots).nonzero()
             rows, features = raw.indptr.searchsorted(entries, "right") - 1, raw.indices[entries]
             values, slots = raw.data[entries], slots[entries]
         else:
-            least, most = (extreme[self.features] for extreme in _extremes(raw))
-            is_clean = (least >= self.low[:-1]) & (most <= self.high[:-1]) & ~self._has_sentinels[:-1]
+            least, most = _extremes(raw)
+            is_clean = (least >= self.low[slots]) & (most <= self.high[slots]) & ~self._has_sentinels[slots]
+            _refuse_infinity(raw, least, most)
+            if is_clean.all() and not self.flagged:
+                return raw
             (doubted,) = (~is_clean).nonzero()
-            rows, places = self._are_unknown(raw[:, self.features[doubted]], doubted).nonzero()
-            slots = doubted[places]
-            features = self.features[slots]
+            rows, places = self._are_unknown(raw[:, doubted], slots[doubted]).nonzero()
+            features = doubted[places]
+            slots = slots[features]
             values = raw[rows, features]
         if not len(rows) and not self.flagged:
             return raw
@@ -198,6 +214,13 @@ def _extremes(raw: Matrix) -> tuple[Floats, Floats]:
         long, rest = raw[: size - size % fold].reshape(-1, fold * width), raw[size - size % fold :]
         raw = np.vstack([long.min(axis=0).reshape(fold, -1), long.max(axis=0).reshape(fold, -1), rest])
     return raw.min(axis=0), raw.max(axis=0)
+
+
+def _refuse_infinity(raw: Matrix, least: Floats, most: Floats) -> None:
+    """The extremes are at hand, so an array needs no pass of its own for this."""
+    is_finite = np.isfinite(least).all() and np.isfinite(most).all()
+    if not is_finite and np.isinf(raw.data if is_sparse(raw) else raw).any():
+        raise InputError("Input X contains infinity. Correct such cells, or make them NaN.")
 
 
 def _column_reader(raw: Matrix) -> Callable[[int], Floats]:

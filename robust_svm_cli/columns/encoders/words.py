@@ -20,6 +20,7 @@ from robust_svm_cli.io.table import SparseRows, as_texts, count_words
 
 # Chinese and Japanese have no spaces, so each of their characters is a word.
 TOKEN = re.compile(r"[^\W\u3040-\u9fff]{2,}|[\u3040-\u9fff]")
+_SEPARATORS = str.maketrans({code: " " for code in range(128) if not re.match(r"\w", chr(code))})
 MAX_WORDS = 50_000
 # A word of one row says nothing about others, and is often a name that the model should not store.
 _MIN_ROWS = 2
@@ -37,7 +38,9 @@ class Words(Encoder):
     def fit(cls, profile: Profile, notes: list[str]) -> Self | None:
         texts = count_words(profile.parts)
         rows = Counter(chain.from_iterable(list(set(_tokens(text))) * count for text, count in texts.items()))
-        ranked = sorted((-count, word) for word, count in rows.items() if count >= _MIN_ROWS)
+        ranked = sorted(
+            (-count, word) for word, count in rows.items() if count >= _MIN_ROWS and TOKEN.match(word)
+        )
         if not (words := sorted(word for _, word in ranked[:MAX_WORDS])):
             return None
         notes.append(f"{the_column(profile.name)} is read as free text: {counted(len(words), 'word')}")
@@ -75,4 +78,6 @@ class Words(Encoder):
 
 
 def _tokens(text: str) -> list[str]:
-    return [] if numerals.is_missing(text) else TOKEN.findall(text.lower())
+    """May include single letters, which are no words. Splitting is several times faster than the pattern."""
+    text = "" if numerals.is_missing(text) else text.lower()
+    return text.translate(_SEPARATORS).split() if text.isascii() else TOKEN.findall(text)

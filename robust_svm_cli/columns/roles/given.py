@@ -23,7 +23,7 @@ class Roles:
     group: int | None = None
     time: int | None = None
     ignored: set[int] = field(default_factory=set)
-    kept: set[int] = field(default_factory=set)  # features, however much they look like ids
+    kept: set[int] = field(default_factory=set)  # features as they stand: no ids, and without sentinels
 
     @classmethod
     def given(cls, table: Table, options: ReadOptions) -> "Roles":
