@@ -1,10 +1,12 @@
 """Which model does this data give?"""
 
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.model.model import Model
 from robust_svm_cli.progress import Progress
+from robust_svm_cli.report.wording import metric_title, number
 from robust_svm_cli.settings import Settings
 from robust_svm_cli.training.feasibility import check_solvable, row_weights
 
@@ -13,18 +15,36 @@ if TYPE_CHECKING:
     from robust_svm_cli.search.train import Training
 
 
-def fit(data: Dataset, settings: Settings, progress: Progress, search: "Search | None" = None) -> "Training":
+def fit(
+    data: Dataset,
+    settings: Settings,
+    progress: Progress,
+    search: "Search | None" = None,
+    validation: Dataset | None = None,
+) -> "Training":
+    if data.classes:
+        settings.check_classes(data.classes)
     # Training checks this too, but only after the solver has been loaded.
     check_solvable(data, row_weights(data, settings), settings)
     progress.step("Preparing the solver (the first run compiles it)")
+    from robust_svm_cli.search.grid import Search
     from robust_svm_cli.search.train import train
 
+    if validation is not None:
+        search = replace(search or Search(), **dict[str, Any](validation=validation))
     training = train(data, settings, progress, search)
     warn_about(training.model, progress)
     return training
 
 
 def warn_about(model: Model, progress: Progress) -> None:
+    if model.validation and not model.validation.beats_guessing:
+        found = model.validation
+        progress.warn(
+            f"This model does no better than guessing: its {metric_title(found.metric)} on held-out rows is "
+            f"{number(found.score)}, against {number(found.baseline)}. The columns may say nothing about the "
+            "label, or the rows may be too few."
+        )
     if model.converged:
         return
     settings = model.settings

@@ -1,12 +1,11 @@
 """From a file, or from X and y with scikit-learn's parameters, to the Dataset and Settings of a question."""
 
 import os
-import warnings
 from collections.abc import Callable
 from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from robust_svm_cli.api.messages import PARAMETER_NAMES, in_python_terms
+from robust_svm_cli.api.messages import COLUMN_PARAMETERS, PARAMETER_NAMES, in_python_terms
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.io.options import ReadOptions
 from robust_svm_cli.progress import Progress
@@ -17,72 +16,104 @@ if TYPE_CHECKING:
 
 Answer = TypeVar("Answer")
 
-_SETTINGS = {PARAMETER_NAMES.get(field.name, field.name): field.name for field in fields(Settings)}
-_READING = [field.name for field in fields(ReadOptions)]
+# By their names in Python.
+_SETTINGS, _READING = (
+    {PARAMETER_NAMES.get(field.name, field.name): field.name for field in fields(record)}
+    for record in (Settings, ReadOptions)
+)
+_OF_A_KERNEL = ("gamma", "degree", "coef0", "landmarks")
 
 
 def read(path: str, reading: ReadOptions, settings: Settings, progress: Progress) -> "Dataset":
     from robust_svm_cli.columns.reading import read_training
+    from robust_svm_cli.parallel import allowing_cores
 
     progress.step("Reading the data")
-    data = read_training(path, reading, settings.task, settings.scale)
+    with allowing_cores(settings.jobs):
+        data = read_training(path, reading, settings.task, settings.scale)
     for note in data.notes:
         progress.note(note)
     return data
 
 
-def from_memory(X: Any, y: Any, settings: Settings, options: dict[str, Any]) -> "Dataset":
-    from robust_svm_cli.columns.memory import training_data
-
-    data = training_data(X, y, settings.task, options.get("sample_weight"), scale=settings.scale)
-    if not isinstance(class_weight := options.get("class_weight"), dict):
-        return data
-    from sklearn.utils.class_weight import compute_class_weight
-
-    factors = compute_class_weight(class_weight, classes=data.labels, y=data.labels)
-    if not (factors >= 0).all():
-        raise InputError(f"class_weight cannot be negative, as in {class_weight}.")
-    return replace(data, weights=factors[data.targets] * (1.0 if data.weights is None else data.weights))
-
-
 def ask(question: Callable[..., Answer], X: Any, y: Any, options: dict[str, Any], **own: Any) -> Answer:
     """Answer a Python caller with question(data, settings, progress, **own).
 
-    X is a path, with y naming its label column, or else data in memory. `options` are the estimators'
-    parameters and `task`; also `sample_weight`, or for a path the options of reading.
+    X is a path, with y naming its label column, or else data in memory. `options` are `task` and the
+    parameters of the estimators and their `fit`; for a path, also the options of reading.
     """
-    from_file = isinstance(X, str | os.PathLike)
-    known = [*_SETTINGS, *(_READING if from_file else ["sample_weight"])]
+    known = [*own, *_SETTINGS]
+    known += _READING if _is_path(X) else [*COLUMN_PARAMETERS, "id", "sample_weight", "groups", "times"]
     if unknown := options.keys() - known:
-        raise TypeError(f"{min(unknown)!r} is no parameter here. These are: {', '.join([*own, *known])}.")
-    with in_python_terms([*known, *own]) as progress:
-        settings = settings_from(options)
-        if X is None:  # for the one question that needs no data
-            data = None
-        elif from_file:
-            if not isinstance(y, str | int | None) or isinstance(options.get("class_weight"), dict):
-                raise InputError("With a file, y is the name of a column, and class_weight is not a dict.")
-            reading = {name: options[name] for name in _READING if name in options}
-            reading |= {} if y is None else {"target": str(y)}
-            data = read(os.fspath(X), ReadOptions(**reading), settings, progress)
-        else:
-            data = from_memory(X, y, settings, options)
+        raise TypeError(f"{min(unknown)!r} is no parameter here. These are: {', '.join(known)}.")
+    with in_python_terms(known) as progress:
+        data, settings = (None, _settings(options, progress)) if X is None else posed(X, y, options, progress)
         return question(data, settings, progress, **own)
 
 
-def settings_from(parameters: dict[str, Any]) -> Settings:
+def posed(X: Any, y: Any, options: dict[str, Any], progress: Progress) -> tuple["Dataset", Settings]:
+    from robust_svm_cli.columns.memory import training_data
+    from robust_svm_cli.parallel import allowing_cores
+
+    settings = _settings(options, progress)
+    given = {field: options[name] for name, field in _READING.items() if options.get(name) is not None}
+    # Groups and times are a column's name, or else a value for each row.
+    beside = {
+        PARAMETER_NAMES[field]: given.pop(field)
+        for field in ("group", "time")
+        if _is_values(given.get(field))
+    }
+    if _is_path(X):
+        if beside or _is_values(y):
+            raise InputError("With a file, y, groups and times are the names of its columns.")
+        data = read(os.fspath(X), ReadOptions(**{"target": y} | given), settings, progress)
+    else:
+        reading, weights = ReadOptions(**given), options.get("sample_weight")
+        with allowing_cores(settings.jobs):
+            data = training_data(X, y, settings.task, weights, reading, scale=settings.scale, **beside)
+        for warning in data.warnings:
+            progress.warn(warning)
+    return data, _with_labels(settings, data, options.get("positive"), options.get("class_weight"))
+
+
+def _is_path(X: Any) -> bool:
+    return isinstance(X, str | os.PathLike)
+
+
+def _is_values(given: Any) -> bool:
+    return not isinstance(given, str | int | None)
+
+
+def _settings(options: dict[str, Any], progress: Progress) -> Settings:
+    """Without what names a label, which has to wait for the data."""
     values = {
         _SETTINGS[name]: value.item() if hasattr(value, "item") else value  # a NumPy scalar
-        for name, value in parameters.items()
-        if name in _SETTINGS
+        for name, value in options.items()
+        if name in _SETTINGS and name != "positive" and not isinstance(value, dict)
     }
     seed = values.get("seed") or 0
     values["seed"] = int(seed.randint(2**31)) if hasattr(seed, "randint") else seed
-    if isinstance(values.get("class_weight"), dict):  # it goes into the rows' weights
-        values["class_weight"] = None
+    if isinstance(metric := values.get("metric"), str):  # scikit-learn's spellings
+        values["metric"] = metric.removeprefix("roc_").replace("_", "-")
     # Only a warning, so that one grid can span several kernels.
     kernel = values.get("kernel", Settings.kernel)
-    for name in Settings(kernel=kernel).unused().keys() - Settings(kernel="poly").unused().keys():
+    for name in Settings(kernel=kernel).unused().keys() & _OF_A_KERNEL:
         if values.pop(name, None) is not None:
-            warnings.warn(f"{name} is not used with kernel={kernel!r}.", stacklevel=4)
+            progress.warn(f"{name} is not used with kernel={kernel!r}.")
     return Settings(**values)
+
+
+def _with_labels(settings: Settings, data: "Dataset", positive: Any, class_weight: Any) -> Settings:
+    labels = data.classes if data.labels is None else data.labels.tolist()
+    spelled = dict(zip(labels, data.classes, strict=True))
+    if positive is not None:
+        settings = replace(settings, positive=spelled.get(positive, str(positive)))
+    if not isinstance(class_weight, dict):
+        return settings
+    factors = {spelled.get(label, str(label)): float(factor) for label, factor in class_weight.items()}
+    if not all(0 < factor < float("inf") for factor in factors.values()):
+        raise InputError(f"class_weight cannot be zero, negative or infinite, as in {class_weight}.")
+    # As in scikit-learn, a label that a fold lacks is no mistake if all its classes are named.
+    if (strays := factors.keys() - data.classes) and not factors.keys() >= set(data.classes):
+        raise InputError(f"class_weight names {min(strays)!r}, which is no class of y.")
+    return replace(settings, class_weight=tuple(factors.get(name, 1.0) for name in data.classes))

@@ -1,6 +1,9 @@
 """Messages are written once, with the command line's flags. Python callers get them with their parameters."""
 
+import inspect
+import os
 import re
+import traceback
 import warnings
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -9,7 +12,14 @@ from robust_svm_cli.errors import RobustSVMError
 from robust_svm_cli.progress import Progress
 
 # Where scikit-learn has its own word for a setting.
-PARAMETER_NAMES = {"seed": "random_state", "jobs": "n_jobs", "proba": "probability"}
+PARAMETER_NAMES = {
+    "seed": "random_state",
+    "jobs": "n_jobs",
+    "proba": "probability",
+    "group": "groups",
+    "time": "times",
+}
+COLUMN_PARAMETERS = ("ignore", "keep", "categorical", "text", "missing")
 # What stands for a flag where the caller has no such parameter.
 _OTHERWISE = {
     "--task classify": "RobustSVC",
@@ -23,6 +33,7 @@ _OTHERWISE = {
 _WITH_A_WORD = r"(?:task|loss|kernel|solver|format|metric|class-weight) (?!must|is|has|and|or)"
 _FLAG = re.compile(rf"(?<![\w'-])--(no-)?({_WITH_A_WORD}[a-z][\w-]*|[A-Za-z][a-z0-9-]*)( (?=[0-9]))?")
 _CLAUSE_START = re.compile(r"(?=; |, or |\.(?: [A-Z]|$)|\n)")
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _UNKNOWN = "\0"
 
 
@@ -34,10 +45,10 @@ def python_terms(message: str, parameters: Collection[str]) -> str:
         name = PARAMETER_NAMES.get(flag, flag.replace("-", "_"))
         if name not in parameters:
             return _OTHERWISE.get(f"--{match[2]}", _UNKNOWN) + (match[3] or "")
+        if name in COLUMN_PARAMETERS and not match[3]:
+            return f"{name}=[...]"
         return name + ("=False" if match[1] else f"={word!r}" if word else "=" if match[3] else "")
 
-    if "ignore" not in parameters:  # the caller can drop a column without our help
-        message = message.replace(" with --ignore", "")
     first, *advice = _CLAUSE_START.split(_FLAG.sub(spelled, message))
     return first.replace(_UNKNOWN, "this option") + "".join(part for part in advice if _UNKNOWN not in part)
 
@@ -50,7 +61,10 @@ class _Warnings(Progress):
         self.warn(text)
 
     def warn(self, text: str, category: type[Warning] = UserWarning) -> None:
-        warnings.warn(python_terms(text, self._parameters), category, stacklevel=2)
+        # The warning points at the user's own line: the first outside this package.
+        frames = enumerate(traceback.walk_stack(inspect.currentframe()), 1)
+        outside = (at for at, (frame, _) in frames if not frame.f_code.co_filename.startswith(_PACKAGE))
+        warnings.warn(python_terms(text, self._parameters), category, stacklevel=next(outside, 1))
 
     def unconverged(self, text: str) -> None:
         from sklearn.exceptions import ConvergenceWarning

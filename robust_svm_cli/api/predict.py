@@ -1,30 +1,56 @@
-"""What does the model say about the rows of this file? Chunk by chunk, so that memory does not grow."""
+"""What does the model say about these rows?"""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from robust_svm_cli.arrays import Floats
 from robust_svm_cli.columns.dataset import Dataset
-from robust_svm_cli.columns.reading import read_for_prediction
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.io.options import ReadOptions
-from robust_svm_cli.model.model import Model
+from robust_svm_cli.model.model import Model, Readout
 from robust_svm_cli.model.tallies import TALLIES
 from robust_svm_cli.progress import Progress
 from robust_svm_cli.report.rows import Columns, spelled, with_ids
 
 
+def read_out(model: Model, data: Dataset, readouts: Sequence[Readout], jobs: int | None) -> list[np.ndarray]:
+    """Each of the model's readouts, such as its scores, for all the rows, from one pass over them."""
+    decisions = model.decisions(data.features, jobs)
+    if model.settings.kind.target == "none" and data.strange is not None:
+        # A row unlike any in training scores as one that is infinitely far from them all, or lower.
+        values: Floats = np.concatenate(list(decisions))
+        lowest = -abs(model.expansion.intercepts[0]) or -1.0
+        decisions = iter([np.where(data.strange[:, None] != "", np.minimum(values, lowest), values)])
+    pieces = [[read(values) for read in readouts] for values in decisions]
+    return list(map(np.concatenate, zip(*pieces, strict=True)))
+
+
+def deciding(model: Model, positive: str | None, threshold: float | None) -> Model:
+    """The model with another positive class or threshold than it was fitted with."""
+    settings = replace(model.settings, positive=positive or model.settings.positive)
+    if threshold is not None:
+        return model.with_threshold(threshold, positive)
+    if model.classes:
+        settings.check_classes(model.classes)
+    return replace(model, settings=settings)
+
+
 class Predictor:
-    def __init__(self, model: Model, scores: bool, proba: bool, jobs: int | None) -> None:
-        if scores and model.settings.kind.target == "number":
+    """Goes through a file chunk by chunk, so that memory does not grow with its rows."""
+
+    def __init__(self, model: Model, extras: Collection[str], measure: bool, jobs: int | None) -> None:
+        """`extras` are the columns to add, of score, p and reason."""
+        if "score" in extras and model.settings.kind.target == "number":
             raise InputError("--scores has no meaning for regression, whose prediction is the score.")
-        self._model, self._jobs = model, jobs
-        self._extras = {"score": model.scores} if scores else {}
-        self._extras |= {"p": model.probabilities} if proba else {}
+        self._model, self._extras, self._measure, self._jobs = model, extras, measure, jobs
         self.tally, self.rows = TALLIES[model.settings.kind.target](model), 0
 
     def chunks(self, path: str, reading: ReadOptions, progress: Progress) -> Iterator[Columns]:
         """The output's columns for each chunk of the file."""
+        from robust_svm_cli.columns.reading import read_for_prediction
+
         model = self._model
         id_title = reading.id if reading.id and not reading.id.isdecimal() else model.schema.id
         progress.step("Reading the data")
@@ -39,12 +65,18 @@ class Predictor:
 
     def _columns(self, chunk: Dataset) -> Columns:
         model = self._model
-        readouts = [model.predictions, *self._extras.values()]
-        pieces = [[read(each) for read in readouts] for each in model.decisions(chunk.features, self._jobs)]
-        predicted, *extras = map(np.concatenate, zip(*pieces, strict=True))
-        self.tally.add(chunk, predicted)
-        columns = {"prediction": spelled(model, predicted)}
-        for title, values in zip(self._extras, extras, strict=True):
-            titles = [title] if values.ndim == 1 else [f"{title}_{label}" for label in model.classes]
-            columns |= zip(titles, np.atleast_2d(values.T), strict=True)
+        readouts = {"prediction": model.predictions, "score": model.scores, "p": model.probabilities}
+        measured = self.tally.needs(chunk) if self._measure else []
+        names = [name for name in readouts if name in ("prediction", *self._extras, *measured)]
+        found = dict(
+            zip(names, read_out(model, chunk, [readouts[n] for n in names], self._jobs), strict=True)
+        )
+        if measured:
+            self.tally.add(chunk, *(found[name] for name in measured))
+        columns = {"prediction": spelled(model, found["prediction"])}
+        for name in (name for name in names if name in self._extras):
+            titles = [name] if found[name].ndim == 1 else [f"{name}_{label}" for label in model.classes]
+            columns |= zip(titles, np.atleast_2d(found[name].T), strict=True)
+        if "reason" in self._extras:
+            columns["reason"] = [""] * len(chunk.row_numbers) if chunk.strange is None else chunk.strange
         return columns

@@ -14,26 +14,28 @@ from robust_svm_cli.settings import FOLDS, Settings, flag
 from robust_svm_cli.training.feasibility import check_solvable, regions_of, row_weights
 
 
-def plan(settings: Settings, metric: str | None, folds: int | None, **given: Any) -> tuple[Settings, Search]:
+def plan(settings: Settings, folds: int | None, **given: Any) -> tuple[Settings, Search]:
     """A parameter with one value is held fixed; the search chooses among several."""
     lists = {name: values for name, values in given.items() if len(values) > 1}
     settings = replace(settings, **{name: values[0] for name, values in given.items() if len(values) == 1})
     if settings.kind.target == "none" and (lists or folds is not None):
         wanted = f"give {flag(next(iter(lists)))} one value" if lists else "leave out --folds"
         raise InputError(f"One-class has no labels to validate on; {wanted}.")
-    search = Search(wide=True, metric=metric, folds=FOLDS if folds is None else folds, **lists)
+    if any(isinstance(value, str) for value in lists.get("gamma", ())):
+        raise InputError("A list for --gamma holds numbers only.")
+    search = Search(wide=True, metric=settings.metric, folds=FOLDS if folds is None else folds, **lists)
     search.check(settings)
     return settings, search
 
 
 def tune(
-    data: Dataset, settings: Settings, progress: Progress, search: Search
+    data: Dataset, settings: Settings, progress: Progress, search: Search, validation: Dataset | None
 ) -> tuple[Training, list[Region]]:
     """Also gives the region of each pair of classes, in which the candidates were placed."""
     weights = row_weights(data, settings)
     nu, mu = max(search.nu, default=settings.nu), max(search.mu, default=settings.mu)
     check_solvable(data, weights, replace(settings, nu=nu, mu=mu))
-    training = fit(data, settings, progress, search)
+    training = fit(data, settings, progress, search, validation)
     if not training.selection.tried:
         cause = "One-class has no labels" if data.targets is None else "There are too few rows"
         progress.note(f"{cause} to validate on, so nothing was compared; the model has default parameters.")

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from robust_svm_cli.io.options import FORMATS, ReadOptions
-from robust_svm_cli.settings import COEF0, DEGREE, KERNELS, LOSSES, SOLVERS, TASK_NAMES, Settings
+from robust_svm_cli.settings import COEF0, DEGREE, KERNELS, LOSSES, METRICS, SOLVERS, TASK_NAMES, Settings
 
 
 @dataclass(frozen=True)
@@ -22,9 +22,12 @@ def option(names: str, metavar: str | None, text: str, section: str | None = Non
     )
 
 
-_data, _model, _solver = (partial(option, section=title) for title in ("Data", "Model", "Solver"))
+_data, _columns, _model, _validation, _decisions, _solver = (
+    partial(option, section=title)
+    for title in ("Data", "Columns", "Model", "Validation", "Decisions", "Solver")
+)
 
-DATA_HELP = "A CSV, LIBSVM or Parquet file, perhaps compressed; - is standard input."
+DATA_HELP = "A CSV, Excel, Parquet, JSON Lines, ARFF or LIBSVM file; - is standard input."
 DataFile = Annotated[str, typer.Argument(metavar="DATA", help=DATA_HELP)]
 ModelFile = Annotated[str, typer.Argument(metavar="MODEL", help="A model saved by fit or tune.")]
 ModelOutput = Annotated[
@@ -36,22 +39,42 @@ CsvOutput = Annotated[
 Plot = Annotated[str | None, option("--plot", "FILE", "Draw the result as .png, .svg or .pdf.")]
 Scheduler = Annotated[str | None, _solver("--scheduler", "ADDRESS", "Share the work over this Dask cluster.")]
 Jobs = Annotated[int | None, _solver("--jobs", "N", "Cores to use. By default all.")]
+ValidationFile = Annotated[
+    str | None, _validation("--validation", "FILE", "Choose the parameters on these rows, not by folds.")
+]
+Positive = Annotated[
+    str | None, _decisions("--positive", "LABEL", "The class to be found. By default the rarer.")
+]
+Threshold = Annotated[
+    float | None, _decisions("--threshold", "P", "Predict the positive class above this probability.")
+]
 
 NuList = Annotated[tuple[float, ...], _model("--nu", "X,Y,...", "The values of nu to try.")]
 MuList = Annotated[tuple[float, ...], _model("--mu", "X,Y,...", "The values of mu to try.")]
 GammaList = Annotated[tuple[float, ...], _model("--gamma", "X,Y,...", "The values of gamma to try.")]
 CostList = Annotated[tuple[float, ...], _model("--C", "X,Y,...", "The values of C to try.")]
 
+_Names = tuple[str, ...]
 _READING = {
     "target": Annotated[str | None, _data("--target", "COLUMN", "The label, by name or by number from 1.")],
     "id": Annotated[str | None, _data("--id", "COLUMN", "Names each row in the output; not a feature.")],
-    "ignore": Annotated[tuple[str, ...], _data("--ignore", "COLUMN,...", "Columns to leave out.")],
     "weight": Annotated[str | None, _data("--weight", "COLUMN", "How many times each row counts.")],
-    "format": Annotated[str | None, _data("--format", "|".join(FORMATS), "By default, found from the file.")],
+    "format": Annotated[str | None, _data("--format", "NAME", f"If it is misjudged: {', '.join(FORMATS)}.")],
+    "sheet": Annotated[str | None, _data("--sheet", "NAME", "For Excel, by name or by number from 1.")],
     "header": Annotated[bool | None, _data("--header/--no-header", None, "Whether the columns have titles.")],
     "delimiter": Annotated[str | None, _data("--delimiter", "CHAR", "A character, or tab or space.")],
     "decimal": Annotated[str | None, _data("--decimal", ".|,", "The decimal mark.")],
     "encoding": Annotated[str | None, _data("--encoding", "NAME", "Such as utf-8 or cp1252.")],
+    "ignore": Annotated[_Names, _columns("--ignore", "COLUMN,...", "Leave these out.")],
+    "missing": Annotated[_Names, _columns("--missing", "[COLUMN=]VALUE", "Means unknown. Repeat for more.")],
+}
+# A saved model remembers these.
+_TRAINING_ONLY = {
+    "keep": Annotated[_Names, _columns("--keep", "COLUMN,...", "Use these, though they look like ids.")],
+    "categorical": Annotated[_Names, _columns("--categorical", "COLUMN,...", "These hold categories.")],
+    "text": Annotated[_Names, _columns("--text", "COLUMN,...", "These hold free text.")],
+    "group": Annotated[str | None, _validation("--group", "COLUMN", "Rows alike in it stay in one fold.")],
+    "time": Annotated[str | None, _validation("--time", "COLUMN", "Validate on rows that are later by it.")],
 }
 _SETTINGS = {
     "task": Annotated[str, _model("--task", "|".join(TASK_NAMES), "What to learn.")],
@@ -66,7 +89,9 @@ _SETTINGS = {
         float | None, _model("--mu", "SHARE", "This share of the rows may be dropped; 0 is the plain nu-SVM.")
     ],
     "C": Annotated[float | None, _model("--C", "X", "The cost of errors, for ramp, hinge and regression.")],
-    "gamma": Annotated[float | None, _model("--gamma", "X", "For rbf and poly, on the scaled features.")],
+    "gamma": Annotated[
+        float | None, _model("--gamma", "X|scale|auto", "For rbf and poly, on the scaled features.")
+    ],
     "degree": Annotated[int | None, _model("--degree", "N", f"For poly. By default {DEGREE}.")],
     "coef0": Annotated[float | None, _model("--coef0", "X", f"For poly. By default {COEF0:g}.")],
     "class_weight": Annotated[
@@ -75,11 +100,23 @@ _SETTINGS = {
     "scale": Annotated[
         bool, _model("--scale/--no-scale", None, "Scale the features robustly. On by default.")
     ],
-    "proba": Annotated[bool, _model("--proba", None, "Calibrate probabilities, for predict --proba.")],
+    "proba": Annotated[
+        bool, _model("--proba", None, "Calibrate probabilities, even if nothing is searched.")
+    ],
     "landmarks": Annotated[
         int | None, _model("--landmarks", "N", "Approximate the kernel from N rows, for very large data.")
     ],
-    "solver": Annotated[str, _solver("--solver", "|".join(SOLVERS), "With auto, OSQP finishes the fit.")],
+    "metric": Annotated[
+        str | None, _validation("--metric", "NAME", f"Rank classifiers by: {', '.join(METRICS)}.")
+    ],
+    "positive": Positive,
+    "threshold": Threshold,
+    "contamination": Annotated[
+        float | None, _decisions("--contamination", "SHARE", "For one-class, the share of DATA to flag.")
+    ],
+    "solver": Annotated[
+        str, _solver("--solver", "|".join(SOLVERS), "What solves the blocks; auto uses both.")
+    ],
     "tol": Annotated[float, _solver("--tol", "X", "The accuracy of the scores.")],
     "max_iter": Annotated[int, _solver("--max-iter", "N", "The most rounds of dropping and refitting.")],
     "seed": Annotated[int, _solver("--seed", "N", "Decides folds and subsamples.")],
@@ -91,15 +128,20 @@ _OUTPUT = {
     "quiet": Annotated[bool, option("-q --quiet", None, "Print no notes, progress or training report.")],
 }
 
-# For commands that save no model, and so have no use for probabilities.
+# For commands that save no model, and so have no use for probabilities or a threshold.
 AnalysisSettings = Annotated[Settings, "analysis"]
+Reading = Annotated[ReadOptions, "for a saved model"]
 RegionSettings = Annotated[Settings, "what shapes the admissible region"]
 
 # For each annotation that stands for a group: the dataclass to build, and the flags of its fields.
 GROUPS: dict[Any, tuple[Any, dict[str, Any]]] = {
-    ReadOptions: (ReadOptions, _READING),
+    ReadOptions: (ReadOptions, _READING | _TRAINING_ONLY),
+    Reading: (ReadOptions, _READING),
     Output: (Output, _OUTPUT),
     Settings: (Settings, _SETTINGS),
-    AnalysisSettings: (Settings, {name: _SETTINGS[name] for name in _SETTINGS if name != "proba"}),
+    AnalysisSettings: (
+        Settings,
+        {name: _SETTINGS[name] for name in _SETTINGS if name not in ("proba", "threshold")},
+    ),
     RegionSettings: (Settings, {name: _SETTINGS[name] for name in ("task", "kernel", "class_weight")}),
 }

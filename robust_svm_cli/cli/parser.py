@@ -12,6 +12,7 @@ from typer.core import TyperCommand
 
 from robust_svm_cli import __version__
 from robust_svm_cli.cli.commands.breakdown import breakdown
+from robust_svm_cli.cli.commands.export import export
 from robust_svm_cli.cli.commands.fit import fit
 from robust_svm_cli.cli.commands.grid import grid
 from robust_svm_cli.cli.commands.inspect import inspect
@@ -20,10 +21,10 @@ from robust_svm_cli.cli.commands.predict import predict
 from robust_svm_cli.cli.commands.tune import tune
 from robust_svm_cli.cli.options import GROUPS
 from robust_svm_cli.errors import InputError
-from robust_svm_cli.settings import flag
+from robust_svm_cli.settings import GAMMA_RULES, flag
 
 PROGRAM = "robust-svm"
-COMMANDS = (fit, predict, outliers, breakdown, tune, grid, inspect)
+COMMANDS = (fit, predict, outliers, breakdown, tune, grid, inspect, export)
 
 
 class _Command(TyperCommand):
@@ -130,7 +131,7 @@ def _converted(parameter: Parameter, value: Any) -> Any:
 
 def _number(name: str, text: str, kind: type) -> Any:
     try:
-        return kind(text)
+        return text if name == "gamma" and text in GAMMA_RULES else kind(text)
     except ValueError:
         wanted = "a whole number" if kind is int else "a number such as 0.25"
         raise InputError(f"{flag(name)} must be {wanted}, not {text!r}.") from None

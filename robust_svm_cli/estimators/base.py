@@ -1,5 +1,6 @@
 """What the four estimators share. docs/python.md describes their parameters and attributes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -10,13 +11,20 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
 from robust_svm_cli.api.fit import fit
-from robust_svm_cli.api.inputs import from_memory, settings_from
-from robust_svm_cli.api.messages import in_python_terms
+from robust_svm_cli.api.inputs import posed
+from robust_svm_cli.api.messages import in_python_terms, python_terms
+from robust_svm_cli.api.predict import read_out
+from robust_svm_cli.api.validation import validation_data
 from robust_svm_cli.arrays import Floats
 from robust_svm_cli.columns.memory import prediction_data
+from robust_svm_cli.io.output import check_kind
+from robust_svm_cli.io.output_kinds import MODEL
 from robust_svm_cli.model import file
 from robust_svm_cli.model.model import Model, Readout
+from robust_svm_cli.parallel import allowing_cores
 from robust_svm_cli.settings import Settings
+
+Columns = Sequence[str | int] | str | int | None  # by name, or by position from 0
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -26,10 +34,15 @@ class RobustEstimator(BaseEstimator):
     _task: ClassVar[str]
 
     kernel: str = Settings.kernel
-    gamma: float | None = None
+    gamma: float | str | None = None
     degree: int | None = None
     coef0: float | None = None
     scale: bool = Settings.scale
+    ignore: Columns = None
+    keep: Columns = None
+    categorical: Columns = None
+    text: Columns = None
+    missing: Sequence[str | float] | str | float | None = None
     landmarks: int | None = None
     solver: str = Settings.solver
     tol: float = Settings.tol
@@ -43,29 +56,54 @@ class RobustEstimator(BaseEstimator):
         tags.input_tags.sparse = tags.input_tags.allow_nan = True
         return tags
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        parameters = {field.name: getattr(self, field.name) for field in fields(self)}  # get_params is slow
-        with in_python_terms(parameters) as progress:
-            settings = settings_from(parameters | {"task": self._task})
-            data = from_memory(X, y, settings, parameters | {"sample_weight": sample_weight})
-            for warning in data.warnings:
-                progress.warn(warning)
-            model = fit(data, settings, progress).model
-        self.support_vectors_ = data.features[model.support]
-        return self._adopt(model, data.notes, data.labels)
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        times: Any = None,
+        validation: tuple[Any, Any] | None = None,
+    ) -> Self:
+        """`groups` and `times` shape the folds: a value for each row, or the name of a column of X.
+
+        With `validation`, a tuple (X, y), the parameters are chosen on those rows instead.
+        """
+        options = {field.name: getattr(self, field.name) for field in fields(self)}  # get_params is slow
+        options |= {
+            "sample_weight": sample_weight,
+            "groups": groups,
+            "times": times,
+            "validation": validation,
+        }
+        with in_python_terms(options) as progress:
+            self._check_parameters()
+            data, settings = posed(X, y, options | {"task": self._task}, progress)
+            model = fit(data, settings, progress, None, validation_data(validation, data, progress)).model
+        self.support_vectors_ = data.features[model.support][:, : data.schema.own_width]
+        return self._adopt(model, [python_terms(note, options) for note in data.notes], data.labels)
 
     def save(self, path: str | Path) -> None:
-        """Write a model file, for `load_model` and the command line."""
+        """Write a model file, for `load_model` and the command line. Only a model is replaced."""
+        check_kind(path, MODEL)
         file.save(self._model, path)
 
+    def _check_parameters(self) -> None:
+        """Those that Settings cannot judge."""
+
     def _adopt(self, model: Model, notes: list[str], classes: Any) -> Self:
-        self.model_, self.notes_, expansion = model, notes, model.expansion
+        self.model_, self.notes_, self.validation_ = model, notes, model.validation
         if model.classes:
             self.classes_ = classes
         self.n_features_in_ = model.schema.input_count
         self.nu_, self.mu_, self.gamma_, self.C_ = model.nu, model.mu, model.gamma, model.C
-        self.n_iter_, self.certified_rows_ = model.iterations, model.certified_rows
-        self.support_, self.n_support_ = model.support, expansion.run_sizes
+        self.certified_rows_, self.guaranteed_rows_ = model.certified_rows, model.guaranteed_rows
+        self.support_, self.n_support_, self.n_iter_ = (
+            model.support,
+            model.expansion.run_sizes,
+            model.iterations,
+        )
         self.outlier_mask_ = np.bincount(model.dropped, minlength=model.rows) > 0
         return self
 
@@ -76,11 +114,11 @@ class RobustEstimator(BaseEstimator):
         return self.model_
 
     def _read(self, readout: Readout, X: Any) -> np.ndarray:
-        with in_python_terms(vars(self)) as progress:
+        with in_python_terms(vars(self)) as progress, allowing_cores(self.n_jobs):
             data = prediction_data(X, self._model.schema, type(self).__name__)
-        for note in data.notes:
-            progress.note(note)
-        return self._model.read(readout, data.features, self.n_jobs)
+            for note in data.notes:
+                progress.note(note)
+            return read_out(self._model, data, [readout], self.n_jobs)[0]
 
     def _signed(self, values: Floats) -> Floats:
         """With three or more classes, scikit-learn makes each pair's function positive for its first."""
@@ -106,4 +144,4 @@ class RobustEstimator(BaseEstimator):
         """In the units of X, whatever `scale` is."""
         if self._model.gamma is not None:
             raise AttributeError("coef_ is only available with the linear kernel.")
-        return self._signed(self._model.linear_terms()[0])
+        return self._signed(self._model.linear_terms()[0][:, : self._model.schema.own_width])

@@ -1,7 +1,7 @@
 """The classifiers."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin
@@ -18,6 +18,17 @@ class Classifier(ClassifierMixin, RobustEstimator):
 
     class_weight: str | dict[Any, float] | None = None
     probability: bool = False
+    metric: str | None = None
+    positive: Any = None
+    threshold: float | None = None
+
+    def _has_probabilities(self) -> bool:
+        """A search for parameters gives them as a by-product."""
+        if "model_" in vars(self):
+            return self.model_.has_probabilities
+        searched = [name for name in ("nu", "mu", "C", "gamma") if getattr(self, name, 0) is None]
+        wanted = self.probability or self.threshold is not None
+        return wanted or searched not in ([], ["gamma"] * (self.kernel == "linear"))
 
     def decision_function(self, X: Any) -> Floats:
         """Positive for `classes_[1]`; with three or more classes, one column for each."""
@@ -27,11 +38,11 @@ class Classifier(ClassifierMixin, RobustEstimator):
         codes = self._read(self._model.predictions, X)
         return self.classes_[codes.astype(np.intp)]
 
-    @available_if(lambda self: self.probability)
+    @available_if(_has_probabilities)
     def predict_proba(self, X: Any) -> Floats:
         return self._read(self._model.probabilities, X)
 
-    @available_if(lambda self: self.probability)
+    @available_if(_has_probabilities)
     def predict_log_proba(self, X: Any) -> Floats:
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
@@ -58,7 +69,6 @@ class RampSVC(Classifier):
     C: float | None = None
     loss: str = "ramp"
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def _check_parameters(self) -> None:
         if self.loss not in ("ramp", "hinge"):
             raise InputError(f"loss must be ramp or hinge, not {self.loss!r}.")
-        return super().fit(X, y, sample_weight)

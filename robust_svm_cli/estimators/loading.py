@@ -28,8 +28,15 @@ def load_model(path: str | Path) -> Estimator:
     model = file.load(path)
     estimator = _KINDS[model.settings.task]() if model.settings.loss == "trimmed" else RampSVC()
     given = {PARAMETER_NAMES.get(name, name): value for name, value in asdict(model.settings).items()}
-    estimator.set_params(**{name: given[name] for name in estimator.get_params()})
-    return estimator._adopt(model, [], _typed_labels(model.classes))
+    labels, expansion = _typed_labels(model.classes), model.expansion
+    if isinstance(given["class_weight"], tuple | list):
+        given["class_weight"] = dict(zip(labels.tolist(), given["class_weight"], strict=True))
+    if model.classes and given["positive"] is not None:
+        given["positive"] = labels[model.positive].item()
+    estimator.set_params(**{name: given[name] for name in estimator.get_params() if name in given})
+    if expansion.weights is None:  # the linear kernel and landmarks are saved without them
+        estimator.support_vectors_ = model.scaling.restore(expansion.vectors)[:, : model.schema.own_width]
+    return estimator._adopt(model, [], labels)
 
 
 def _typed_labels(classes: list[str]) -> np.ndarray:

@@ -14,13 +14,14 @@ from robust_svm_cli.estimators.base import RobustEstimator
 class RobustOneClassSVM(OutlierMixin, RobustEstimator):
     """The one-class SVM that may drop the share `mu` of its training rows.
 
-    About `nu + mu` of the training rows end up flagged.
+    It flags the share `contamination` of the training rows, or with a given `nu` about `nu + mu`.
     """
 
     _task = "one-class"
 
     nu: float | None = None
     mu: float | None = None
+    contamination: float | None = None
 
     def decision_function(self, X: Any) -> Floats:
         """Negative for outliers."""

@@ -1,5 +1,7 @@
 """How well predictions match labels."""
 
+from typing import Any
+
 import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices
@@ -20,24 +22,41 @@ def balanced_accuracy(counts: Floats) -> float:
     return float((counts.diagonal()[present] / counts.sum(axis=1)[present]).mean())
 
 
-def f1(counts: Floats) -> float:
-    """Of the second class where there are two, as in scikit-learn; otherwise the mean over the classes."""
-    involved = counts.sum(axis=0) + counts.sum(axis=1)
-    each = np.divide(2 * counts.diagonal(), involved, out=np.zeros(len(counts)), where=involved > 0)
-    return float(each[1] if len(counts) == 2 else each[involved > 0].mean())
+def class_scores(counts: Floats) -> dict[str, Floats]:
+    """Each class's precision, recall and F1; 0 where there is nothing to divide by, as in scikit-learn."""
+    predicted, given = counts.sum(axis=0), counts.sum(axis=1)
+    totals = {"precision": predicted, "recall": given, "f1": (predicted + given) / 2}
+    return {name: counts.diagonal() / np.where(total > 0, total, 1) for name, total in totals.items()}
+
+
+def f1(counts: Floats, positive: int | None = None) -> float:
+    """Of two classes, that of `positive` or else the rarer; of more, the mean."""
+    each, given = class_scores(counts)["f1"], counts.sum(axis=1)
+    if positive is None and len(counts) == 2:
+        positive = int(given[1] <= given[0])
+    return float(each[counts.sum(axis=0) + given > 0].mean() if positive is None else each[positive])
 
 
 def auc(labels: Indices, scores: Floats, weights: Floats) -> float:
     """Of the second class; with a score for every class, the mean of each against the rest."""
     if scores.ndim == 2:
         return float(np.mean([auc(labels == code, scores[:, code], weights) for code in np.unique(labels)]))
-    rank = np.unique(scores, return_inverse=True)[1]
-    positive, negative = (
-        np.bincount(rank, weights * (labels == 1)),
-        np.bincount(rank, weights * (labels != 1)),
-    )
+    positive, negative = _by_score(labels, scores, weights)
     pairs = positive.sum() * negative.sum()
     return float(positive @ (negative.cumsum() - negative / 2) / pairs) if pairs else 0.5
 
 
-FROM_CONFUSION = {"accuracy": accuracy, "balanced-accuracy": balanced_accuracy, "f1": f1}
+def average_precision(labels: Indices, scores: Floats, weights: Floats) -> float:
+    """Of the second class: the mean precision at the scores of its rows."""
+    positive, negative = _by_score(labels, -scores, weights)
+    listed = (positive + negative).cumsum()
+    return float(positive @ (positive.cumsum() / np.where(listed > 0, listed, 1)) / (positive.sum() or 1))
+
+
+def _by_score(labels: Indices, scores: Floats, weights: Floats) -> list[Any]:
+    """The weight of the second class, and of the rest, at each distinct score from the lowest up."""
+    rank = np.unique(scores, return_inverse=True)[1]
+    return [np.bincount(rank, weights * side) for side in (labels == 1, labels != 1)]
+
+
+FROM_CONFUSION: dict[str, Any] = {"accuracy": accuracy, "balanced-accuracy": balanced_accuracy, "f1": f1}

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from robust_svm_cli.io.issues import some_of
+from robust_svm_cli.io.issues import counted, some_of
 from robust_svm_cli.model.model import Model
 from robust_svm_cli.report.content import Report, Table
 from robust_svm_cli.report.model import model_facts, model_json, pair_labels
@@ -28,7 +28,9 @@ def details_json(model: Model) -> dict[str, Any]:
 
 def details_report(model: Model, everything: bool) -> Report:
     most = max(model.rows, model.schema.width, len(model.machines)) if everything else _SHOWN
-    report: Report = [model_facts(model)]
+    ending = f"{'' if model.converged else 'NOT '}converged after {counted(model.iterations, 'step')}"
+    solved = f"{ending}; objective {model.objective:.6g}; {counted(len(model.support), 'support vector')}"
+    report: Report = [model_facts(model) | {"Fit": solved}]
     if len(model.dropped):
         report += ["", "Dropped rows: " + some_of(list(map(str, model.dropped_numbers.tolist())), most)]
     pairs = [f"{second} against {first}" for first, second in pair_labels(model)]

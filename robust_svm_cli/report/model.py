@@ -6,12 +6,12 @@ from typing import Any
 from robust_svm_cli.io.issues import counted, some_of
 from robust_svm_cli.model.decision import class_pairs
 from robust_svm_cli.model.model import Model
-from robust_svm_cli.report.wording import number, rows_of
+from robust_svm_cli.report.wording import metric_title, number, percent, rows_of
 
 _MEASURE_IT = "`robust-svm breakdown` measures what bad rows do to it."
-_SETTING_KEYS = ["task", "loss", "kernel", "scale", "class_weight", "landmarks"]
+_SETTING_KEYS = ["task", "loss", "kernel", "scale", "class_weight", "landmarks", "threshold", "contamination"]
 _MODEL_KEYS = ["rows", "nu", "mu", "C", "gamma", "objective", "iterations", "converged", "admissible"]
-_MODEL_KEYS += ["certified_rows", "guaranteed_rows"]
+_MODEL_KEYS += ["certified_rows", "guaranteed_rows", "validation", "balanced"]
 
 
 def model_json(model: Model) -> dict[str, Any]:
@@ -23,7 +23,8 @@ def model_json(model: Model) -> dict[str, Any]:
         "features": model.schema.width,
         "label": model.schema.label,
         "classes": dict(zip(model.classes, model.class_counts, strict=True)),
-        "proba": model.sharpness is not None,
+        "positive": model.classes[model.positive] if len(model.classes) == 2 else settings.positive,
+        "proba": model.has_probabilities,
         "support_vectors": len(model.support),
         "dropped": model.dropped_numbers,
         "dropped_by_class": dict(zip(model.classes, model.dropped_counts, strict=True)),
@@ -48,16 +49,15 @@ def model_facts(model: Model) -> dict[str, str]:
         facts["Label"] = schema.label
     if model.classes:
         facts["Classes"] = _per_class(model, model.class_counts)
-    if weighting := [*filter(None, [schema.weight, model.settings.class_weight and "balanced classes"])]:
-        facts["Weights"] = " and ".join(weighting)
-    ending = "converged" if model.converged else "NOT converged"
-    return facts | {
+    facts |= {
+        "Weights": _weights(model),
         "Parameters": _parameters(model),
-        "Fit": f"{ending} after {counted(model.iterations, 'step')}; objective {model.objective:.6g}; "
-        + counted(len(model.support), "support vector"),
+        "Predicts": _decision_rule(model),
+        "Validation": validation(model),
         "Dropped": _dropped(model),
         "Guarantee": guarantee(model),
     }
+    return {title: text for title, text in facts.items() if text}
 
 
 def _kind(model: Model) -> str:
@@ -69,7 +69,8 @@ def _kind(model: Model) -> str:
         f"{settings.landmarks} landmarks": settings.landmarks,
         f"{len(model.machines):,} pairs of classes": len(model.machines) > 1,
         "unscaled features": not settings.scale,
-        "with probabilities": model.sharpness is not None,
+        "weighted columns": model.scaling.pieces is not None,
+        "with probabilities": model.has_probabilities,
     }
     return ", ".join([name, f"{kernel.name} kernel{shape}", *(text for text in extras if extras[text])])
 
@@ -77,6 +78,35 @@ def _kind(model: Model) -> str:
 def _per_class(model: Model, counts: list[int]) -> str:
     return some_of(
         [f"{label}: {count:,}" for label, count in zip(model.classes, counts, strict=True) if count]
+    )
+
+
+def _weights(model: Model) -> str:
+    given = model.settings.class_weight
+    classes = "equal for all classes" if given else "equal for all classes while fitting" * model.balanced
+    if isinstance(given, tuple):
+        classes = some_of(
+            [f"{label}: {factor:g}" for label, factor in zip(model.classes, given, strict=True)]
+        )
+    return "; ".join(filter(None, [model.schema.weight, classes]))
+
+
+def _decision_rule(model: Model) -> str:
+    settings = model.settings
+    if settings.threshold is not None:
+        return f"{model.classes[model.positive]} where its probability is above {settings.threshold:g}"
+    if settings.contamination is not None:
+        return f"outlier for about {percent(settings.contamination)} of the training rows"
+    return ""
+
+
+def validation(model: Model) -> str:
+    if (found := model.validation) is None:
+        return ""
+    verdict = "guessing gives" if found.beats_guessing else "NO BETTER than guessing, which gives"
+    return (
+        f"{metric_title(found.metric)} {number(found.score)} on held-out rows ({found.scheme}); "
+        f"{verdict} {number(found.baseline)}"
     )
 
 
@@ -89,6 +119,8 @@ def _parameters(model: Model) -> str:
         remarks.append(("" if len(chosen) == len(values) else f"{' and '.join(chosen)} ") + "chosen for you")
     if len({(machine.nu, machine.mu) for machine in model.machines}) > 1:
         remarks.append("nu and mu are medians over the pairs")
+    if model.admissible is False:
+        remarks.append("outside the admissible region")
     return text + (f" ({'; '.join(remarks)})" if remarks else "")
 
 
@@ -102,28 +134,15 @@ def _dropped(model: Model) -> str:
 
 
 def guarantee(model: Model) -> str:
-    settings, certified, guaranteed = model.settings, model.certified_rows, model.guaranteed_rows
-    if certified is None or guaranteed is None:
-        return f"Nothing is proven for --loss {settings.loss}. {_MEASURE_IT}"
+    """A count and never a percentage, which readers would take for an accuracy."""
+    settings, rows = model.settings, model.guaranteed_rows
+    if rows is None:
+        return f"Nothing is proven for the {settings.kind.title}. {_MEASURE_IT}"
     if settings.kind.target == "none" and settings.bounded:
-        return (
-            "A one-class model with the rbf kernel stays bounded whatever the rows are, so the breakdown "
-            f"point says nothing about it. {_MEASURE_IT}"
-        )
-    text = "the model is not certified to survive even one bad row."
-    if guaranteed:
-        text = f"the model stays bounded with up to {rows_of(guaranteed, model.rows)} replaced by anything."
-    if model.admissible:
-        text = text.capitalize()
-    else:
-        text = (
-            "This nu and mu lie outside the admissible region, so a breakdown point of mu is not promised. "
-            f"{'Still,' if guaranteed else 'Indeed,'} {text}"
-        )
-    if guaranteed < certified:
-        estimated = ["scaling"] * settings.scale + ["gamma"] * (settings.gamma is None and bool(model.gamma))
-        text += (
-            f" The certificate itself is {counted(certified, 'row')}, but the {' and '.join(estimated)} "
-            "estimated from the data could give way sooner."
-        )
-    return text
+        return f"With this kernel one-class scores are always bounded, which says nothing. {_MEASURE_IT}"
+    if not rows:
+        return f"The model is not certified to survive even one bad row. {_MEASURE_IT}"
+    return (
+        f"Scores stay bounded with up to {counted(rows, 'row')} of the {model.rows:,} replaced by anything. "
+        "That limits the damage, and is no promise of accuracy."
+    )

@@ -11,17 +11,6 @@ from robust_svm_cli.search.train import Training
 _SHOWN = 15
 
 
-def validation_facts(training: Training) -> dict[str, str]:
-    selection = training.selection
-    chosen = next((tried for tried in selection.tried if tried.candidate == training.candidate), None)
-    if chosen is None or chosen.score is None:
-        return {}
-    return {
-        "Validation": f"{selection.metric} {number(chosen.score)} over {selection.folds} folds, bad rows "
-        f"included{_on_which_classes(training)}; guessing gives {number(selection.baseline)}"
-    }
-
-
 def _on_which_classes(training: Training) -> str:
     used = training.selection.classes
     fewer = used < len(training.model.classes)

@@ -15,3 +15,7 @@ def percent(share: float) -> str:
 
 def rows_of(count: int, total: int) -> str:
     return f"{counted(count, 'row')} ({percent(count / total)})"
+
+
+def metric_title(name: str) -> str:
+    return {"r2": "R^2", "f1": "F1", "auc": "AUC"}.get(name, name.replace("_", " ").replace("-", " "))

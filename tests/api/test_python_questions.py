@@ -41,9 +41,12 @@ def test_mistakes_are_named_as_in_python():
         ("Too wide. Use --kernel rbf, or --no-scale.", "Too wide. Use kernel='rbf', or scale=False."),
         ("--kernel must be rbf.", "kernel must be rbf."),
         ("One class; use --task one-class", "One class; use RobustOneClassSVM"),
-        ("No number. Leave it out with --ignore. Check --decimal too.", "No number. Leave it out."),
+        (
+            "No number. Leave it out with --ignore. Check --decimal too.",
+            "No number. Leave it out with ignore=[...].",
+        ),
         ("Too many cells; check --delimiter, or save less", "Too many cells, or save less"),
     ],
 )
 def test_advice_names_only_parameters_that_exist(message, expected):
-    assert python_terms(message, ["nu", "n_jobs", "kernel", "scale"]) == expected
+    assert python_terms(message, ["nu", "n_jobs", "kernel", "scale", "ignore"]) == expected

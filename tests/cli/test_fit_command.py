@@ -63,8 +63,7 @@ def test_dropped_rows_keep_their_numbers_past_a_skipped_row(cli, write):
 @pytest.mark.parametrize(
     ("line", "phrases"),
     [
-        (MOONS, ["up to 60 rows", "certificate itself is 102 rows", "the scaling estimated"]),
-        (f"{MOONS} --no-scale", ["up to 102 rows"]),
+        (f"{MOONS} --no-scale", ["up to 102 rows", "no promise of accuracy"]),
         ("fit moons.csv --nu 0.7 --mu 0.1 --gamma 1", ["outside the admissible region", "up to 12 rows"]),
         ("fit moons.csv --loss ramp --C 1 --gamma 1", ["Nothing is proven"]),
         ("fit sensors.csv --task one-class", ["says nothing"]),

@@ -8,7 +8,7 @@ from robust_svm_cli import __version__
 from robust_svm_cli.cli import terminal
 from robust_svm_cli.cli.parser import build_program
 
-MANUAL = Path(__file__).parents[2] / "docs" / "commands.md"
+MANUAL = "".join(page.read_text("utf-8") for page in Path(__file__).parents[2].glob("docs/*.md"))
 FIXED = "--nu 0.2 --mu 0.05 --gamma 1"
 
 
@@ -92,7 +92,7 @@ def test_version_and_overview(cli):
 @pytest.mark.parametrize("command", build_program().commands)
 def test_the_manual_mentions_every_option(cli, command):
     options = set(re.findall(r"--[\w-]+", cli(f"{command} --help").out))
-    assert len(options) > 2 and options <= set(re.findall(r"--[\w-]+", MANUAL.read_text(encoding="utf-8")))
+    assert len(options) > 2 and options <= set(re.findall(r"--[\w-]+", MANUAL))
 
 
 @pytest.mark.parametrize("on_terminal", [False, True])

@@ -80,7 +80,7 @@ def test_a_grid_over_kernels_in_a_pipeline_only_warns_of_unused_parameters():
     ("model", "message"),
     [
         (RobustSVC(nu=2), "^nu must be"),
-        (RobustSVC(gamma="scale"), "^gamma must be"),
+        (RobustSVC(gamma="wide"), "^gamma must be"),
         (RobustSVC(kernel="sigmoid"), "^kernel must be"),
         (RobustSVC(n_jobs=0), "^n_jobs must be"),
         (RobustSVC(class_weight={0: -1}), "^class_weight cannot"),
@@ -99,15 +99,14 @@ def test_bad_weights_are_refused(weights):
         RobustSVC(**GIVEN).fit(*blobs(), sample_weight=weights)
 
 
-def test_class_weights_are_weights_of_rows():
+def test_a_dict_of_class_weights_is_by_label():
     X, y = blobs(200)
     y[::4] = 1
 
-    def scores(class_weight, sample_weight=None):
-        return RobustSVC(**GIVEN, class_weight=class_weight).fit(X, y, sample_weight).decision_function(X)
+    def scores(class_weight):
+        return RobustSVC(**GIVEN, class_weight=class_weight).fit(X, y + 5).decision_function(X)
 
-    assert scores({0: 3}) == pytest.approx(scores(None, np.where(y, 1, 3)))
-    assert scores("balanced") == pytest.approx(scores(None, np.where(y, 2 / 3, 2)))
+    assert scores("balanced") == pytest.approx(scores({5: 2, 6: 2 / 3}))
     assert scores("balanced") != pytest.approx(scores(None), abs=0.05)
 
 
@@ -136,7 +135,9 @@ def shop():
 @pytest.mark.parametrize("convert", [pd.DataFrame, pa.table])
 def test_frames_follow_the_rules_for_files(convert):
     frame, y = shop()
-    model = RobustSVC(**GIVEN).fit(convert(frame), y)
+    with pytest.warns(UserWarning, match="'id'.*keep=") as caught:
+        model = RobustSVC(**GIVEN).fit(convert(frame), y)
+    assert caught[0].filename == __file__
     assert model.feature_names_in_.tolist() == list(frame) and model.n_features_in_ == 4
     assert any("'id'" in note for note in model.notes_)
     assert model.score(convert(frame[["visits", "town", "spend"]][6:]), y[6:]) > 0.95
@@ -196,8 +197,10 @@ def test_a_saved_model_of_an_array_fills_empty_cells_with_the_training_median(tm
     assert scores == pytest.approx(model.decision_function([[np.median(X[:, 0]), 1, 2]]))
 
 
-def test_support_vectors_and_log_probabilities():
+def test_support_vectors_and_log_probabilities(tmp_path):
     X, y = blobs()
     model = RobustSVC(**GIVEN, probability=True).fit(X, y)
     assert np.array_equal(model.support_vectors_, X[model.support_])
+    model.save(tmp_path / "model.joblib")
+    assert load_model(tmp_path / "model.joblib").support_vectors_ == pytest.approx(model.support_vectors_)
     assert np.exp(model.predict_log_proba(X)) == pytest.approx(model.predict_proba(X))

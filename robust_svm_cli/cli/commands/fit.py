@@ -1,9 +1,10 @@
 from robust_svm_cli.api.inputs import read
 from robust_svm_cli.cli import terminal
-from robust_svm_cli.cli.options import DataFile, ModelOutput, Output, Plot, Scheduler
+from robust_svm_cli.cli.options import DataFile, ModelOutput, Output, Plot, Scheduler, ValidationFile
 from robust_svm_cli.cli.paths import check_files, model_path
 from robust_svm_cli.cli.status import working
 from robust_svm_cli.io.options import ReadOptions
+from robust_svm_cli.io.output_kinds import MODEL
 from robust_svm_cli.settings import Settings
 
 
@@ -15,6 +16,7 @@ def fit(
     output: Output,
     reading: ReadOptions,
     settings: Settings,
+    validation: ValidationFile = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Train a model and save it.
@@ -22,14 +24,16 @@ def fit(
     Any of nu, mu, gamma and C that you leave out is chosen by validation; one that you give is held fixed.
     """
     path = model_path(path, data)
-    check_files([data], path, plot=plot)
+    check_files([data, validation], {path: MODEL}, plot=plot)
     from robust_svm_cli.api import fit as api
+    from robust_svm_cli.api.validation import read_validation
     from robust_svm_cli.model.file import save
     from robust_svm_cli.report.model import model_facts, model_json
 
     with working(output, scheduler) as status:
         dataset = read(data, reading, settings, status)
-        training = api.fit(dataset, settings, status)
+        held_out = read_validation(validation, reading, dataset, settings, status)
+        training = api.fit(dataset, settings, status, validation=held_out)
         save(model := training.model, path)
         if plot:
             from robust_svm_cli.report.plots.margins import plot_margins
@@ -38,6 +42,4 @@ def fit(
     if output.as_json:
         terminal.json_object(model_json(model) | {"model": path})
     elif not output.quiet:
-        from robust_svm_cli.report.selection import validation_facts
-
-        terminal.show([model_facts(model) | validation_facts(training) | {"Saved": path}])
+        terminal.show([model_facts(model) | {"Saved": path}])

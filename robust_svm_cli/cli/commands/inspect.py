@@ -2,6 +2,7 @@ from typing import Annotated
 
 from robust_svm_cli.cli import terminal
 from robust_svm_cli.cli.options import ModelFile, Output, option
+from robust_svm_cli.cli.status import Status
 
 
 def inspect(
@@ -14,10 +15,11 @@ def inspect(
 
     For the linear kernel this includes the weights, in the units of your own columns.
     """
+    from robust_svm_cli.api.fit import warn_about
     from robust_svm_cli.model.file import load
     from robust_svm_cli.report.details import details_json, details_report
 
-    fitted = load(model)
+    warn_about(fitted := load(model), Status(output.quiet))
     if output.as_json:
         terminal.json_object(details_json(fitted))
     else:

@@ -2,19 +2,17 @@ from typing import Annotated
 
 from robust_svm_cli.api.inputs import read
 from robust_svm_cli.cli import options, terminal
-from robust_svm_cli.cli.options import DataFile, ModelOutput, Output, Plot, Scheduler, option
+from robust_svm_cli.cli.options import DataFile, ModelOutput, Output, Plot, Scheduler, ValidationFile, option
 from robust_svm_cli.cli.paths import check_files, model_path
 from robust_svm_cli.cli.status import working
 from robust_svm_cli.io.options import ReadOptions
-from robust_svm_cli.settings import FOLDS, METRICS, Settings
+from robust_svm_cli.io.output_kinds import MODEL
+from robust_svm_cli.settings import FOLDS, Settings
 
 
 def tune(
     data: DataFile,
     path: ModelOutput = None,
-    metric: Annotated[
-        str | None, option("--metric", "NAME", f"For classifiers: {', '.join(METRICS)}. By default accuracy.")
-    ] = None,
     folds: Annotated[int | None, option("--folds", "N", f"Validation folds. By default {FOLDS}.")] = None,
     plot: Plot = None,
     *,
@@ -25,6 +23,7 @@ def tune(
     gamma: options.GammaList = (),
     C: options.CostList = (),
     settings: Settings,
+    validation: ValidationFile = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Search widely, rank the candidates and save the best.
@@ -32,16 +31,18 @@ def tune(
     Give nu, mu, gamma or C one value to hold it fixed, or several to choose among them.
     """
     path = model_path(path, data)
-    check_files([data], path, plot=plot)
+    check_files([data, validation], {path: MODEL}, plot=plot)
     from robust_svm_cli.api import tune as api
+    from robust_svm_cli.api.validation import read_validation
     from robust_svm_cli.model.file import save
     from robust_svm_cli.report.model import model_facts, model_json
     from robust_svm_cli.report.selection import candidate_records, candidates_report
 
-    settings, search = api.plan(settings, metric, folds, nu=nu, mu=mu, gamma=gamma, C=C)
+    settings, search = api.plan(settings, folds, nu=nu, mu=mu, gamma=gamma, C=C)
     with working(output, scheduler) as status:
         dataset = read(data, reading, settings, status)
-        training, regions = api.tune(dataset, settings, status, search)
+        held_out = read_validation(validation, reading, dataset, settings, status)
+        training, regions = api.tune(dataset, settings, status, search, held_out)
         candidates = candidate_records(training, regions)
         save(model := training.model, path)
         if plot:
