@@ -89,7 +89,8 @@ class JsonTable(FileTable):
                 if (found := _KEY.match(text, end)) is None:
                     raise InputError(f"a row of {self.name} has no key {quoted(key)} to hold its new label")
                 start = found.end()
-                old, end = decoder.raw_decode(text, start)
+                with self.source.refusing("JSON"):
+                    old, end = decoder.raw_decode(text, start)
         bare = label.lower() if label.lower() in numerals.FLAGS else label
         with suppress(msgspec.DecodeError):
             if not isinstance(old, str):
