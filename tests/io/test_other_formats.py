@@ -263,7 +263,7 @@ FOREIGN = {
     "HTML page": "\n<!DOCTYPE html>\n<p>1,2,a</p>".encode("utf-16"),
     "XML document": b'<?xml version="1.0"?>\n<rows/>',
     "PDF document": b"%PDF-1.7\n",
-    "SPSS": b"$FL2@(#) SPSS DATA FILE",
+    "SPSS": b"$FL2@(#) SPSS DATA FILE\x02\0\0\0",
     "LIBLINEAR model": b"svm_type c_svc\nkernel_type rbf\n",
     "Vowpal Wabbit": b"1 |f a:1 b:2\n-1 |f a:2 b:1\n",
     "binary data": bytes([1, 2, 3, 65, 44, 10] * 40),

@@ -67,12 +67,17 @@ def is_workbook(source: Source) -> bool:
     return b"opendocument.spreadsheet" in source.head(128) or any(n.startswith("xl/workbook") for n in names)
 
 
+def _refuse_any(kinds: list[tuple[str, bytes, str]], name: str, start: bytes) -> None:
+    for kind, pattern, advice in kinds:
+        if re.match(pattern, start, re.DOTALL):
+            raise InputError(f"{name} is {kind}; {advice}")
+
+
 def refuse_foreign(source: Source) -> None:
+    head = source.head(_HEAD_BYTES)
+    if not head.isascii() or b"\0" in head or head.startswith(b"%PDF"):
+        _refuse_any(_BINARY, source.name, head)
     # The text is asked for only after the bytes, since they may be in no encoding.
-    for kinds, read in ((_BINARY, lambda: source.head(_HEAD_BYTES)), (_TEXT, source.start)):
-        start = read()
-        for kind, pattern, advice in kinds:
-            if re.match(pattern, start, re.DOTALL):
-                raise InputError(f"{source.name} is {kind}; {advice}")
+    _refuse_any(_TEXT, source.name, start := source.start())
     if 100 * len(re.findall(rb"[\0-\x08]", start)) > len(start) + 400:
         raise InputError(f"{source.name} holds binary data; if it is text, name its encoding with --encoding")
