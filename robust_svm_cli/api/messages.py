@@ -31,8 +31,9 @@ _OTHERWISE = {
     "--weight": "sample_weight",
 }
 _WITH_A_WORD = r"(?:task|loss|kernel|solver|format|metric|class-weight) (?!must|is|has|and|or)"
-_FLAG = re.compile(rf"(?<![\w'-])--(no-)?({_WITH_A_WORD}[a-z][\w-]*|[A-Za-z][a-z0-9-]*)( (?=[0-9]))?")
-_CLAUSE_START = re.compile(r"(?=; |, or |\.(?: [A-Z]|$)|\n)")
+# Left to be compiled on first use, which the command line never reaches.
+_FLAG = rf"(?<![\w'-])--(no-)?({_WITH_A_WORD}[a-z][\w-]*|[A-Za-z][a-z0-9-]*)( (?=[0-9]))?"
+_CLAUSE_START = r"(?=; |, or |\.(?: [A-Z]|$)|\n)"
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _UNKNOWN = "\0"
 
@@ -49,7 +50,7 @@ def python_terms(message: str, parameters: Collection[str]) -> str:
             return f"{name}=[...]"
         return name + ("=False" if match[1] else f"={word!r}" if word else "=" if match[3] else "")
 
-    first, *advice = _CLAUSE_START.split(_FLAG.sub(spelled, message))
+    first, *advice = re.split(_CLAUSE_START, re.sub(_FLAG, spelled, message))
     return first.replace(_UNKNOWN, "this option") + "".join(part for part in advice if _UNKNOWN not in part)
 
 

@@ -40,7 +40,7 @@ def run(arguments: Sequence[str]) -> int:
     from robust_svm_cli.cli import terminal
     from robust_svm_cli.cli.parser import PROGRAM, build_program
 
-    program = build_program()
+    program = build_program(arguments)
     try:
         with program.make_context(PROGRAM, list(arguments) or ["--help"]) as context:
             program.invoke(context)

@@ -1,7 +1,7 @@
 """The Typer program: its commands, and how their options are parsed and listed."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import fields
 from functools import partial, wraps
 from inspect import Parameter, Signature, signature
@@ -66,16 +66,18 @@ def _overview(
     """
 
 
-def build_program() -> Any:
+def build_program(arguments: Collection[str]) -> Any:
+    """Only a command that is named in `arguments` gets its options, since each takes milliseconds."""
     app = typer.Typer(
         callback=_overview,
         add_completion=False,
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
-    for command in COMMANDS:
-        app.command(cls=_Command)(with_flags(command))
-    app.command("admissible-grid", cls=_Command, short_help="Another name for grid.")(with_flags(grid))
+    for name, command in [*((each.__name__, each) for each in COMMANDS), ("admissible-grid", grid)]:
+        alias = None if name == command.__name__ else f"Another name for {command.__name__}."
+        register = app.command(name, cls=_Command, help=command.__doc__, short_help=alias)
+        register(with_flags(command) if name in arguments else lambda: None)
     program: Any = typer.main.get_command(app)
     # Typer converts values with Pydantic, which takes as long to load as `grid` takes in all.
     # So values stay text here, and `with_flags` converts them.

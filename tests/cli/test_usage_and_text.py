@@ -89,7 +89,7 @@ def test_version_and_overview(cli):
     assert "breakdown" in cli("").out
 
 
-@pytest.mark.parametrize("command", build_program().commands)
+@pytest.mark.parametrize("command", build_program([]).commands)
 def test_the_manual_mentions_every_option(cli, command):
     options = set(re.findall(r"--[\w-]+", cli(f"{command} --help").out))
     assert len(options) > 2 and options <= set(re.findall(r"--[\w-]+", MANUAL))
