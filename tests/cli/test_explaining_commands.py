@@ -63,7 +63,7 @@ def test_breakdown_gives_the_bounds_and_the_curves(cli):
 @pytest.mark.parametrize("data", EVERY_KIND[1:])
 def test_breakdown_reports_on_every_kind_of_model(cli, data):
     report = cli(f"breakdown {data}").out
-    assert all(title in report for title in ("Certificate", "Seen to break at", "half the lead lost"))
+    assert all(title in report for title in ("lead over guessing", "untouched rows", "Seen to break at"))
 
 
 @pytest.mark.parametrize(
@@ -74,7 +74,7 @@ def test_breakdown_reports_on_every_kind_of_model(cli, data):
         ("grid --ratio 0.3 --rows 100", ["admissible", "certified bad rows"]),
         ("tune moons.csv --nu 0.2,0.3 --mu 0,0.05 --gamma 1", ["admissible", "chosen"]),
         ("tune moons.csv --loss hinge --kernel linear --C 1,10", ["chosen"]),
-        (f"breakdown moons.csv {FIXED}", ["collapse", "guaranteed: 20.0%"]),
+        (f"breakdown moons.csv {FIXED}", ["wrong labels", "survives up to"]),
     ],
 )
 def test_pictures_show_their_subject(cli, line, texts):

@@ -51,7 +51,7 @@ def test_python_gets_the_same_result_as_a_frame_a_figure_and_text(data, result):
     assert answer.to_dict() == result.to_dict()
     assert answer.to_frame().accuracy.tolist() == [each.accuracy for each in result.curve]
     assert len(answer.plot().axes) == 4
-    assert answer.verdict in repr(answer)
+    assert repr(answer).replace("\n", " ").startswith(answer.verdict)
 
 
 def test_one_row_collapses_the_plain_model_and_not_the_robust_one(result):
@@ -65,7 +65,7 @@ def test_one_row_collapses_the_plain_model_and_not_the_robust_one(result):
 
 def test_the_scaling_gives_way_before_the_certificate(data, result):
     assert result.guaranteed_rows == 60 < result.scaling_broken_at_rows <= 62
-    assert "up to 60 rows" in result.verdict
+    assert "up to 60 bad rows" in result.verdict
     unscaled = measure_breakdown(data, replace(LINEAR, scale=False))
     assert (unscaled.guaranteed_rows, unscaled.scaling_broken_at_rows) == (82, None)
 
@@ -92,7 +92,10 @@ def test_the_result_does_not_depend_on_cores_or_storage(data, result):
         result.broken_at_rows,
         result.scaling_broken_at_rows,
     )
-    assert point(stored, "collapse", 1) == point(result, "collapse", 1)
+    # Planted points differ in their last bits, which can tip one of the 100 held-out rows.
+    assert stored.to_frame().accuracy.tolist() == pytest.approx(
+        result.to_frame().accuracy.tolist(), abs=0.011
+    )
 
 
 def test_a_dask_cluster_gives_the_same_result(data, result):
@@ -122,7 +125,7 @@ def test_weighted_rows_break_past_the_certificate(data):
 def test_a_c_svm_has_no_certificate_but_a_curve(data, loss):
     result = measure_breakdown(data, Settings(loss=loss, kernel="linear", C=1.0))
     assert (result.fbp, result.theorem_bound) == (None, None)
-    assert result.verdict.startswith("No breakdown point is proven")
+    assert result.verdict.startswith("Nothing is proven")
     far = point(result, "collapse", 4)
     assert (far.accuracy > far.plain_accuracy + 0.2) == (loss == "ramp")
 
@@ -131,7 +134,7 @@ def test_one_class_rbf_never_breaks_and_says_so():
     features = np.random.default_rng(0).normal(size=(300, 3))
     result = measure_breakdown(dataset(features), Settings("one-class", nu=0.05, mu=0.12))
     assert result.broken_at_rows is None
-    assert "says nothing" in result.verdict
+    assert "only their cost matters" in result.verdict
     masked = point(result, "clustered", 20)
     assert masked.accuracy > 0.9 > masked.plain_accuracy
 
@@ -149,6 +152,13 @@ def test_tiny_data_gets_a_verdict(rows):
     assert result.broken_at_rows == result.certified_rows + 1
     assert bool(result.curve) == (rows > 2)
     assert result.verdict.count(". ") == 1
+
+
+def test_the_curves_of_many_classes_are_drawn_on_a_few():
+    result = measure_breakdown(dataset(*blobs(240, gap=9, classes=10)), Settings(nu=0.3, mu=0.05, gamma=2))
+    assert (len(result.curve_classes), result.training_rows) == (8, 8 * 16)
+    assert point(result, "flip", 0).accuracy > 0.95
+    assert "of the 8 largest classes" in repr(result)
 
 
 def test_an_attack_that_overflows_the_kernel_is_no_error():

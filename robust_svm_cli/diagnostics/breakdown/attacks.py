@@ -112,23 +112,25 @@ def _cluster_in_next_class(data: Rows, count: int) -> Rows:
 
 def _far_cluster(data: Rows, count: int) -> Rows:
     """On the side of the origin, since a one-class model with an unbounded kernel flags no other."""
-    center = data.centers()[0]
-    away = -_SLIP * data.typical_norm() * _direction(center)
+    center = data.centers()
+    away = np.copysign(_SLIP * data.spreads(), -center)
     return data.moved(count, _CLUSTER_SIZE, (1 - _CLUSTER_SIZE) * center + away)
 
 
 def _shift(data: Rows, count: int) -> Rows:
-    return data.relabelled(data.targets[:count] + _SLIP)
+    return data.relabelled(data.targets[:count] + _SLIP * data.target_scale()[1])
 
 
 def _leverage(data: Rows, count: int) -> Rows:
     """Far rows whose targets follow the opposite trend."""
-    return _scatter(data, count).relabelled(-_SLIP * data.targets[:count])
+    median = data.target_scale()[0]
+    return _scatter(data, count).relabelled(median - _SLIP * (data.targets[:count] - median))
 
 
 def _shifted_cluster(data: Rows, count: int) -> Rows:
+    median, spread = data.target_scale()
     cluster = data.moved(count, _CLUSTER_SIZE, (1 - _CLUSTER_SIZE) * data.centers())
-    return cluster.relabelled(np.full(count, _SLIP))
+    return cluster.relabelled(np.full(count, median + _SLIP * spread))
 
 
 def _direction(vector: Floats) -> Floats:
@@ -171,3 +173,12 @@ ATTACKS = {
         {"shift": _shift, "far": _leverage, "clustered": _shifted_cluster},
     ),
 }
+
+
+def exams_for(held: Rows, source: Rows, settings: Settings, attack: str) -> list[Rows]:
+    """Without labels, a model is also to flag new bad rows, made from the last of `source`."""
+    if settings.kind.target != "none":
+        return [held]
+    count = len(source.weights)
+    intruders = ATTACKS[settings.task].everyday[attack](source, count).relabelled(np.ones(count, np.intp))
+    return [held, intruders.take(np.arange(count)[-len(held.weights) :])]

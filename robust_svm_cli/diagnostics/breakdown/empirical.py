@@ -14,7 +14,8 @@ import numpy as np
 from robust_svm_cli.arrays import Floats, Indices
 from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.diagnostics.breakdown.attacks import ATTACKS, Attack, Victim
-from robust_svm_cli.diagnostics.breakdown.spoiling import Rows, scaled_rows
+from robust_svm_cli.diagnostics.breakdown.refits import Recipe
+from robust_svm_cli.diagnostics.breakdown.spoiling import Rows
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.model.decision import class_pairs
 from robust_svm_cli.model.model import Model
@@ -74,7 +75,9 @@ class Survival:
 
 
 def run_attacks(data: Dataset, weights: Floats, training: Training, progress: Progress) -> Survival:
-    model, settings, victim = training.model, training.model.settings, _weakest(data, weights, training)
+    model, settings = training.model, training.model.settings
+    rows = heaviest_first(weights, settings.seed)
+    victim = _weakest(Rows.scaled(data, weights, training.sample, rows), training)
     hint = victim.exposed - 1 if model.certified_rows is None else model.certified_rows
     # Once the bad rows also outnumber the budget, no start can drop them all.
     budget = int((victim.params.mu or 0.0) * len(victim.data.row_numbers))
@@ -85,8 +88,7 @@ def run_attacks(data: Dataset, weights: Floats, training: Training, progress: Pr
         if attack.applies(victim)
     ]
     if (designed := model.estimation_rows) is not None:
-        rows = _heaviest_first(weights, settings.seed)
-        gives_way = partial(_scaling_breaks, scaled_rows(data, weights, training.sample, rows), settings)
+        gives_way = partial(_scaling_breaks, Rows.scaled(data, weights, training.sample, rows), settings)
         searches.append((_SCALING, gives_way, [designed, designed + 1, len(rows) // 2, len(rows)], len(rows)))
     trials: list[Trial] = []
     progress.step("Attacking the fit", 0, len(searches))
@@ -118,30 +120,32 @@ def _search(attack: str, breaks: Callable[[int], bool], guesses: list[int], most
     return Trial(attack, survived, broken if broken <= most else None)
 
 
-def _heaviest_first(weights: Floats, seed: int) -> Indices:
+def heaviest_first(weights: Floats, seed: int) -> Indices:
     """The order of the victims: by the harm that they can do, and otherwise at random."""
     rows = np.random.default_rng(seed).permutation(np.flatnonzero(weights))
     return rows[np.argsort(-weights[rows], kind="stable")]
 
 
-def _weakest(data: Dataset, weights: Floats, training: Training) -> Victim:
-    machines, settings = training.model.machines, training.model.settings
+def _weakest(scaled: Rows, training: Training) -> Victim:
+    machines, (params, settings) = training.model.machines, Recipe.of(training)
     room = [
         region.smaller if machine.nu is None else region.certified(machine.nu, machine.mu or 0.0)
-        for region, machine in zip(regions_of(data, weights, settings), machines, strict=True)
+        for region, machine in zip(regions_of(scaled, scaled.weights, settings), machines, strict=True)
     ]
-    number, runs = int(np.argmin(room)), [rows := _heaviest_first(weights, settings.seed)]
-    if classes := training.sample.classes:
-        runs = [
-            rows[training.sample.targets[training.sample.origin[rows]] == code]
-            for code in class_pairs(classes)[number]
-        ]
-        runs.sort(key=lambda run: weights[run].sum())
-    own = scaled_rows(data, weights, training.sample, np.concatenate(runs))
+    number = int(np.argmin(room))
+    return victim_of(
+        scaled, number, Recipe(replace(params, nu=machines[number].nu, mu=machines[number].mu), settings)
+    )
+
+
+def victim_of(scaled: Rows, machine: int, recipe: Recipe) -> Victim:
+    own, exposed, classes = scaled, len(scaled.weights), len(scaled.classes)
     if classes:
-        own = replace(own, targets=np.repeat([0, 1], list(map(len, runs))), classes=["smaller", "larger"])
-    params = replace(training.candidate, nu=machines[number].nu, mu=machines[number].mu)
-    return Victim(own, len(runs[0]), params, replace(settings, scale=False), classes > 2)
+        runs = [np.flatnonzero(scaled.targets == code) for code in class_pairs(classes)[machine]]
+        runs.sort(key=lambda run: scaled.weights[run].sum())
+        targets, exposed = np.repeat([0, 1], list(map(len, runs))), len(runs[0])
+        own = replace(scaled.take(np.concatenate(runs)), targets=targets, classes=["smaller", "larger"])
+    return Victim(own, exposed, recipe.params, replace(recipe.settings, scale=False), classes > 2)
 
 
 def breaks(victim: Victim, attack: Attack, count: int) -> bool:
@@ -190,7 +194,7 @@ def _scaling_breaks(data: Rows, settings: Settings, count: int) -> bool:
     rng, weights, extents = np.random.default_rng(settings.seed), data.weights, []
     # Largest in the most filled columns, which are the ones that `moved` keeps in sparse data.
     filled = (1 + (data.features != 0).sum(axis=0)) / len(weights)
-    spots = data.typical_norm() * filled * rng.choice([-1.0, 1.0], (_SCALING_SPOTS, len(filled)))
+    spots = np.sqrt(len(filled)) * filled * rng.choice([-1.0, 1.0], (_SCALING_SPOTS, len(filled)))
     for distance in _SCALING_DISTANCES:
         spoiled = data.moved(count, distance, distance * spots, np.arange(count) % len(spots))
         if settings.kind.target == "number":

@@ -1,4 +1,4 @@
-"""Scaled rows, and the edits that attacks are made of.
+"""Some of the user's rows, and the edits that attacks are made of.
 
 An edit replaces the first rows, so the caller chooses the victims by their order, and a larger attack
 includes a smaller one. Weights stay as they are.
@@ -8,20 +8,42 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from robust_svm_cli.arrays import Floats, Indices, Numbers, is_sparse
+from robust_svm_cli.arrays import Floats, Indices, Mask, Numbers, is_sparse
 from robust_svm_cli.columns.dataset import Dataset
-from robust_svm_cli.kernels.functions import squared_norms
 from robust_svm_cli.method.problem import FAR
 from robust_svm_cli.training.prepare import TrainingSet
 
 # A planted point fills at most this many columns of sparse data, which so stays sparse.
 _MOST_FILLED = 256
+# In a normal distribution, 80% of the values lie within 1.28 standard deviations.
+_SPREAD_QUANTILE, _SPREADS_WITHIN = 0.8, 1.28
 
 
 @dataclass(frozen=True, eq=False)
 class Rows(Dataset):
+    """Holds nothing that cannot go to another process."""
+
     targets: Numbers  # zeros for one-class
     weights: Floats = field(kw_only=True)
+    near: Mask = field(kw_only=True)  # not one of the user's own far rows
+
+    @classmethod
+    def of(cls, data: Dataset, weights: Floats, sample: TrainingSet, rows: Indices) -> "Rows":
+        targets = np.zeros(len(rows), np.intp) if data.targets is None else data.targets[rows]
+        own = (data.features[rows], targets, data.row_numbers[rows], data.schema, data.classes)
+        return cls(*own, weights=weights[rows], near=sample.radius[sample.origin[rows]] <= FAR)
+
+    @classmethod
+    def scaled(cls, data: Dataset, weights: Floats, sample: TrainingSet, rows: Indices) -> "Rows":
+        """As the solver sees them."""
+        own = cls.of(data, weights, sample, rows)
+        return replace(
+            own, features=sample.scaling.apply(own.features), targets=sample.targets[sample.origin[rows]]
+        )
+
+    def take(self, rows: Indices) -> "Rows":
+        names = ("features", "targets", "row_numbers", "weights", "near")
+        return replace(self, **{name: getattr(self, name)[rows] for name in names})
 
     def relabelled(self, targets: Numbers) -> "Rows":
         return replace(self, targets=np.append(targets, self.targets[len(targets) :]))
@@ -31,28 +53,30 @@ class Rows(Dataset):
         which = np.zeros(count, np.intp) if which is None else which
         victims, others = self.features[:count] * stretch, self.features[count:]
         if not is_sparse(victims):
-            return replace(self, features=np.vstack([victims + spots[which], others]))
+            return replace(self, features=np.vstack([np.nan_to_num(victims + spots[which]), others]))
         from scipy import sparse
 
         spots = spots.copy()
         spots[:, np.argsort(-np.abs(spots).max(axis=0), kind="stable")[_MOST_FILLED:]] = 0
         features = sparse.vstack([victims + sparse.csr_array(spots)[which], others], format="csr")
         features.sum_duplicates()
+        np.nan_to_num(features.data, copy=False)
         return replace(self, features=features)
 
-    def typical_norm(self) -> float:
-        squares = squared_norms(self.features)
-        return float(np.sqrt(np.median(squares[squares > 0]))) if squares.any() else 1.0
-
     def centers(self) -> Floats:
-        """The mean of each class, or of all rows, with the user's own wild rows weighted down."""
-        limit = (FAR * self.typical_norm()) ** 2
-        pull = limit / np.maximum(squared_norms(self.features), limit)
-        members = [self.targets == code for code in range(len(self.classes))] or [True]
-        return np.array([(pull * member / (pull * member).sum()) @ self.features for member in members])
+        """The mean of each class, or of all rows, without the far ones unless there are no others."""
+        members = [self.targets == code for code in range(len(self.classes))] or [np.ones_like(self.near)]
+        members = [member & self.near if (member & self.near).any() else member for member in members]
+        return np.array([(member / member.sum()) @ self.features for member in members])
 
+    def spreads(self) -> Floats:
+        """Each feature's standard deviation, without the far rows."""
+        shares = self.near / max(1, self.near.sum())
+        squares = np.nan_to_num(shares @ (self.features * self.features))
+        return np.sqrt(np.maximum(squares - (shares @ self.features) ** 2, 0))
 
-def scaled_rows(data: Dataset, weights: Floats, sample: TrainingSet, rows: Indices) -> Rows:
-    """Some of the user's rows in the model's units, with nothing that cannot go to another process."""
-    features, targets = sample.scaling.apply(data.features, rows), sample.targets[sample.origin[rows]]
-    return Rows(features, targets, data.row_numbers[rows], data.schema, data.classes, weights=weights[rows])
+    def target_scale(self) -> tuple[float, float]:
+        """The median of a regression's target, and its robust standard deviation."""
+        deviations = np.abs(self.targets - (median := float(np.median(self.targets))))
+        spread = np.quantile(deviations[deviations > 0], _SPREAD_QUANTILE) if deviations.any() else 1.0
+        return median, float(spread / _SPREADS_WITHIN)

@@ -1,0 +1,113 @@
+"""Fitting other rows with the parameters that were chosen, and scoring such a model on rows it never saw."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from robust_svm_cli.arrays import Floats, Numbers
+from robust_svm_cli.columns.dataset import Dataset
+from robust_svm_cli.diagnostics.breakdown.spoiling import Rows
+from robust_svm_cli.errors import InputError
+from robust_svm_cli.model.model import Model
+from robust_svm_cli.search.splitters import split
+from robust_svm_cli.search.train import Training
+from robust_svm_cli.settings import Settings
+from robust_svm_cli.training.assemble import package
+from robust_svm_cli.training.fallback import CollapseError
+from robust_svm_cli.training.feasibility import is_solvable, regions_of
+from robust_svm_cli.training.fit import Fit, fit
+from robust_svm_cli.training.params import Params
+from robust_svm_cli.training.prepare import TrainingSet, prepare
+
+# So many rows measure an error rate to about a point.
+_FOLDS, _ENOUGH_SCORED = 3, 700
+# Accuracy depends only on signs, which are right long before the default tolerance is reached.
+_PATIENT_TOLERANCE = 0.05
+# In spreads of the target. The user's own held-out rows may be wild, and one must not decide R^2.
+_LARGEST_ERROR = 3.0
+
+
+class Recipe(NamedTuple):
+    params: Params
+    settings: Settings
+
+    @classmethod
+    def of(cls, training: Training) -> "Recipe":
+        return cls(training.candidate, replace(training.model.settings, gamma=training.candidate.gamma))
+
+    def solves(self, rows: Rows) -> bool:
+        regions = regions_of(rows, rows.weights, self.settings)
+        return all(is_solvable(region, self.params.nu, self.params.mu) for region in regions)
+
+    def fit(self, rows: Rows, loose: bool = True) -> tuple[Model | None, list[Fit]]:
+        """With the scaling estimated again. There is no model if the fit overflows or collapses."""
+        settings = (
+            replace(self.settings, tol=max(self.settings.tol, _PATIENT_TOLERANCE)) if loose else self.settings
+        )
+        # A loose fit also gives up on some that are only near collapse, so a patient one has the last word.
+        for hasty in (True, False) if loose else (False,):
+            with suppress(InputError, CollapseError):
+                sample = prepare(rows, rows.weights, settings)
+                params, space, fits = fit(sample, self.params, settings, loose=hasty)
+                return package(rows, rows.weights, sample, space, params, fits, settings), fits
+        return None, []
+
+
+def held_out_folds(data: Dataset, weights: Floats, sample: TrainingSet) -> Iterator[tuple[Rows, Rows]]:
+    """Rows to train on and rows to score, parted as validation parts them, until enough have been scored."""
+    present, scored = np.flatnonzero(sample.origin >= 0), 0
+
+    def part(own: Floats) -> Rows:
+        shares = (own / sample.weights)[sample.origin]
+        return Rows.of(data, weights * shares, sample, present[shares[present] > 0])
+
+    for fold in split(sample, _FOLDS):
+        if fold.held.any() and scored < _ENOUGH_SCORED:
+            scored += int(np.count_nonzero(fold.held))
+            yield part(fold.kept), part(fold.held)
+
+
+class Metric(NamedTuple):
+    name: str
+    error_name: str  # of 1 less the metric
+    score: Callable[[Rows, Numbers], float]
+    guess: Callable[[Rows], float]  # the score of the best constant
+
+    def of(self, model: Model | None, exams: list[Rows]) -> float:
+        if model is None:
+            return self.guess(exams[0])
+        return float(
+            np.mean([self.score(exam, model.read(model.predictions, exam.features, 1)) for exam in exams])
+        )
+
+
+def _accuracy(held: Rows, predicted: Numbers) -> float:
+    return float(np.average(predicted == held.targets, weights=held.weights))
+
+
+def _clipped_r2(held: Rows, predicted: Floats) -> float:
+    median, spread = held.target_scale()
+    left, whole = (
+        (np.minimum(np.abs(held.targets - guess), _LARGEST_ERROR * spread) / spread) ** 2 @ held.weights
+        for guess in (predicted, median)
+    )
+    return float(1 - left / (whole or 1.0))
+
+
+def _largest_class(held: Rows) -> float:
+    return float(np.bincount(held.targets.clip(0), held.weights).max() / held.weights.sum())
+
+
+METRICS = {
+    "classify": Metric("accuracy", "error rate", _accuracy, _largest_class),
+    "one-class": Metric(
+        "balanced accuracy",
+        "balanced error rate",
+        lambda held, signs: _accuracy(held, signs < 0),
+        lambda _: 0.5,
+    ),
+    "regress": Metric("clipped R^2", "1 - clipped R^2", _clipped_r2, lambda _: 0.0),
+}
