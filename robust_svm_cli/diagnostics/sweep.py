@@ -1,0 +1,102 @@
+"""The paper's experiment: fit and attack each (nu, mu), inside and outside the admissible region."""
+
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+
+from robust_svm_cli.diagnostics.breakdown.attacks import ATTACKS, exams_for
+from robust_svm_cli.diagnostics.breakdown.empirical import breaks, victim_of
+from robust_svm_cli.diagnostics.breakdown.refits import METRICS, Recipe
+from robust_svm_cli.diagnostics.breakdown.spoiling import Rows
+from robust_svm_cli.parallel import run_tasks
+from robust_svm_cli.progress import Progress
+from robust_svm_cli.region import Region, round_down
+from robust_svm_cli.training.feasibility import regions_of, rows_within
+
+FITTED, COLLAPSED, UNSOLVABLE = "fitted", "collapsed", "unsolvable"
+# By default the axes go in tenths of their solvable range. No task admits a mu in the last three tenths.
+_NU_TENTHS, _MU_TENTHS = range(1, 11), range(8)
+
+
+@dataclass(frozen=True)
+class Cell:
+    nu: float
+    mu: float
+    admissible: bool
+    status: str
+    certified_rows: int | None = None
+    error: float | None = None  # on held-out rows
+    norm: float | None = None  # |f|; the largest over the pairs of classes, as is |b|
+    bias: float | None = None
+    bad_rows: int | None = None  # floor(mu m), of the pair that is attacked
+    broken: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    task: str
+    kernel: str
+    rows: int
+    gamma: float | None
+    C: float | None
+    ratio: float  # r, of the most unequal pair of classes
+    metric: str
+    held_out_rows: int
+    cells: list[Cell]  # by mu, then by nu
+    _region: Region
+
+    @property
+    def nus(self) -> list[float]:
+        return sorted({cell.nu for cell in self.cells})
+
+    @property
+    def mus(self) -> list[float]:
+        return sorted({cell.mu for cell in self.cells})
+
+
+def default_axes(region: Region) -> tuple[list[float], list[float]]:
+    nu_step, mu_step = (round_down(limit / 10, 2) for limit in (region.nu_limit(0.0), region.ratio))
+    return [round(k * nu_step, 12) for k in _NU_TENTHS], [round(k * mu_step, 12) for k in _MU_TENTHS]
+
+
+@dataclass(frozen=True)
+class Experiment:
+    recipe: Recipe
+    rows: Rows
+    scaled: Rows  # the same in the order of attack, as the solver sees them
+    folds: list[tuple[Rows | None, Rows]]  # rows to train on, or None for all, and rows to score
+
+    def run(self, nus: list[float], mus: list[float], progress: Progress) -> list[Cell]:
+        cells, pairs = list[Cell](), [(nu, mu) for mu, nu in product(mus, nus)]
+        for cell in run_tasks(self.cell, pairs):
+            cells.append(cell)
+            progress.step("Fitting and attacking each (nu, mu)", len(cells), len(pairs))
+        return cells
+
+    def cell(self, nu: float, mu: float) -> Cell:
+        recipe = self.recipe._replace(params=replace(self.recipe.params, nu=nu, mu=mu))
+        regions, weights = regions_of(self.rows, self.rows.weights, recipe.settings), self.rows.weights
+        if not recipe.solves(self.rows):
+            return Cell(nu, mu, False, UNSOLVABLE)
+        model, fits = recipe.fit(self.rows, loose=False)
+        errors, task = [], recipe.settings.task
+        for kept, held in self.folds if model else ():
+            own = model if kept is None else recipe.fit(kept, loose=False)[0]
+            errors.append(1 - METRICS[task].of(own, exams_for(held, held, recipe.settings, "far")))
+        weakest = int(np.argmin([region.certified(nu, mu) - region.budget(mu) for region in regions]))
+        victim = victim_of(self.scaled, weakest, recipe)
+        count = min(victim.exposed, rows_within(regions[weakest].budget(mu), victim.data.weights))
+        attacks = [attack for attack in ATTACKS[task].extreme if count and attack.applies(victim)]
+        return Cell(
+            nu,
+            mu,
+            all(region.admissible(nu, mu) for region in regions),
+            FITTED if model else COLLAPSED,
+            certified_rows=rows_within(min(region.certified(nu, mu) for region in regions), weights),
+            error=float(np.mean(errors)) if errors else None,
+            norm=max((fit.norm for fit in fits), default=0.0),
+            bias=max((abs(fit.bias) for fit in fits), default=None),
+            bad_rows=count,
+            broken=any(breaks(victim, attack, count) for attack in attacks),
+        )
