@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from robust_svm_cli.io.output import atomic_output
+from robust_svm_cli.io.text import plot_text
 
 # From the Okabe-Ito palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, RED, GREY = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#777777"
@@ -34,3 +35,8 @@ def picture(path: str | None, width: float, height: float) -> Iterator[Any]:
         if path is not None:
             with atomic_output(str(path)) as file:
                 figure.savefig(file, format=str(path).rpartition(".")[2].lower())
+
+
+def short(text: str) -> str:
+    """The user's text, as a label."""
+    return plot_text(text if len(text) <= 40 else text[:37] + "...")

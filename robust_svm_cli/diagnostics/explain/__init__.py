@@ -1,0 +1,1 @@
+"""Which columns a model relies on, and which moved each prediction."""
