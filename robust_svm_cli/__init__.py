@@ -5,16 +5,18 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from robust_svm_cli.api.breakdown import breakdown
+    from robust_svm_cli.api.explain import explain
     from robust_svm_cli.api.export import export
     from robust_svm_cli.api.grid import admissible_grid
     from robust_svm_cli.api.outliers import find_outliers
+    from robust_svm_cli.api.sweep import sweep
     from robust_svm_cli.estimators import RampSVC, RobustOneClassSVM, RobustSVC, RobustSVR, load_model
 
 __version__ = "0.1.0"
 __all__ = ["RampSVC", "RobustOneClassSVM", "RobustSVC", "RobustSVR", "load_model"]
-__all__ += ["admissible_grid", "breakdown", "export", "find_outliers"]
+__all__ += ["admissible_grid", "breakdown", "explain", "export", "find_outliers", "sweep"]
 _HOMES = {"admissible_grid": "api.grid", "find_outliers": "api.outliers"}
-_HOMES |= {name: f"api.{name}" for name in ("breakdown", "export")}
+_HOMES |= {name: f"api.{name}" for name in ("breakdown", "explain", "export", "sweep")}
 
 
 def __getattr__(name: str) -> object:

@@ -47,8 +47,9 @@ def ask(question: Callable[..., Answer], X: Any, y: Any, options: dict[str, Any]
     if unknown := options.keys() - known:
         raise TypeError(f"{min(unknown)!r} is no parameter here. These are: {', '.join(known)}.")
     with in_python_terms(known) as progress:
-        data, settings = (None, _settings(options, progress)) if X is None else posed(X, y, options, progress)
-        return question(data, settings, progress, **own)
+        if X is None and "ratio" in own:  # it stands in for the data
+            return question(None, _settings(options, progress), progress, **own)
+        return question(*posed(X, y, options, progress), progress, **own)
 
 
 def posed(X: Any, y: Any, options: dict[str, Any], progress: Progress) -> tuple["Dataset", Settings]:
@@ -67,6 +68,8 @@ def posed(X: Any, y: Any, options: dict[str, Any], progress: Progress) -> tuple[
         if beside or _is_values(y):
             raise InputError("With a file, y, groups and times are the names of its columns.")
         data = read(os.fspath(X), ReadOptions(**{"target": y} | given), settings, progress)
+    elif y is None and settings.kind.target != "none":
+        raise InputError("This task requires y to be passed, but the target y is None.")
     else:
         reading, weights = ReadOptions(**given), options.get("sample_weight")
         with allowing_cores(settings.jobs):
@@ -87,12 +90,16 @@ def _is_values(given: Any) -> bool:
 def _settings(options: dict[str, Any], progress: Progress) -> Settings:
     """Without what names a label, which has to wait for the data."""
     values = {
-        _SETTINGS[name]: value.item() if hasattr(value, "item") else value  # a NumPy scalar
+        _SETTINGS[name]: value.item() if getattr(value, "ndim", None) == 0 else value  # a NumPy scalar
         for name, value in options.items()
-        if name in _SETTINGS and name != "positive" and not isinstance(value, dict)
+        if name in _SETTINGS and name != "positive"
     }
+    if isinstance(class_weight := values.get("class_weight"), dict):
+        values["class_weight"] = None
+    elif not isinstance(class_weight, str | None):
+        raise InputError(f"class_weight must be 'balanced' or a dict by label, not {class_weight!r}.")
     seed = values.get("seed") or 0
-    values["seed"] = int(seed.randint(2**31)) if hasattr(seed, "randint") else seed
+    values["seed"] = int(seed.choice(2**31)) if hasattr(seed, "choice") else seed  # one of NumPy's generators
     if isinstance(metric := values.get("metric"), str):  # scikit-learn's spellings
         values["metric"] = metric.removeprefix("roc_").replace("_", "-")
     # Only a warning, so that one grid can span several kernels.

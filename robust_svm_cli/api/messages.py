@@ -46,7 +46,7 @@ def python_terms(message: str, parameters: Collection[str]) -> str:
         name = PARAMETER_NAMES.get(flag, flag.replace("-", "_"))
         if name not in parameters:
             return _OTHERWISE.get(f"--{match[2]}", _UNKNOWN) + (match[3] or "")
-        if name in COLUMN_PARAMETERS and not match[3]:
+        if name in COLUMN_PARAMETERS and match.start() and not match[3]:
             return f"{name}=[...]"
         return name + ("=False" if match[1] else f"={word!r}" if word else "=" if match[3] else "")
 

@@ -12,19 +12,21 @@ from typer.core import TyperCommand
 
 from robust_svm_cli import __version__
 from robust_svm_cli.cli.commands.breakdown import breakdown
+from robust_svm_cli.cli.commands.explain import explain
 from robust_svm_cli.cli.commands.export import export
 from robust_svm_cli.cli.commands.fit import fit
 from robust_svm_cli.cli.commands.grid import grid
 from robust_svm_cli.cli.commands.inspect import inspect
 from robust_svm_cli.cli.commands.outliers import outliers
 from robust_svm_cli.cli.commands.predict import predict
+from robust_svm_cli.cli.commands.sweep import sweep
 from robust_svm_cli.cli.commands.tune import tune
 from robust_svm_cli.cli.options import GROUPS
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.settings import GAMMA_RULES, flag
 
 PROGRAM = "robust-svm"
-COMMANDS = (fit, predict, outliers, breakdown, tune, grid, inspect, export)
+COMMANDS = (fit, predict, outliers, explain, breakdown, sweep, tune, grid, inspect, export)
 
 
 class _Command(TyperCommand):

@@ -24,11 +24,11 @@ class Classifier(ClassifierMixin, RobustEstimator):
 
     def _has_probabilities(self) -> bool:
         """A search for parameters gives them as a by-product."""
-        if "model_" in vars(self):
-            return self.model_.has_probabilities
-        searched = [name for name in ("nu", "mu", "C", "gamma") if getattr(self, name, 0) is None]
-        wanted = self.probability or self.threshold is not None
-        return wanted or searched not in ([], ["gamma"] * (self.kernel == "linear"))
+        names = ["nu", "mu", "C", *["gamma"] * (self.kernel != "linear")]
+        expected = self.probability or self.threshold or any(getattr(self, name, 0) is None for name in names)
+        if not (self.model_.has_probabilities if "model_" in vars(self) else expected):
+            raise AttributeError("With every parameter given, probabilities need probability=True.")
+        return True
 
     def decision_function(self, X: Any) -> Floats:
         """Positive for `classes_[1]`; with three or more classes, one column for each."""

@@ -6,9 +6,8 @@ import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices, Mask, to_dense
 from robust_svm_cli.columns.dataset import Dataset
-from robust_svm_cli.io.text import plot_text
 from robust_svm_cli.model.model import Model
-from robust_svm_cli.report.plots.canvas import CLASS_COLOURS, GREY, RED, picture
+from robust_svm_cli.report.plots.canvas import CLASS_COLOURS, GREY, RED, picture, short
 
 _MOST_POINTS = 10_000
 _MESH = 200
@@ -65,7 +64,7 @@ class _Marks:
         self._groups = {"row": np.ones(len(rows), bool)}
         if data.targets is not None and 0 < len(model.classes) <= len(CLASS_COLOURS):
             self._groups = {
-                f" {_short(name)}": data.targets[rows] == code for code, name in enumerate(model.classes)
+                f" {short(name)}": data.targets[rows] == code for code, name in enumerate(model.classes)
             }
         self._dropped = np.isin(rows, model.dropped)
         self._doubted = None if doubted is None else doubted[rows]
@@ -104,7 +103,7 @@ def _draw_fit(axes: Any, model: Model, data: Dataset, rows: Indices, marks: _Mar
     marks.draw(axes, *points.T)
     outside = int(((points < [across[0], up[0]]) | (points > [across[-1], up[-1]])).any(axis=1).sum())
     title = "The fit" if model.settings.kind.target == "number" else "The boundary"
-    axes.set(xlim=across[[0, -1]], ylim=up[[0, -1]], xlabel=_short(names[0]), ylabel=_short(names[1]))
+    axes.set(xlim=across[[0, -1]], ylim=up[[0, -1]], xlabel=short(names[0]), ylabel=short(names[1]))
     axes.set_title(title + (f" (rows out of view: {outside:,})" if outside else ""))
 
 
@@ -128,7 +127,3 @@ def _view(values: Floats) -> tuple[float, float]:
     near = values[(values >= low - reach) & (values <= high + reach)]
     room = 0.08 * float(np.ptp(near)) or 1.0
     return float(near.min()) - room, float(near.max()) + room
-
-
-def _short(text: str) -> str:
-    return plot_text(text if len(text) <= 40 else text[:37] + "...")
