@@ -17,6 +17,7 @@ BASE = {"errors", "arrays", "settings", "tasks", "region", "progress", "parallel
 BELOW = {name: set() for name in [*BASE, "kernels", "io"]}
 BELOW |= {"solver": {"kernels"}, "method": {"kernels", "solver"}, "columns": {"io"}}
 BELOW["model"] = {"kernels", "io", "columns"}
+BELOW["settings"] = {"kernels"}  # their names and parameters, which load no NumPy
 for upper in ("training", "search", "diagnostics", "report", "api"):
     BELOW[upper] = set(BELOW)
 BELOW["estimators"] = BELOW["cli"] = {"api", "report", "io", "columns", "model"}
