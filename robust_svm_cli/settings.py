@@ -8,6 +8,7 @@ from typing import Any
 
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.kernels.functions import KERNELS
+from robust_svm_cli.parallel import memory_limit
 from robust_svm_cli.tasks import TASKS, Task
 
 # A C-SVM is chosen by --loss, and the other tasks by --task.
@@ -21,8 +22,6 @@ DEGREE = 3
 COEF0 = 1.0  # with 0, a polynomial of centred data has no low-order terms
 FOLDS = 5
 LEAST_MEMORY = 16.0  # megabytes
-# One-class has no labels to validate on. About nu + mu of the training rows end up flagged.
-ONE_CLASS_NU, ONE_CLASS_MU = 0.02, 0.05
 
 _NUMBERS: dict[str, tuple[type, Callable[[float], bool], str]] = {
     "nu": (Real, lambda value: 1e-9 <= value <= 1, "a share of the rows, from 1e-9 to 1"),
@@ -130,7 +129,8 @@ class Settings:
 
     @property
     def memory_bytes(self) -> float:
-        return self.memory * 1e6
+        # The default gives way to a container's limit.
+        return min(self.memory * 1e6, memory_limit() / 4 if self.memory == Settings.memory else math.inf)
 
 
 def flag(name: str) -> str:

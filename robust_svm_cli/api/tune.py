@@ -23,7 +23,7 @@ def plan(settings: Settings, folds: int | None, **given: Any) -> tuple[Settings,
         raise InputError(f"One-class has no labels to validate on; {wanted}.")
     if any(isinstance(value, str) for value in lists.get("gamma", ())):
         raise InputError("A list for --gamma holds numbers only.")
-    search = Search(wide=True, metric=settings.metric, folds=FOLDS if folds is None else folds, **lists)
+    search = Search(wide=True, folds=FOLDS if folds is None else folds, **lists)
     search.check(settings)
     return settings, search
 

@@ -73,7 +73,7 @@ class Scaling:
             with np.errstate(over="ignore", invalid="ignore"):
                 scaled = np.subtract(source, self.center, out=None if self.pieces else out[span])
                 scaled *= self.factor
-            self._bound(scaled, slice(None))
+            self.bound(scaled)
             if self.pieces:
                 out[span] = self.pieces.apply(scaled)
 
@@ -105,12 +105,21 @@ class Scaling:
             features = self._shifted(features, -1.0)
             for span in spans(features.nnz, 2**18):
                 features.data[span] *= self.factor[features.indices[span]]
-                self._bound(features.data[span], features.indices[span])
+        self.bound(features)
         return features
 
     @cached_property
     def _tightest(self) -> float:
         return float(self.largest.min())
+
+    def bound(self, scaled: Matrix) -> None:
+        """Clip and compress centred and scaled rows, in place."""
+        if is_sparse(scaled):
+            for span in spans(scaled.nnz, 2**18):
+                self._bound(scaled.data[span], scaled.indices[span])
+        else:
+            for span in spans(len(scaled), 2**16 // max(1, scaled.shape[1])):
+                self._bound(scaled[span], slice(None))
 
     def _bound(self, values: Floats, columns: Indices | slice) -> None:
         if values.size and not (values.max() <= self._tightest and values.min() >= -self._tightest):

@@ -1,16 +1,30 @@
-"""The candidates of a search: a lattice over gamma, mu, and nu or C, in the region's own coordinates."""
+"""The candidates of a search: a grid over gamma, mu, nu and C in the region's own coordinates, and over
+whether the columns and the classes are weighted."""
 
 from copy import copy
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.errors import InputError
-from robust_svm_cli.settings import FOLDS, METRICS, ONE_CLASS_MU, ONE_CLASS_NU, Settings
+from robust_svm_cli.search.scoring import RARE
+from robust_svm_cli.settings import FOLDS, Settings
 from robust_svm_cli.training.params import Params
 from robust_svm_cli.training.prepare import TrainingSet
 
-Node = tuple[int, ...]  # a position on each axis: gamma, mu, nu, C
+Node = tuple[int, ...]  # a position on each axis
+
+# One-class has no labels to validate on. For a bounded kernel these rank rows well on public data.
+_ONE_CLASS = {True: (2.0, 0.1, 0.6), False: (1.0, 0.05, 0.02)}  # gamma's multiple, mu, nu
+
+
+@dataclass(frozen=True)
+class Candidate(Params):
+    weighted: bool = False  # the columns have learnt weights
+    balanced: bool = False  # every class has the same weight
 
 
 @dataclass(frozen=True)
@@ -18,18 +32,14 @@ class Search:
     """How to choose. The defaults are `fit`'s; `tune` sets `wide` and may list values to try."""
 
     wide: bool = False
-    metric: str | None = None  # by default accuracy, or for regression a clipped absolute error
     folds: int = FOLDS
+    validation: Dataset | None = None  # rows to validate on, in place of folds
     nu: tuple[float, ...] = ()
     mu: tuple[float, ...] = ()
     gamma: tuple[float, ...] = ()
     C: tuple[float, ...] = ()
 
     def check(self, settings: Settings) -> None:
-        if self.metric is not None and self.metric not in METRICS:
-            raise InputError(f"--metric must be {' or '.join(METRICS)}, not {self.metric!r}.")
-        if self.metric is not None and settings.task != "classify":
-            raise InputError(f"--metric is for classification; leave it out with --task {settings.task}.")
         if not 2 <= self.folds <= 100:
             raise InputError(f"--folds must be from 2 to 100, not {self.folds}.")
         for name in ("nu", "mu", "gamma", "C"):
@@ -38,79 +48,119 @@ class Search:
 
 
 class Axis(NamedTuple):
-    field: str  # of Params
+    field: str  # of Candidate
     values: list[Any]  # from the smoothest or most robust model to the most flexible
     first: range | list[int]  # the positions that the first round tries
-    default: int  # where there is too little data to validate
+    default: int = 0  # where there is too little data to validate
 
 
-def _given(field: str, values: list[Any], descending: bool) -> Axis:
-    values = sorted(set(values), reverse=descending)
-    return Axis(field, values, range(len(values)), 0)
+def _listed(field: str, values: list[Any]) -> Axis:
+    return Axis(field, values, range(len(values)))
 
 
 class Grid:
     def __init__(self, sample: TrainingSet, settings: Settings, search: Search) -> None:
-        self.axes: list[Axis] = []
-        self.classifies = settings.task == "classify" and settings.loss == "trimmed"
-        for name, axis in _open_axes(sample, settings, search.wide).items():
+        axes, given = _open_axes(sample, settings, search.wide), {}
+        for name in axes:
             fixed = getattr(settings, name)
-            listed = list(getattr(search, name)) if fixed is None else [fixed]
             if name in settings.unused():
-                axis = _given(name, [None], False)
-            elif listed:
+                axes[name] = _listed(name, [None])
+            elif values := getattr(search, name) if fixed is None else [fixed]:
                 unit = sample.cost_unit if name == "C" else 1.0
-                axis = _given(name, [value / unit for value in listed], descending=name in ("nu", "mu"))
-            self.axes.append(axis)
+                given[name] = sorted({value / unit for value in values}, reverse=name in ("nu", "mu"))
+                axes[name] = _listed(name, given[name])
+        # Either weighting changes what a given value means, and without scaling the model must stay LIBSVM's.
+        weighs = settings.scale and settings.bounded and "gamma" not in given
+        balances = (
+            settings.scale
+            and sample.classes
+            and not any(map(any, (given.get(n, ()) for n in ("nu", "mu", "C"))))
+        )
+        balance = _listed("balanced", [False])
+        if balances:
+            totals = np.bincount(sample.targets, sample.weights)
+            if (ratio := totals.min() / (totals.min() + totals.max())) < 2 * RARE:
+                rare = int(ratio < RARE)
+                balance = Axis("balanced", [False, True], [0, 1] if search.wide else [rare])
+        self.axes = {
+            "weighted": _listed("weighted", [False, True][: 1 + weighs]),
+            "balanced": balance,
+            **axes,
+        }
 
-    def candidate(self, node: Node) -> Params:
-        return Params(**{axis.field: axis.values[at] for axis, at in zip(self.axes, node, strict=True)})
+    @property
+    def is_open(self) -> bool:
+        return any(len(axis.values) > 1 for axis in self.axes.values())
 
-    def first_field(self, sparse: bool = False) -> list[Node]:
-        """A `sparse` field has every other nu."""
-        gamma, mu, nu, cost = (axis.first for axis in self.axes)
-        return list(product(gamma, mu, nu[::2] if sparse else nu, cost))
+    def candidate(self, node: Node) -> Candidate:
+        axes = zip(self.axes.values(), node, strict=True)
+        return Candidate(**{axis.field: axis.values[at] for axis, at in axes})
+
+    def first_field(self) -> list[Node]:
+        return list(product(*(axis.first for axis in self.axes.values())))
 
     def default(self) -> Node:
-        return tuple(axis.default for axis in self.axes)
+        return tuple(axis.default for axis in self.axes.values())
+
+    def with_axes(self, **axes: Axis) -> "Grid":
+        changed = copy(self)
+        changed.axes = self.axes | axes
+        return changed
+
+    def unweighted(self) -> "Grid":
+        return self.with_axes(weighted=_listed("weighted", [False]))
+
+    def is_narrowest_of_first(self, node: Node) -> bool:
+        return node[2] == self.axes["gamma"].first[-1]
+
+    def narrowest_field(self) -> list[Node]:
+        """Kernels too narrow to try at first. A fine pattern looks like noise under all wider ones."""
+        gamma = self.axes["gamma"]
+        narrow = gamma._replace(first=range(gamma.first[-1] + 3, len(gamma.values), 3))
+        return [node for node in self.with_axes(gamma=narrow).first_field() if not node[0]]
 
     def beyond_region(self) -> "Grid | None":
-        """The lattice of pairs whose nu is solvable but too large to be admissible, if nu is open."""
-        gamma, mu, nu, cost = self.axes
-        if nu.field != "nu_share" or not self.classifies:
+        """The grid of pairs whose nu is solvable but too large to be admissible, if nu is open."""
+        mu, nu = self.axes["mu"], self.axes["nu"]
+        if nu.field != "nu_share" or self.axes["C"].values != [None]:
             return None
-        wider = copy(self)
-        mu = _given(mu.field, [0.45, 0.3, 0.15], True) if mu.field == "mu_share" else mu
-        wider.axes = [gamma, mu, _given("nu_share", [1.95, 1.6, 1.3, 1.05], True), cost]
-        return wider
+        mu = _listed(mu.field, [0.45, 0.3, 0.15]) if mu.field == "mu_share" else mu
+        return self.with_axes(mu=mu, nu=_listed(nu.field, [1.95, 1.6, 1.3, 1.05]))
 
-    def moved(self, node: Node, steps: Node) -> Node:
-        """`steps` further along each axis, as far as the lattice goes."""
+    def moved(self, node: Node, **steps: int) -> Node:
+        """Some steps further along these axes, as far as the grid goes."""
         return tuple(
-            min(max(at + step, 0), len(axis.values) - 1)
-            for axis, at, step in zip(self.axes, node, steps, strict=True)
+            min(max(at + steps.get(name, 0), 0), len(axis.values) - 1)
+            for (name, axis), at in zip(self.axes.items(), node, strict=True)
         )
+
+    def neighbours(self, node: Node) -> list[Node]:
+        return [self.moved(node, **{name: step}) for name in self.axes for step in (1, -1)]
 
 
 def _open_axes(sample: TrainingSet, settings: Settings, wide: bool) -> dict[str, Axis]:
     """The axes of a search in which the user has fixed nothing."""
-    powers = range(-6, 8 if settings.bounded else 1)
-    tried = ([1, 3, 4, 5, 6, 7, 8, 9] if wide else [1, 3, 5, 6, 7, 8]) if settings.bounded else [2, 4, 6]
-    gamma = Axis("gamma", [sample.gamma * 2.0**power for power in powers], tried, 6)
+    powers = range(-7, 15 if settings.bounded else 1)
+    tried = ([2, 4, 5, 6, 7, 8, 10] if wide else [3, 5, 7, 9]) if settings.bounded else [3, 5, 7]
+    gamma = Axis("gamma", [sample.gamma * 2.0**power for power in powers], tried, 7)
     # C weighs the loss against |f|^2, so it follows the unit of the weights and, if linear, of the data.
-    base = (sample.gamma if settings.kernel == "linear" else 1.0) / (
+    base = (sample.gamma if "gamma" in settings.unused() else 1.0) / (
         1.0 if sample.whole else sample.weights.mean()
     )
-    cost = Axis("C", [base * 3.0**power for power in range(-2, 8)], range(1, 8 if wide else 7), 3)
+    cost = Axis("C", [base * 3.0**power for power in range(-3, 10)], range(2, 9 if wide else 7), 4)
     # Only an unbounded kernel must drop every far row, so there the steps are finer.
     budgets = [0.27, 0.125, 0.05, 0.0] if settings.bounded else [0.27, 0.2, 0.125, 0.05, 0.0]
-    mu = Axis("mu_share", budgets, range(len(budgets)), budgets.index(0.125))
+    every = range(len(budgets))
+    mu = Axis("mu_share", budgets, [1, 3] if settings.bounded and not wide else every, budgets.index(0.125))
     shares = [0.97, 0.85, 0.7, 0.5, 0.35, 0.22, 0.13, 0.07, 0.035, 0.015, 0.006, 0.002]
-    nu = Axis("nu_share", shares, range(12 if wide else 10), 4)
-    if settings.task == "regress":
-        mu = Axis("mu_share", [0.2, 0.1, 0.04, 0.0], range(4), 1)
-        nu = Axis("nu_share", [0.6, 0.3], [0], 0)
-    elif settings.task == "one-class":
-        gamma = Axis("gamma", [sample.gamma], [0], 0)
-        mu, nu = Axis("mu_share", [ONE_CLASS_MU], [0], 0), Axis("nu", [ONE_CLASS_NU], [0], 0)
+    nu = Axis("nu_share", shares, range(12) if wide else [0, 2, 3, 4, 6, 8], 4)
+    if settings.kind.target == "number":
+        mu = Axis("mu_share", [0.2, 0.1, 0.04, 0.0], [1, 3] if settings.bounded and not wide else range(4), 1)
+        # Where most targets are equal, only a narrow share of the rows lies outside any tube.
+        off_center = np.average(sample.targets != 0, weights=sample.weights)
+        nu = Axis("nu_share", [0.9, 0.6, 0.3, 0.12, 0.05], [1] if off_center > 0.5 else [1, 3], 1)
+    elif settings.kind.target == "none":
+        stretch, share, outside = _ONE_CLASS[settings.bounded]
+        gamma, mu = _listed("gamma", [stretch * sample.gamma]), _listed("mu_share", [share])
+        nu = _listed("nu_share", [outside / (1 - 2 * share)])
     return {"gamma": gamma, "mu": mu, "nu": nu, "C": cost}

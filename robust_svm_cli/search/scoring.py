@@ -1,4 +1,7 @@
-"""How good a candidate's held-out decision values are."""
+"""How good candidates' held-out decision values are.
+
+Each is judged as it would be published: after its own calibration, on the population's weights.
+"""
 
 from typing import NamedTuple
 
@@ -6,97 +9,107 @@ import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices
 from robust_svm_cli.model import metrics, voting
-from robust_svm_cli.search.cross_validation import HeldOut
+from robust_svm_cli.search.calibration import values
+from robust_svm_cli.search.calibration.classes import fit_logistic
 from robust_svm_cli.training.prepare import TrainingSet
 
-# A row counts by degrees while its margin is within about this share of the typical one. That takes the
-# coin-flips out of accuracy without rewarding confidence.
-_SOFTNESS = 0.1
-# These were chosen on 13 public sets; test accuracy is flat from about half of each to one and a half times.
-_NEIGHBOURS = 0.25  # the weight of a candidate one step away
-_DOUBT = 0.35  # in standard errors: a candidate this far behind the best is believed 1/e as much
-_AGREEMENT = 0.65  # the weight of the good candidates' opinion against the labels
-_WILD = 4.0  # times the median distance from the centre
-# Errors in regression are clipped at this multiple of the best candidate's 75% quantile.
-_CLIP = 3.0
+# The chance of a random label, against the rarest class's share. It bounds what one wrong label can cost.
+_NOISE = 0.1
+# A row this many times the median distance from the centre is right by luck, and counts for little.
+_REMOTE = 4.0
+# Luck seldom gains this many nats over guessing, even with the best of a hundred candidates.
+_BEYOND_LUCK = 6.0
+# Below this share of the rows, accuracy says little about a class.
+RARE = 0.2
+
+
+class Goal(NamedTuple):
+    metric: str | None  # None for one that suits the data
+    positive: int | None  # the class of an F1; by default the rarer
+    ranks: bool  # the metric decides, and merit only breaks ties
 
 
 class Marks(NamedTuple):
-    """`score` and `merit` have an entry for each candidate, NaN where it has no decision values."""
+    """An entry for each candidate."""
 
-    score: Floats  # the metric itself
-    merit: Floats  # the metric, or a steadier version of it
-    baseline: float  # the metric of predicting the largest class, or the median
-    consensus: Floats | None = None  # the good candidates' mean decision values
+    scores: Floats  # the metric
+    merits: Floats  # log-likelihood gained over guessing, in nats: a steadier guide than any count of errors
 
 
-def mark(sample: TrainingSet, held: HeldOut, metric: str, places: Indices) -> Marks:
-    """`places` has each candidate's position on the lattice."""
-    solved = [number for number, decisions in enumerate(held.decisions) if decisions is not None]
-    values = [decisions for decisions in held.decisions if decisions is not None]
-    score, labels = np.full(len(held.decisions), np.nan), sample.targets[held.rows]
-    weights = held.weights / held.weights.sum()
-    if not sample.classes:
-        predicted = (np.reshape(values, (-1, len(labels))) - sample.target_center) / sample.target_spread
-        score[solved] = _explained(np.abs(predicted - labels), np.abs(labels), weights)
-        return Marks(score, score, 0.0)
-
-    def measure(predicted: Indices, margins: Floats) -> float:
-        if metric == "auc":
-            return metrics.auc(labels, margins[:, 1] if sample.classes == 2 else margins, weights)
-        return metrics.FROM_CONFUSION[metric](metrics.confusion(labels, predicted, sample.classes, weights))
-
-    own_margins = np.empty((len(values), len(labels)))
-    for position, decisions in enumerate(values):
-        margins = voting.margins(decisions, sample.classes)
-        score[solved[position]] = measure(voting.winners(decisions, sample.classes), margins)
-        own_margins[position] = margins[np.arange(len(labels)), labels]
-    largest = np.full(len(labels), np.bincount(labels, weights).argmax())
-    baseline, merit = measure(largest, np.zeros((len(labels), sample.classes))), score.copy()
-    if not solved:
-        return Marks(score, merit, baseline)
-    if metric == "accuracy":
-        merit[solved], belief = _steady_accuracy(
-            own_margins, weights * _credibility(sample)[held.rows], places[solved]
+class ClassJudge:
+    def __init__(self, sample: TrainingSet, rows: Indices, weights: Floats, goal: Goal) -> None:
+        self.classes, self.labels = sample.classes, sample.targets[rows]
+        self.population = weights / sample.class_factors[self.labels]
+        self.weights = self.population * np.where(_remote(sample)[rows], 0.02, 1.0)
+        self.weights /= self.weights.mean()
+        self.shares = np.bincount(self.labels, self.weights, self.classes) / len(rows)
+        self.metric = goal.metric or (
+            "auc" if self.classes == 2 and self.shares.min() < RARE / 2 else "accuracy"
         )
-    else:
-        belief = np.eye(len(solved))[score[solved].argmax()]
-    consensus = np.zeros_like(values[0])
-    for share, decisions in zip(belief, values, strict=True):
-        consensus += share * np.clip(decisions, -3, 3)
-    return Marks(score, merit, baseline, consensus)
+        self.entropy = -float(self.weights @ np.log(self.shares[self.labels]))
+        self.beyond_luck = min(_BEYOND_LUCK, self.entropy / 3)
+        self.positive = goal.positive if self.classes == 2 else None
+        self.baseline = self._measure(np.broadcast_to(self.shares[:, None], (self.classes, len(rows))))
+        self._marks: dict[int, tuple[float, float]] = {}
+
+    def mark(self, decisions: list[Floats], factors: list[Floats]) -> Marks:
+        """`decisions` may only grow from call to call. `factors` are the class weights of each one's fit."""
+        noise = _NOISE * self.shares[self.shares > 0].min()
+        for key in {each.tobytes() for each in factors[len(self._marks) :]}:
+            new = [at for at, each in enumerate(factors) if at not in self._marks and each.tobytes() == key]
+            margins = np.array([voting.margins(decisions[at], self.classes) for at in new])
+            fits = fit_logistic(margins, self.labels, self.weights, -np.log(factors[new[0]]), noise)
+            merits = np.log(fits.likelihoods) @ self.weights + self.entropy
+            self._marks |= zip(new, zip(map(self._measure, fits.logits), merits, strict=True), strict=True)
+        return Marks(*np.array([self._marks[at] for at in range(len(decisions))]).T)
+
+    def _measure(self, logits: Floats) -> float:
+        if self.metric == "auc":
+            scores = logits[1] - logits[0] if self.classes == 2 else voting.softmax(logits.T)
+            return metrics.auc(self.labels, scores, self.population)
+        if self.metric == "balanced-accuracy":
+            logits = logits - np.log(np.maximum(self.shares, 1e-9))[:, None]
+        counts = metrics.confusion(self.labels, logits.argmax(axis=0), self.classes, self.population)
+        return (
+            metrics.f1(counts, self.positive)
+            if self.metric == "f1"
+            else metrics.FROM_CONFUSION[self.metric](counts)
+        )
 
 
-def _credibility(sample: TrainingSet) -> Floats:
-    """Getting a wild row right is luck, and a tenth of the rows' luck would decide the contest."""
-    credibility = np.ones(len(sample))
-    for run in sample.runs:
-        credibility[run[sample.radius[run] > _WILD * max(1.0, float(np.median(sample.radius[run])))]] = 0.02
-    return credibility
+class ValueJudge:
+    """Absolute error picks a reference, since no wild target can sway it while any group counts in full.
 
-
-def _steady_accuracy(margins: Floats, weights: Floats, places: Indices) -> tuple[Floats, Floats]:
-    """Accuracy with some of its noise taken out, and how far each candidate is believed to be the best.
-
-    Rows count by degrees, neighbours on the lattice share their results, and the noisy labels are mixed
-    with what the good candidates agree on.
+    Targets that even the reference cannot explain are set aside, and squared error on the rest decides.
     """
-    weights = weights / weights.sum()
-    typical = np.median(np.abs(margins), axis=1, keepdims=True) + 1e-100
-    rightness = (1 + np.tanh(margins / (2 * _SOFTNESS * typical))) / 2
-    accuracy, apart = rightness @ weights, np.abs(places[:, None] - places)
-    pull = np.where(apart.max(axis=2) <= 1, _NEIGHBOURS ** apart.sum(axis=2), 0)
-    shared = pull @ accuracy / pull.sum(axis=1)
-    error = np.sqrt(max(accuracy.max() * (1 - accuracy.max()), 1 / len(weights)) / len(weights))
-    belief = np.exp((shared - shared.max()) / (_DOUBT * error))
-    belief /= belief.sum()
-    agreement = rightness @ (weights * (2 * belief @ rightness - 1))
-    return (1 - _AGREEMENT) * shared + _AGREEMENT * agreement, belief
+
+    metric, baseline = "R^2 without wild targets", 0.0
+
+    def __init__(self, sample: TrainingSet, rows: Indices, weights: Floats, _goal: Goal) -> None:
+        self.sample, self.targets, self.weights = sample, sample.targets[rows], weights / weights.mean()
+        self.remote = _remote(sample)[rows]
+        self.beyond_luck = min(_BEYOND_LUCK, len(rows) / 4)
+
+    def mark(self, decisions: list[Floats], _factors: list[Floats]) -> Marks:
+        predicted = (np.array(decisions)[:, :, 0] - self.sample.target_center) / self.sample.target_spread
+        # A far row's prediction can be wrong without bound, so there an error counts for at most one spread.
+        most = np.where(self.remote, 1.0, np.inf)
+        reference = predicted[np.argmin(np.minimum(np.abs(predicted - self.targets), most) @ self.weights)]
+        weights = self.weights * (self.remote | values.explicable(reference, self.targets))
+        near = weights * np.where(self.remote, 1e-30, 1.0)
+        self.lines = slopes, offsets = values.fit_lines(predicted, self.targets, near)
+        errors = np.minimum(np.abs(slopes[:, None] * predicted + offsets[:, None] - self.targets), most)
+        guessing = np.minimum(np.abs(self.targets - np.average(self.targets, weights=near)), most)
+        left = (errors**2 @ weights + 1e-9) / (guessing**2 @ weights + 1e-9)
+        return Marks(1 - left, -np.log(left) * len(weights) / 2)
 
 
-def _explained(errors: Floats, from_median: Floats, weights: Floats) -> Floats:
-    """The share of the clipped absolute error of predicting the median that each candidate removes."""
-    if not len(errors):
-        return np.zeros(0)
-    limit = max(_CLIP * float(np.quantile(errors, 0.75, axis=1).min()), 0.5)
-    return 1 - np.minimum(errors, limit) @ weights / (np.minimum(from_median, limit) @ weights or 1.0)
+Judge = ClassJudge | ValueJudge
+
+
+def _remote(sample: TrainingSet) -> np.ndarray:
+    """Judged within each class, so that a small distant class is not remote."""
+    remote = np.zeros(len(sample), bool)
+    for run in sample.runs:
+        remote[run] = sample.radius[run] > _REMOTE * max(1.0, float(np.median(sample.radius[run])))
+    return remote

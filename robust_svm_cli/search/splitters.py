@@ -4,8 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robust_svm_cli.arrays import Floats
+from robust_svm_cli.arrays import Floats, Indices, to_dense
+from robust_svm_cli.kernels.functions import squared_norms
 from robust_svm_cli.training.prepare import TrainingSet
+
+# Near-copies lie within this share of the typical distance, and the next row is this many times further off.
+_NEAR, _GAP = 0.12, 4.0
+# A larger group, or one of fewer groups, is a cluster that new rows will fall into too.
+_MOST_NEAR_COPIES, _FEWEST_UNITS = 40, 25
+# They are sought in a random projection, among this many rows that are adjacent along one direction.
+_DIRECTIONS, _BLOCK_ROWS = 12, 1500
 
 
 class Fold(NamedTuple):
@@ -15,29 +23,95 @@ class Fold(NamedTuple):
     kept: Floats
 
 
-def _usable_folds(sample: TrainingSet, wanted: int) -> int:
-    """0 if the data is too small to validate on."""
-    sizes = sorted(map(len, sample.runs))
-    folds = min(wanted, sizes[-2] if sample.classes else sizes[0] // 2)
-    return folds if folds >= 2 else 0
-
-
 def split(sample: TrainingSet, wanted: int) -> list[Fold]:
-    """Stratified folds; none if there are too few rows. Rows are in random order, so they take turns.
+    """Stratified folds, or by time if the rows have one. None if there are too few rows."""
+    return folds_and_scheme(sample, wanted)[0]
 
-    Equal rows stay together, or a model would be rewarded for remembering them. But where many equal rows
-    disagree, they are repeated draws from a few patterns, and each fold needs its share of every pattern.
-    """
-    folds = _usable_folds(sample, wanted)
-    _, pattern, labels = np.unique(sample.row_hash, return_inverse=True, return_counts=True)
-    total, weights = sample.weights.sum(), sample.weights
-    if sample.whole and weights @ (labels[pattern] > 1) > total / 4 and total > 2 * len(sample):
-        ends = [weights.cumsum() + (folds - 1 - fold) for fold in range(folds)]
-        held = [end // folds - (end - weights) // folds for end in ends]
+
+def folds_and_scheme(sample: TrainingSet, wanted: int) -> tuple[list[Fold], str]:
+    """The folds, and how they were made, in words."""
+    sizes, weights = sorted(map(len, sample.runs)), sample.weights
+    if (count := min(wanted, sizes[-2] if sample.classes else sizes[0] // 2)) < 2:
+        return [], ""
+    if sample.time is not None and (folds := _trainable(sample, _by_time(sample, sample.time, count))):
+        return folds, f"{len(folds)} later periods, each predicted from the rows before it"
+    if sample.group is None and _are_repeated_draws(sample):
+        ends = [weights.cumsum() + (count - 1 - fold) for fold in range(count)]
+        held, together = [end // count - (end - weights) // count for end in ends], ""
     else:
-        held = [weights * (np.arange(len(sample)) % folds == fold) for fold in range(folds)]
-    for fold in held:
+        codes = units(sample)
+        if (apart := codes.max() + 1) < 2:
+            return [], ""
+        turns = _turns(sample, codes, count := min(count, apart))
+        held = [weights * (turns == fold) for fold in range(count)]
+        together = ", with near-copies kept together" if apart < 0.9 * len(sample) else ""
+        together = together if sample.group is None else ", with each group kept together"
+    folds = _trainable(sample, [Fold(fold, weights - fold) for fold in held])
+    return folds, f"{len(folds)} folds{together}"
+
+
+def units(sample: TrainingSet) -> Indices:
+    """A code from 0 for each row. Rows that share one are held out together, or memory would pass for skill."""
+    if sample.group is not None:
+        return np.unique(sample.group, return_inverse=True)[1]
+    _, firsts, pattern = np.unique(sample.row_hash, return_index=True, return_inverse=True)
+    return np.unique(_near_copies(sample, firsts), return_inverse=True)[1][pattern]
+
+
+def _are_repeated_draws(sample: TrainingSet) -> bool:
+    """Where many equal rows disagree there are few patterns, and each fold needs its share of every one."""
+    _, pattern, labels = np.unique(sample.row_hash, return_inverse=True, return_counts=True)
+    total = sample.weights.sum()
+    return sample.whole and sample.weights @ (labels[pattern] > 1) > total / 4 and total > 2 * len(sample)
+
+
+def _turns(sample: TrainingSet, codes: Indices, count: int) -> Indices:
+    """Each row's fold. Rows are in random order within their class, so their units take turns."""
+    first_rows = np.unique(codes, return_index=True)[1]
+    return (np.argsort(np.argsort(first_rows)) % count)[codes]
+
+
+def _by_time(sample: TrainingSet, time: Floats, count: int) -> list[Fold]:
+    """The later half of the rows, in periods from the latest back."""
+    edges = np.unique(np.quantile(time, np.linspace(0.5, 1, count + 1)[:-1], method="higher"))
+    edges = edges[edges > time.min()] if edges[-1] > time.min() else np.unique(time)[1:2]
+    periods = zip(edges, [*edges[1:], np.inf], strict=False)
+    weights = sample.weights
+    return [
+        Fold(weights * ((start <= time) & (time < end)), weights * (time < start)) for start, end in periods
+    ][::-1]
+
+
+def _trainable(sample: TrainingSet, folds: list[Fold]) -> list[Fold]:
+    """A class cannot be missing from training, so one that would be is not held out."""
+    for held, kept in folds:
         for run in sample.runs:
-            if (fold[run] == weights[run]).all():  # a class cannot be missing from training
-                fold[run] = 0
-    return [Fold(fold, weights - fold) for fold in held]
+            if not kept[run].any():
+                held[run], kept[run] = 0, sample.weights[run]
+    return [fold for fold in folds if fold.held.any()]
+
+
+def _near_copies(sample: TrainingSet, rows: Indices) -> Indices:
+    """For each of `rows`, the position among them of the first that it nearly repeats; else its own."""
+    points, leaders = sample.features[rows], np.arange(len(rows))
+    if (width := points.shape[1]) > _DIRECTIONS:
+        points = points @ np.random.default_rng(0).standard_normal((width, _DIRECTIONS), np.float32)
+    points = np.clip(to_dense(points), -1e100, 1e100)
+    typical = np.median(squared_norms(points - np.roll(points, 1, axis=0)))
+    order = np.argsort(points.sum(axis=1), kind="stable")
+    for block in map(np.sort, np.array_split(order, -(-len(rows) // _BLOCK_ROWS))):
+        if (most := min(_MOST_NEAR_COPIES, len(block) // _FEWEST_UNITS)) < 2:
+            continue
+        norms = squared_norms(own := points[block])
+        squares = own @ (-2 * own.T)
+        squares += norms
+        squares += norms[:, None]
+        (close,) = (np.count_nonzero(squares < _NEAR**2 * typical, axis=1) > 1).nonzero()
+        nearest = np.sort(np.partition(squares[close], most, axis=1)[:, : most + 1], axis=1)[:, 1:]
+        gaps = (nearest[:, :-1] < _NEAR**2 * typical) & (nearest[:, 1:] > _GAP**2 * np.abs(nearest[:, :-1]))
+        reach = np.max(nearest[:, :-1], axis=1, where=gaps, initial=-np.inf)
+        close, reach = close[gaps.any(axis=1)], reach[gaps.any(axis=1)]
+        leaders[block[close]] = block[
+            (squares[close] <= np.abs(reach[:, None]) + 1e-12 * typical).argmax(axis=1)
+        ]
+    return leaders[leaders]

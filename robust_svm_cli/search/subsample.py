@@ -1,41 +1,108 @@
-"""The smaller samples that the early rounds of a search run on."""
+"""The rows that a search validates on, with their folds, and the smaller samples of its early rounds."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from robust_svm_cli.arrays import Indices
+from robust_svm_cli.arrays import Indices, is_sparse
+from robust_svm_cli.columns.dataset import Dataset
+from robust_svm_cli.errors import InputError
 from robust_svm_cli.kernels.functions import squared_norms
+from robust_svm_cli.search.splitters import Fold, folds_and_scheme
 from robust_svm_cli.training import robust_scale
-from robust_svm_cli.training.prepare import TrainingSet
+from robust_svm_cli.training.prepare import TrainingSet, scaled_targets
 
-# A rare class is not thinned below this; it is weighted down instead.
-_FEWEST_ROWS = 60
+# A rare class is not thinned below this share of a pair's rows; it is weighted down instead.
+_LEAST_SHARE = 0.25
 
 
-def subsample(sample: TrainingSet, rows_per_pair: int, most_classes: int) -> TrainingSet:
-    """A stratified subsample; of many classes, the ones that are hardest to tell apart."""
+@dataclass(frozen=True)
+class Pool:
+    sample: TrainingSet
+    folds: list[Fold]
+    scheme: str
+
+    def smaller(self, rows_per_pair: int, most_classes: int) -> "Pool":
+        """Rows keep their folds, so what one round learns without a fold is fair to use in the next."""
+        sample, rows = subsample(self.sample, rows_per_pair, most_classes)
+        if sample is self.sample:
+            return self
+        factors = sample.weights / self.sample.weights[rows]
+        folds = [Fold(held[rows] * factors, kept[rows] * factors) for held, kept in self.folds]
+        folds = [
+            fold for fold in folds if fold.held.any() and all(fold.kept[run].any() for run in sample.runs)
+        ]
+        return Pool(sample, folds, self.scheme) if folds else self
+
+
+def pool_of(sample: TrainingSet, folds: int, validation: Dataset | None, rows: int, classes: int) -> Pool:
+    """At most about `rows` to a pair of classes, and at most `classes`."""
+    if validation is not None:
+        return _with_validation_rows(sample, validation).smaller(rows, classes)
+    smaller, _ = subsample(sample, rows, classes)
+    return Pool(smaller, *folds_and_scheme(smaller, folds))
+
+
+def subsample(sample: TrainingSet, rows_per_pair: int, most_classes: int) -> tuple[TrainingSet, Indices]:
+    """A stratified subsample and its rows; of many classes, the ones that are hardest to tell apart."""
     runs = sample.runs
     if sample.classes > most_classes:
         runs = [runs[code] for code in _most_confusable(sample, most_classes)]
     share = min(1.0, rows_per_pair / sum(sorted(map(len, runs))[-2:]))
     if share > 0.65 and len(runs) == len(sample.runs):
-        return sample
+        return sample, np.arange(len(sample))
     runs = sorted(runs, key=lambda run: run[0])
-    kept = [run[: max(_FEWEST_ROWS, round(share * len(run)))] for run in runs]
-    counts = list(map(len, kept))
-    smaller = sample.take(np.concatenate(kept))
+    kept = [run[: round(max(_LEAST_SHARE * rows_per_pair, share * len(run)))] for run in runs]
+    smaller = sample.take(rows := np.concatenate(kept))
     if not sample.classes:
-        return smaller
-    factors = [
-        share * len(run) / count if count <= _FEWEST_ROWS else 1.0
-        for run, count in zip(runs, counts, strict=True)
-    ]
-    codes = np.unique(smaller.targets, return_inverse=True)[1]
-    weights = smaller.weights * np.repeat(factors, counts)
+        return smaller, rows
+    factors = [min(1.0, (share * len(run) + 1) / len(own)) for run, own in zip(runs, kept, strict=True)]
+    present, codes = np.unique(smaller.targets, return_inverse=True)
     return replace(
-        smaller, targets=codes, weights=weights, classes=len(runs), whole=sample.whole and min(factors) == 1
+        smaller,
+        targets=codes,
+        weights=smaller.weights * np.repeat(factors, list(map(len, kept))),
+        classes=len(runs),
+        class_factors=sample.class_factors[present],
+        whole=sample.whole and min(factors) == 1,
+    ), rows
+
+
+def _with_validation_rows(sample: TrainingSet, data: Dataset) -> Pool:
+    """One fold, which holds out the rows of `data` that have a known label."""
+    labels = np.full(len(data.row_numbers), np.nan) if data.targets is None else data.targets
+    weights = np.ones(len(labels)) if data.weights is None else data.weights
+    if not (
+        rows := np.flatnonzero((labels >= 0 if sample.classes else ~np.isnan(labels)) & (weights > 0))
+    ).size:
+        raise InputError("No row of --validation has a label that the training data has.")
+    features, labels, weights = sample.scaling.apply(data.features, rows), labels[rows], weights[rows]
+    if sample.classes:
+        weights = weights * sample.class_factors[labels.astype(np.intp)]
+    else:
+        labels = scaled_targets(labels, sample.target_center, sample.target_spread, robust_scale.LARGEST)
+    if is_sparse(features) or is_sparse(sample.features):
+        from scipy import sparse
+
+        features = sparse.vstack(list(map(sparse.csr_array, (sample.features, features))), format="csr")
+    else:
+        features = np.vstack([sample.features, features])
+    distances = np.sqrt(squared_norms(features[len(sample) :]))
+    both = replace(
+        sample,
+        features=features,
+        targets=np.append(sample.targets, labels),
+        weights=np.append(sample.weights, weights),
+        radius=np.append(sample.radius, distances / (np.median(distances) or 1.0)),
+        row_hash=np.append(
+            sample.row_hash, np.random.default_rng(0).integers(0, 2**64, len(rows), np.uint64)
+        ),
+        group=None,
+        time=None,
     )
+    order = np.lexsort((both.row_hash, both.targets * bool(sample.classes)))
+    both, held = both.take(order), order >= len(sample)
+    return Pool(both, [Fold(both.weights * held, both.weights * ~held)], f"{len(rows):,} validation rows")
 
 
 def _most_confusable(sample: TrainingSet, count: int) -> Indices:

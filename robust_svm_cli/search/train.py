@@ -1,21 +1,28 @@
 """The one training path: check, prepare, select, fit, package."""
 
 from dataclasses import dataclass, replace
+from statistics import median_high
 
-from robust_svm_cli.arrays import is_sparse
+import numpy as np
+
+from robust_svm_cli.arrays import Floats, is_sparse
 from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.errors import NoUsableFitError
+from robust_svm_cli.model import voting
 from robust_svm_cli.model.model import Model
 from robust_svm_cli.parallel import using_cores
 from robust_svm_cli.progress import SILENT, Progress
-from robust_svm_cli.search.calibration import calibrate
-from robust_svm_cli.search.grid import Search
+from robust_svm_cli.search.calibration import classes, normality, values
+from robust_svm_cli.search.cross_validation import hold_out
+from robust_svm_cli.search.grid import Candidate, Search
 from robust_svm_cli.search.halving import Selection, select
+from robust_svm_cli.search.scoring import ValueJudge
+from robust_svm_cli.search.subsample import pool_of
 from robust_svm_cli.settings import GAMMA_RULES, Settings
 from robust_svm_cli.training.assemble import package
 from robust_svm_cli.training.fallback import CollapseError
-from robust_svm_cli.training.feasibility import check_solvable, row_weights
-from robust_svm_cli.training.fit import fit
+from robust_svm_cli.training.feasibility import check_solvable, regions_from, row_weights
+from robust_svm_cli.training.fit import Fitted, fit
 from robust_svm_cli.training.params import Params
 from robust_svm_cli.training.prepare import TrainingSet, prepare
 
@@ -27,34 +34,136 @@ _SECONDS_PER_PAIR = 0.0015  # of classes, however few their rows
 @dataclass(frozen=True)
 class Training:
     model: Model
-    sample: TrainingSet
+    sample: TrainingSet  # with the chosen weights of columns and classes
+    plain: TrainingSet  # without them
     candidate: Params  # the one that was fitted
     selection: Selection
+
+    def pair_of(self, candidate: Candidate) -> tuple[float, float]:
+        """A candidate's nu and mu: as in a model, their medians over the pairs of classes."""
+        settings, sample = self.model.settings, self.plain.balanced() if candidate.balanced else self.plain
+        totals = [float(sample.weights[run].sum()) for run in sample.runs]
+        nu, mu = zip(*map(candidate.pair_in, regions_from(totals, sample.whole, settings)), strict=True)
+        return median_high(nu), median_high(mu)
+
+    def refit(self, data: Dataset, params: Params, settings: Settings, *, loose: bool = False) -> Model:
+        """A model of other rows, scaled anew but weighted as these were. Raises CollapseError."""
+        weights, sample, settings = start(data, settings)
+        weights, sample = _as_chosen(data, weights, sample, self.selection)
+        params, space, fits = fit(sample, params, settings, loose=loose, fall_back=False)
+        return package(data, weights, sample, space, params, fits, settings)
 
 
 def train(
     data: Dataset, settings: Settings, progress: Progress = SILENT, search: Search | None = None
 ) -> Training:
     """Choose what `settings` leaves open and fit it. `search` is `tune`'s wider way of choosing."""
-    weights = row_weights(data, settings)
-    if settings.loss == "trimmed":
-        check_solvable(data, weights, settings)
+    search = search or Search()
     with using_cores(settings.jobs):
-        sample = prepare(data, weights, settings)
-        if settings.gamma in GAMMA_RULES:
-            settings = replace(settings, gamma=_gamma_by_rule(data, sample, settings))
-        _warn_if_long(sample, settings, progress)
-        selection = select(sample, settings, search or Search(), progress)
-        try:
-            params, space, fits = fit(
-                replace(sample, guess=selection.guess), selection.best, settings, progress
-            )
-        except CollapseError as collapse:
-            raise NoUsableFitError(collapse.explain(data.classes, settings)) from None
-        model = package(data, weights, sample, space, params, fits, settings)
-        if settings.proba:
-            model = replace(model, sharpness=calibrate(sample, params, settings, progress))
-        return Training(model, sample, params, selection)
+        weights, plain, settings = start(data, settings, progress)
+        selection = select(plain, data, settings, search, progress)
+        weights, sample = _as_chosen(data, weights, plain, selection)
+        rung = selection.rung
+        if rung and rung.sample is plain and plain.classes and len(rung.rows) >= 0.99 * len(plain):
+            sample = replace(sample, guess=rung.consensus())
+        model, fitted = finish(data, weights, sample, selection.best, settings, progress)
+        model = replace(model, balanced=selection.best.balanced, validation=selection.validation)
+        training = Training(model, replace(sample, guess=None), plain, fitted.params, selection)
+        return replace(training, model=_PUBLISH[settings.kind.target](training, fitted, search, progress))
+
+
+def start(
+    data: Dataset, settings: Settings, progress: Progress = SILENT
+) -> tuple[Floats, TrainingSet, Settings]:
+    """Each row's weight, the training set, and the settings with a number for a rule of gamma."""
+    weights = row_weights(data, settings)
+    if settings.kind.trims:
+        check_solvable(data, weights, settings)
+    sample = prepare(data, weights, settings)
+    if settings.gamma in GAMMA_RULES:
+        settings = replace(settings, gamma=_gamma_by_rule(data, sample, settings))
+    _warn_if_long(sample, settings, progress)
+    return weights, sample, settings
+
+
+def finish(
+    data: Dataset,
+    weights: Floats,
+    sample: TrainingSet,
+    params: Params,
+    settings: Settings,
+    progress: Progress,
+) -> tuple[Model, Fitted]:
+    """The model for these parameters, before any calibration."""
+    try:
+        fitted = fit(sample, params, settings, progress)
+    except CollapseError as collapse:
+        raise NoUsableFitError(collapse.explain(data.classes, settings)) from None
+    return package(data, weights, sample, fitted.space, fitted.params, fitted.fits, settings), fitted
+
+
+def _as_chosen(
+    data: Dataset, weights: Floats, sample: TrainingSet, selection: Selection
+) -> tuple[Floats, TrainingSet]:
+    if selection.best.balanced:
+        given, sample = sample.class_factors, sample.balanced()
+        weights = weights * (sample.class_factors / given)[np.asarray(data.targets, np.intp)]
+    return weights, sample if selection.pieces is None else sample.cut_into(selection.pieces)
+
+
+def _with_probabilities(training: Training, _: Fitted, search: Search, progress: Progress) -> Model:
+    model, sample, rung = training.model, training.sample, training.selection.rung
+    settings, count = model.settings, sample.classes
+    if rung and rung.sample.classes == count and training.candidate == training.selection.best:
+        margins = voting.margins(rung.decisions[rung.order[0]], count)
+        labels = rung.sample.targets[rung.rows]
+        weights = (
+            np.concatenate([fold.held[fold.held > 0] for fold in rung.folds])
+            / rung.sample.class_factors[labels]
+        )
+        model = classes.calibrated(model, margins, labels, weights, sample.class_factors)
+    elif settings.proba or settings.threshold or model.balanced or (rung and rung.sample.classes == count):
+        model = _calibrated_anew(training, search, progress)
+    if model.sharpness is None:
+        return model
+    if settings.threshold:
+        return model.with_threshold(settings.threshold)
+    if settings.class_weight and settings.scale:  # the class with the least expected cost
+        totals = np.bincount(sample.targets, sample.population)
+        costs = 1 / totals if settings.class_weight == "balanced" else np.array(settings.class_weight)
+        return model.tilted(np.log(costs / costs.max()) / (2 * model.sharpness))
+    return model
+
+
+def _calibrated_anew(training: Training, search: Search, progress: Progress) -> Model:
+    model, sample = training.model, training.sample
+    pool = pool_of(sample, search.folds, search.validation, len(sample), sample.classes)
+    if folds := pool.folds[: 1 + classes.ENOUGH_ROWS * len(pool.folds) // len(sample)]:
+        label = "Calibrating probabilities"
+        held = hold_out(
+            pool.sample, [training.candidate], model.settings, folds, progress, label, as_margins=True
+        )
+        if (margins := held.decisions[0]) is not None:
+            labels, factors = pool.sample.targets[held.rows], sample.class_factors
+            return classes.calibrated(model, margins, labels, held.weights / factors[labels], factors)
+    return classes.uncalibrated(model)
+
+
+def _unbiased(training: Training, _: Fitted, __: Search, ___: Progress) -> Model:
+    model, sample, rung = training.model, training.sample, training.selection.rung
+    if rung is None or not model.settings.scale or not isinstance(rung.judge, ValueJudge):
+        return model
+    slope, offset = (float(each[rung.order[0]]) for each in rung.judge.lines)
+    return values.unbiased(model, slope, offset * sample.target_spread + (1 - slope) * sample.target_center)
+
+
+def _fenced(training: Training, fitted: Fitted, _: Search, __: Progress) -> Model:
+    settings = training.model.settings
+    by_nu = settings.nu is not None and settings.contamination is None
+    return training.model if by_nu else normality.with_fence(training.model, training.sample, fitted)
+
+
+_PUBLISH = {"classes": _with_probabilities, "number": _unbiased, "none": _fenced}
 
 
 def _gamma_by_rule(data: Dataset, sample: TrainingSet, settings: Settings) -> float:

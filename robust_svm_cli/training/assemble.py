@@ -4,14 +4,16 @@ import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices, Mask
 from robust_svm_cli.columns.dataset import Dataset
+from robust_svm_cli.method.problem import FAR
 from robust_svm_cli.model.model import Model
 from robust_svm_cli.settings import Settings
 from robust_svm_cli.training.feasibility import rows_within
 from robust_svm_cli.training.fit import Fit
 from robust_svm_cli.training.params import Params
 from robust_svm_cli.training.prepare import TrainingSet
-from robust_svm_cli.training.robust_scale import BREAKDOWN_SHARE
 from robust_svm_cli.training.space import Space
+
+_ENOUGH_FOR_MOMENTS = 2000
 
 
 def package(
@@ -36,7 +38,7 @@ def package(
         return np.bincount(data.targets[rows], minlength=sample.classes).tolist()
 
     certified = [fit.certified_weight for fit in fits if fit.certified_weight is not None]
-    estimated = settings.scale or (settings.kernel != "linear" and settings.gamma is None)
+    means, spreads = _moments(sample, sample.origin[dropped])
     return Model(
         settings=settings,
         schema=data.schema,
@@ -52,9 +54,21 @@ def package(
         dropped_numbers=np.asarray(data.row_numbers)[dropped],
         dropped_counts=by_class(dropped),
         certified_rows=rows_within(min(certified), weights) if certified else None,
-        estimation_rows=rows_within(BREAKDOWN_SHARE * weights.sum(), weights) if estimated else None,
-        sharpness=None,
+        estimation_rows=None if sample.withstood is None else rows_within(sample.withstood, weights),
+        feature_means=means,
+        feature_spreads=spreads,
     )
+
+
+def _moments(sample: TrainingSet, dropped: Indices) -> tuple[Floats, Floats]:
+    """The mean and standard deviation of each feature, over some of the rows that are kept and not far."""
+    ordinary = sample.radius <= FAR
+    ordinary[dropped] = False
+    some, weights = np.flatnonzero(ordinary if ordinary.any() else sample.weights), sample.population
+    some = some[:: 1 + len(some) // _ENOUGH_FOR_MOMENTS]
+    rows, shares = sample.features[some], weights[some] / weights[some].sum()
+    means = shares @ rows
+    return means, np.sqrt(np.maximum(shares @ (rows * rows) - means**2, 0))
 
 
 def _dropped_rows(sample: TrainingSet, fits: list[Fit], weights: Floats) -> Mask:

@@ -17,19 +17,27 @@ def row_weights(data: Dataset, settings: Settings) -> Floats:
         raise InputError(
             "The weights are all zero, or beyond 1e-100 to 1e100. Give the rows ordinary weights."
         )
-    if settings.task == "classify":
-        assert data.targets is not None
-        totals = np.bincount(data.targets, weights, len(data.classes))
-        if len(totals) < 2:
-            raise InputError("There is only one class. To find unusual rows in it, use --task one-class.")
-        if not totals.all():
-            empty = data.classes[int(totals.argmin())]
-            raise InputError(
-                f"The class {empty!r} has no row with a weight above zero. Weight some, or remove them."
-            )
-        if settings.class_weight:
-            return weights * (totals.mean() / totals)[data.targets]
-    return weights
+    factors = class_factors(data, settings)
+    return weights * factors[np.asarray(data.targets, np.intp)] if settings.class_weight else weights
+
+
+def class_factors(data: Dataset, settings: Settings) -> Floats:
+    """Each class's weight. Refuses classes that cannot be trained on."""
+    if settings.kind.target != "classes" or data.targets is None:
+        return np.ones(0)
+    totals = np.bincount(data.targets, data.weights, len(data.classes))
+    factors = np.ones(len(totals)) * (
+        settings.class_weight if isinstance(settings.class_weight, tuple) else 1
+    )
+    if len(totals) < 2:
+        raise InputError("There is only one class. To find unusual rows in it, use --task one-class.")
+    if not (totals * factors).all():
+        empty = data.classes[int((totals * factors).argmin())]
+        raise InputError(
+            f"The class {empty!r} has no row with a weight above zero. Weight some, or remove them."
+        )
+    settings.check_classes(data.classes)
+    return totals.mean() / totals if settings.class_weight == "balanced" else factors
 
 
 def are_whole(weights: Floats) -> bool:
@@ -38,21 +46,17 @@ def are_whole(weights: Floats) -> bool:
 
 def regions_of(data: Dataset, weights: Floats, settings: Settings) -> list[Region]:
     """One region for each machine."""
-    whole = are_whole(weights)
-    if settings.task != "classify":
-        return [settings.kind.region(settings.bounded, float(weights.sum()), float(weights.sum()), whole)]
-    assert data.targets is not None
-    totals = np.bincount(data.targets, weights, len(data.classes)).tolist()
-    return [
-        settings.kind.region(
-            settings.bounded,
-            totals[a] + totals[b],
-            min(totals[a], totals[b]),
-            whole,
-            len(totals) > 2,
-        )
-        for a, b in class_pairs(len(totals))
-    ]
+    totals = [float(weights.sum())]
+    if settings.kind.target == "classes":
+        totals = np.bincount(np.asarray(data.targets, np.intp), weights, len(data.classes)).tolist()
+    return regions_from(totals, are_whole(weights), settings)
+
+
+def regions_from(totals: list[float], whole: bool, settings: Settings) -> list[Region]:
+    """`totals` has the weight of each class, or of all rows."""
+    sizes = [(totals[a] + totals[b], min(totals[a], totals[b])) for a, b in class_pairs(len(totals))]
+    region, several = settings.kind.region, len(totals) > 2
+    return [region(settings.bounded, *each, whole, several) for each in sizes or [(totals[0], totals[0])]]
 
 
 def is_solvable(region: Region, nu: float | None, mu: float | None) -> bool:
@@ -72,7 +76,7 @@ def check_solvable(data: Dataset, weights: Floats, settings: Settings) -> None:
     )
     counted = "rows" if (weights == 1).all() else "by weight"
     cause = f"there are {region.total:g} {counted}"
-    if settings.task == "classify":
+    if settings.kind.target == "classes":
         assert data.targets is not None
         small, large = sorted(
             class_pairs(len(data.classes))[number], key=lambda code: weights @ (data.targets == code)

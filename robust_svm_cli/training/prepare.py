@@ -16,11 +16,14 @@ from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.kernels.functions import Kernel, make_kernel, squared_norms
 from robust_svm_cli.model.decision import class_pairs
-from robust_svm_cli.model.scaling import Scaling
+from robust_svm_cli.model.scaling import Pieces, Scaling
 from robust_svm_cli.settings import COEF0, DEGREE, Settings
 from robust_svm_cli.training import robust_scale
-from robust_svm_cli.training.feasibility import are_whole
+from robust_svm_cli.training.feasibility import are_whole, class_factors
 from robust_svm_cli.training.row_hash import hash_rows
+
+# In spreads. Beyond this a value counts logarithmically, so that a long tail cannot drown the other columns.
+_KNEE = 2.0
 
 
 class Subproblem(NamedTuple):
@@ -47,6 +50,10 @@ class TrainingSet:
     gamma: float  # 1 / the median squared distance; only roughly so where gamma is not to be chosen
     origin: Indices  # for each of the user's rows, its row here; -1 if it has no weight
     cost_unit: float  # the published C that the problem counts as 1
+    class_factors: Floats  # by which `weights` differ from the population's, for each class
+    withstood: float | None  # the weight of bad rows that the estimates withstand; None if none matter
+    group: Indices | None = None  # equal for rows that validation must keep together
+    time: Floats | None = None
     guess: Floats | None = None  # at the published decision values, rows by machines, to start fits from
 
     def __len__(self) -> int:
@@ -57,11 +64,25 @@ class TrainingSet:
 
     def take(self, rows: Indices) -> "TrainingSet":
         """Some rows, in order. `origin` is not carried over."""
-        chosen = {
-            name: getattr(self, name)[rows]
-            for name in ("features", "targets", "weights", "radius", "row_hash")
-        }
+        names = ("features", "targets", "weights", "radius", "row_hash", "group", "time")
+        chosen = {name: values[rows] for name in names if (values := getattr(self, name)) is not None}
         return replace(self, **chosen, origin=rows[:0])
+
+    @cached_property
+    def population(self) -> Floats:
+        """The weights without those of the classes."""
+        return self.weights / self.class_factors[self.targets] if self.classes else self.weights
+
+    def balanced(self) -> "TrainingSet":
+        """With the same weight in every class."""
+        totals = np.bincount(self.targets, self.population)
+        factors = totals.mean() / totals
+        weights = self.population * factors[self.targets]
+        return replace(self, weights=weights, class_factors=factors, whole=False)
+
+    def cut_into(self, pieces: Pieces) -> "TrainingSet":
+        scaling = replace(self.scaling, pieces=pieces)
+        return replace(self, features=pieces.apply(self.features), scaling=scaling)
 
     @cached_property
     def runs(self) -> list[Indices]:
@@ -92,101 +113,116 @@ def kernel_of(settings: Settings, gamma: float | None) -> Kernel:
     return make_kernel(settings.kernel, float(gamma or 1.0), int(settings.degree or DEGREE), float(coef0))
 
 
-def scaled_targets(targets: Numbers, center: float, spread: float) -> Floats:
-    return Scaling(np.array([center]), np.array([1 / spread]), 1e30).apply(targets[:, None])[:, 0]
+def scaled_targets(targets: Numbers, center: float, spread: float, largest: float = 1e30) -> Floats:
+    return Scaling(np.array([center]), np.array([1 / spread]), largest).apply(targets[:, None])[:, 0]
 
 
 def prepare(data: Dataset, given: Floats, settings: Settings) -> TrainingSet:
     """`given` are the weights from `row_weights`."""
-    labels = np.zeros(len(given)) if data.targets is None or settings.task == "one-class" else data.targets
-    classes = len(data.classes) if settings.task == "classify" else 0
+    target = settings.kind.target
+    labels = np.zeros(len(given)) if data.targets is None or target == "none" else data.targets
+    classes = len(data.classes) if target == "classes" else 0
     hashes = hash_rows(data.features, settings.seed)
-    order = _canonical_order(hashes, labels, given, classes)
-    opens = np.append(True, (np.diff(hashes[order]) != 0) | (labels[order][1:] != labels[order][:-1]))
+    # Rows of different groups or times are not merged, since validation may have to part them.
+    keys = [key for key in (data.times, data.groups, labels, hashes) if key is not None]
+    order = _canonical_order(keys, given, classes)
+    opens = np.append(True, np.any([(key := each[order])[1:] != key[:-1] for each in keys], axis=0))
     origin = np.full(len(given), -1)
     origin[order] = opens.cumsum() - 1
     firsts, weights = order[opens], np.bincount(origin[order], given[order]).astype(float)
 
     whole = are_whole(given)
     chosen = robust_scale.representatives(weights, whole, data.features.shape[1])
-    median, scaling = _scaling(data.features, firsts[chosen], firsts, settings)
-    features = scaling.apply(data.features, firsts)
-    centred = (
-        features if scaling.center is median else replace(scaling, center=median).apply(data.features, firsts)
-    )
-    distances = np.sqrt(squared_norms(centred))
+    scaling, features, distances = _scaled(data, firsts[chosen], firsts, settings)
     apart = distances[chosen][distances[chosen] > 0]
     typical = float(np.median(apart)) if apart.size else 1.0
-    if not settings.scale:
-        _check_magnitude(typical, bool(apart.size) or not np.ptp(hashes[firsts]), scaling.largest[0])
-    gamma = 1 / (2 * typical**2)
-    if settings.kernel != "linear" and settings.gamma is None:
+    measurable = bool(apart.size) or not np.ptp(hashes[firsts])
+    if not settings.scale and not (measurable and 1e-25 < typical < scaling.largest[0] / 100):
+        raise InputError(
+            "The values are too large or too small to be used as they are. Leave out --no-scale."
+        )
+    gamma, open_gamma = 1 / (2 * typical**2), "gamma" not in settings.unused() and settings.gamma is None
+    if open_gamma:
         # Rows of one class stand together, so the representatives are mixed by hash first.
         mixed = chosen[np.argsort(hashes[firsts[chosen]], kind="stable")]
         gamma = 1 / robust_scale.typical_square_distance(features[mixed[: robust_scale.DISTANCE_ROWS]])
 
-    targets, center, spread = labels[firsts], 0.0, 1.0
-    cost_unit = 1.0
-    if settings.task == "regress":
-        column, everyone = targets[:, None], np.arange(len(targets))
-        middle = robust_scale.medians(column[chosen])
-        center, spread = (
-            float(middle[0]),
-            float(robust_scale.spreads(column, chosen, everyone, middle)[0]) or 1.0,
-        )
-        targets = scaled_targets(targets, center, spread)
+    total, open_cost = float(weights.sum()), "C" in settings.kind.parameters and settings.C is None
+    withstood = robust_scale.BREAKDOWN_SHARE * total if settings.scale or open_gamma or open_cost else None
+    targets, center, spread, cost_unit = labels[firsts], 0.0, 1.0, 1.0
+    if target == "number":
+        center, spread, by_target = robust_scale.target_scale(targets, weights, chosen)
+        targets = scaled_targets(targets, center, spread, robust_scale.LARGEST if settings.scale else 1e30)
+        withstood = by_target if settings.scale or open_cost else withstood
         # Regression's C is shared among the rows, and without --scale it is in the target's units.
-        cost_unit = float(weights.sum()) * (1.0 if settings.scale else spread)
-    radius, row_hash = distances / typical, hashes[firsts]
+        cost_unit = total * (1.0 if settings.scale else spread)
     return TrainingSet(
-        features,
-        targets,
-        weights,
-        radius,
-        row_hash,
-        classes,
-        whole,
-        scaling,
-        center,
-        spread,
-        gamma,
-        origin,
-        cost_unit,
+        features=features,
+        targets=targets,
+        weights=weights,
+        radius=distances / typical,
+        row_hash=hashes[firsts],
+        classes=classes,
+        whole=whole,
+        scaling=scaling,
+        target_center=center,
+        target_spread=spread,
+        gamma=gamma,
+        origin=origin,
+        cost_unit=cost_unit,
+        class_factors=class_factors(data, settings),
+        withstood=withstood,
+        group=None if data.groups is None else data.groups[firsts],
+        time=None if data.times is None else data.times[firsts],
     )
 
 
-def _canonical_order(hashes: Indices, labels: Indices | Floats, weights: Floats, classes: int) -> Indices:
-    present = np.flatnonzero(weights)
+def _canonical_order(keys: list[Numbers], weights: Floats, classes: int) -> Indices:
+    """The last two keys are the labels and the hashes."""
+    present, (labels, hashes) = np.flatnonzero(weights), keys[-2:]
+    if classes and len(keys) == 2:
+        order = present[np.argsort(hashes[present])]
+    else:
+        order = present[np.lexsort([key[present] for key in keys])]
     if not classes:
-        return present[np.lexsort((labels[present], hashes[present]))]
-    order = present[np.argsort(hashes[present])]
+        return order
     codes = labels[order].astype(np.int16)
     # Classes go by their mean hash, which unlike their code does not depend on their names.
     signature = np.bincount(codes, weights[order] * (hashes[order] >> np.uint64(44)))
     return order[np.argsort(np.argsort(np.argsort(signature)).astype(np.int16)[codes], kind="stable")]
 
 
-def _scaling(
-    features: Matrix, chosen: Indices, everyone: Indices, settings: Settings
-) -> tuple[Floats, Scaling]:
-    """The columns' medians, and the scaling."""
-    median, factor = robust_scale.medians(features[chosen]), np.ones(features.shape[1])
-    if settings.scale:
-        median, spread = robust_scale.without_far_rows(features, chosen, everyone, median)
-        if settings.task == "one-class":  # there, leaving a constant column's value is itself unusual
+def _scaled(
+    data: Dataset, chosen: Indices, rows: Indices, settings: Settings
+) -> tuple[Scaling, Matrix, Floats]:
+    """The scaling, `rows` under it, and their distances from the centre before any tail is compressed."""
+    kernel, sample = kernel_of(settings, None), data.features[chosen]
+    median, factor = robust_scale.medians(sample), np.ones(sample.shape[1])
+    estimated = settings.scale and not robust_scale.have_unit_length(sample)
+    if estimated:
+        median, (spread, varying, two_valued) = robust_scale.without_far_rows(
+            data.features, chosen, rows, median
+        )
+        # Beside numbers whose tails are compressed, a flag keeps its step of 1.
+        spread = np.where(two_valued & bool(kernel.parameters), 2 * spread, spread)
+        if settings.kind.target == "none":  # there, leaving a constant column's value is itself unusual
             spread = np.where(spread > 0, spread, np.where(np.abs(median) > 1e-300, np.abs(median), 1.0))
-        factor = robust_scale.factors(spread)
+        factor = np.where(data.schema.unscaled, 1.0, robust_scale.factors(spread))
+    largest = min(kernel.largest_value, robust_scale.LARGEST if settings.scale else np.inf)
+    scaling = Scaling(median, factor, largest)
+    features = scaling.apply(data.features, rows)
+    distances = np.sqrt(squared_norms(features))
     # Centring keeps rounding small and leaves most models unchanged. A one-class model with an unbounded
     # kernel is measured from the origin, and a polynomial changes too, so that is centred only with --scale.
-    keeps_origin = not settings.bounded and (
-        settings.task == "one-class" or (settings.kernel == "poly" and not settings.scale)
-    )
-    center = np.zeros_like(median) if keeps_origin else median
-    return median, Scaling(center, factor, kernel_of(settings, None).largest_value)
-
-
-def _check_magnitude(typical: float, measurable: bool, largest: float) -> None:
-    if not (measurable and 1e-25 < typical < largest / 100):
-        raise InputError(
-            "The values are too large or too small to be used as they are. Leave out --no-scale."
+    if not kernel.bounded and (settings.kind.target == "none" or (kernel.parameters and not settings.scale)):
+        scaling = Scaling(np.zeros_like(median), factor, largest + np.abs(median * factor) * settings.scale)
+        return scaling, scaling.apply(data.features, rows), distances
+    if estimated:
+        mostly_constant = (2 * varying < len(chosen)) & ~data.schema.unscaled
+        scaling = replace(
+            scaling, largest=np.minimum(largest, robust_scale.limits(features, mostly_constant))
         )
+        if kernel.parameters:
+            scaling = replace(scaling, knee=_KNEE, compressed=~(two_valued | data.schema.unscaled))
+        scaling.bound(features)
+    return scaling, features, distances

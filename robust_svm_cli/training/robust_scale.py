@@ -1,8 +1,10 @@
 """Estimates of the columns' centres and spreads, and of a kernel width, that wild rows cannot move."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from robust_svm_cli.arrays import Floats, Indices, Matrix, is_sparse, to_dense
+from robust_svm_cli.arrays import Floats, Indices, Mask, Matrix, is_sparse, to_dense
 from robust_svm_cli.kernels.functions import squared_norms
 from robust_svm_cli.method.problem import FAR
 from robust_svm_cli.model.scaling import Scaling
@@ -13,6 +15,10 @@ BREAKDOWN_SHARE = 0.2
 _CLIP = 3.0
 # A column's spread is at least this share of its typical deviation, or rare values would look wild.
 _FLOOR = 0.5
+# Two values of a mostly constant column that differ by this factor are not measurements of one kind.
+_ABSURD = 300.0
+# No scaled cell or target lies further out than this. So scores stay bounded whatever bad rows do to a spread.
+LARGEST = 1e4
 # A column that varies in fewer rows of a subsample than this is measured again on all rows.
 _FEWEST_DEVIATIONS = 5
 # Sort keys hold the column above the leading bits of a deviation.
@@ -21,6 +27,14 @@ _VALUE_BITS = 36
 _PIECE_VALUES = 2**21
 # The median distance among this many rows is within a few percent of that among all.
 DISTANCE_ROWS = 400
+
+
+class Spreads(NamedTuple):
+    """An entry for each column."""
+
+    spread: Floats  # a robust standard deviation; 0 for a constant column
+    varying: Indices  # how many of the measured rows differ from the centre
+    two_valued: Mask  # nearly all of those by the same amount, which is then twice the spread
 
 
 def representatives(weights: Floats, whole: bool, width: int) -> Indices:
@@ -42,12 +56,7 @@ def medians(sample: Matrix) -> Floats:
 
 
 def spreads(features: Matrix, chosen: Indices, everyone: Indices, center: Floats) -> Floats:
-    """A robust standard deviation for each column; 0 for a constant one."""
-    spread, varying = _clipped_spreads(features[chosen], center)
-    if len(chosen) < len(everyone) and (rare := np.flatnonzero(varying < _FEWEST_DEVIATIONS)).size:
-        for span in spans(len(rare), len(rare) // (1 + features.size // _PIECE_VALUES) + 1):
-            spread[rare[span]] = _clipped_spreads(features[:, rare[span]][everyone], center[rare[span]])[0]
-    return spread
+    return _measure(features, chosen, everyone, center).spread
 
 
 def factors(spread: Floats) -> Floats:
@@ -57,24 +66,67 @@ def factors(spread: Floats) -> Floats:
 
 def without_far_rows(
     features: Matrix, chosen: Indices, everyone: Indices, center: Floats
-) -> tuple[Floats, Floats]:
+) -> tuple[Floats, Spreads]:
     """Centres and spreads, measured again without the rows that the first measurement shows to be far."""
-    spread = spreads(features, chosen, everyone, center)
-    squares = squared_norms(Scaling(center, factors(spread), 1e30).apply(features, chosen))
+    first = _measure(features, chosen, everyone, center)
+    squares = squared_norms(Scaling(center, factors(first.spread), 1e30).apply(features, chosen))
     near = squares <= FAR**2 * np.median(squares)
     if near.all() or near.mean() < 1 - BREAKDOWN_SHARE:
-        return center, spread
+        return center, first
     center = medians(features[chosen[near]])
-    again, varying = _clipped_spreads(features[chosen[near]], center)
-    return center, np.where(varying >= _FEWEST_DEVIATIONS, again, spread)
+    again = _clipped_spreads(features[chosen[near]], center)
+    return center, Spreads(*map(np.where, [again.varying >= _FEWEST_DEVIATIONS] * 3, again, first))
 
 
-def _clipped_spreads(sample: Matrix, center: Floats) -> tuple[Floats, Indices]:
+def limits(scaled: Matrix, mostly_constant: Mask) -> Floats:
+    """Where to clip each scaled column.
+
+    The spread of a mostly constant column rests on few rows, so a few more can make its true values look
+    absurd. Such values are held just beyond the others, where they still tell their rows apart.
+    """
+    largest, cells = np.full(scaled.shape[1], LARGEST), scaled.data if is_sparse(scaled) else scaled
+    if not (mostly_constant.any() and cells.size and max(cells.max(), -cells.min()) > _ABSURD):
+        return largest
+    suspect = np.flatnonzero(mostly_constant & (to_dense(abs(scaled).max(axis=0)).ravel() > _ABSURD))
+    columns, values = _deviations(scaled[:, suspect], np.zeros(len(suspect)))
+    ordinary = np.ones(len(suspect))
+    np.maximum.at(ordinary, columns, np.abs(values) * (np.abs(values) <= _ABSURD))
+    largest[suspect] = _CLIP * ordinary
+    return largest
+
+
+def have_unit_length(sample: Matrix) -> bool:
+    """Such rows, as from TF-IDF or an embedding, share one scale already."""
+    squares = squared_norms(sample)
+    return sample.shape[1] > 2 and bool(np.sum(np.abs(squares - 1) < 0.02) > 0.75 * np.count_nonzero(squares))
+
+
+def target_scale(targets: Floats, weights: Floats, chosen: Indices) -> tuple[float, float, float]:
+    """The centre and spread of a regression's target, and the weight of bad rows that the spread withstands."""
+    center = medians(targets[chosen, None])
+    measured = _measure(targets[:, None], chosen, np.arange(len(targets)), center, distrust_large=False)
+    # Where most targets are equal, the spread is a median of the others.
+    withstood = min(BREAKDOWN_SHARE * weights.sum(), 0.4 * (weights @ (targets != center)))
+    return float(center[0]), float(measured.spread[0]) or 1.0, float(withstood)
+
+
+def _measure(
+    features: Matrix, chosen: Indices, everyone: Indices, center: Floats, distrust_large: bool = True
+) -> Spreads:
+    found = _clipped_spreads(features[chosen], center, distrust_large)
+    if len(chosen) < len(everyone) and (rare := np.flatnonzero(found.varying < _FEWEST_DEVIATIONS)).size:
+        for span in spans(len(rare), len(rare) // (1 + features.size // _PIECE_VALUES) + 1):
+            again = _clipped_spreads(features[:, rare[span]][everyone], center[rare[span]], distrust_large)
+            found.spread[rare[span]], found.two_valued[rare[span]] = again.spread, again.two_valued
+    return found
+
+
+def _clipped_spreads(sample: Matrix, center: Floats, distrust_large: bool = True) -> Spreads:
     size, width = sample.shape
     columns, deviations = _deviations(sample, center)
     counts = np.bincount(columns, minlength=width)
     if not deviations.size:
-        return np.zeros(width), counts
+        return Spreads(np.zeros(width), counts, counts > 0)
     shift = np.uint64(63 - _VALUE_BITS)
     keys = np.sort(
         columns.astype(np.uint64) << np.uint64(_VALUE_BITS) | np.abs(deviations).view(np.uint64) >> shift
@@ -86,13 +138,17 @@ def _clipped_spreads(sample: Matrix, center: Floats) -> tuple[Floats, Indices]:
         return np.maximum(((key & np.uint64(2**_VALUE_BITS - 1)) << shift).view(np.float64), 1e-307)
 
     # In a mostly constant column the quantile is 0, and the median of the other values takes its place.
-    typical = largest_but(counts // 2)
+    typical, low = largest_but(counts // 2), largest_but(3 * counts // 4)
     quantile = largest_but(np.minimum(counts // 2, int(BREAKDOWN_SHARE * size)))
+    two_valued = (counts > 0) & (low == largest_but(counts // 8))
+    if distrust_large:  # too small a spread is mended by `limits`, but too large a one mutes the column
+        outnumbered = (2 * counts < size) & (typical / _ABSURD > low)
+        typical, quantile = np.where(outnumbered, low, typical), np.where(outnumbered, low, quantile)
     with np.errstate(over="ignore"):
         clipped = np.clip(deviations / quantile[columns], -_CLIP, _CLIP)
     mean, square = (np.bincount(columns, power, width) / size for power in (clipped, clipped * clipped))
     spread = np.maximum(np.sqrt(np.maximum(square - mean**2, 0)) * quantile, _FLOOR * typical)
-    return np.where(counts > 0, spread, 0.0), counts
+    return Spreads(np.where(counts > 0, spread, 0.0), counts, two_valued)
 
 
 def _deviations(sample: Matrix, center: Floats) -> tuple[Indices, Floats]:

@@ -31,5 +31,4 @@ def test_probabilities_are_close_to_the_true_ones(flips, kernel):
 def test_probabilities_must_be_asked_for():
     model = RobustSVC(nu=0.3, mu=0, gamma=0.2).fit(*blobs())
     assert not hasattr(model, "predict_proba")
-    with pytest.raises(ValueError, match="probability=True"):
-        model.set_params(probability=True).predict_proba(blobs()[0])
+    assert hasattr(model.set_params(probability=True).fit(*blobs()), "predict_proba")

@@ -77,8 +77,10 @@ def test_many_classes_are_selected_for_on_a_few_of_them():
 
 
 def test_a_wide_search_ranks_the_listed_candidates_by_its_metric():
-    search = Search(wide=True, metric="auc", nu=(0.3, 0.6), mu=(0, 0.05), gamma=(0.01, 2))
-    training = train(dataset(*make_moons(200, noise=0.15, random_state=6)), Settings(), search=search)
+    search = Search(wide=True, nu=(0.3, 0.6), mu=(0, 0.05), gamma=(0.01, 2))
+    training = train(
+        dataset(*make_moons(200, noise=0.15, random_state=6)), Settings(metric="auc"), search=search
+    )
     scores = [row.score for row in training.selection.tried if row.score is not None]
     assert len(training.selection.tried) == 8
     assert scores == sorted(scores, reverse=True)
@@ -99,7 +101,7 @@ def test_metrics_match_scikit_learn(classes):
     assert metrics.balanced_accuracy(counts) == pytest.approx(
         reference.balanced_accuracy_score(labels, predicted, **given)
     )
-    assert metrics.f1(counts) == pytest.approx(
+    assert metrics.f1(counts, 1 if classes == 2 else None) == pytest.approx(
         reference.f1_score(labels, predicted, average=average, **given)
     )
     scores = rng.integers(9, size=200).astype(float)

@@ -1,0 +1,111 @@
+"""Class probabilities from held-out decision values.
+
+A label is modelled as drawn from softmax(slope * margins + offsets), or with some chance at random. That
+chance absorbs the wrong labels, and is left out of what is published.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from robust_svm_cli.arrays import Floats, Indices
+from robust_svm_cli.model import voting
+from robust_svm_cli.model.model import Model
+
+_NOISE = np.array([0.0, 0.01, 0.03, 0.06, 0.1, 0.2, 0.3, 0.4])
+# Noise must earn its place, in nats for each unit of it: left free, it would also explain honest overlap, and
+# the rows of a rare class. This is for two even classes, and grows as the rarest class shrinks.
+_PRICE_OF_NOISE = 40.0
+# Weak priors decide where held-out rows cannot. The slope is typical of a margin of 1.
+_USUAL_SLOPE, _SLOPE_PRECISION, _OFFSET_PRECISION = 1.2, 0.3, 2.0
+_LEAST_SLOPE = 0.05
+# Beyond this a margin says no more, and one wild row must not set the slope.
+_LARGEST_MARGIN = 3.0
+# More held-out rows than this no longer change a few numbers.
+ENOUGH_ROWS = 6000
+
+
+class Logistic(NamedTuple):
+    """Each has an entry for every one of several fits."""
+
+    slopes: Floats
+    offsets: Floats  # by classes
+    logits: Floats  # by classes by rows
+    likelihoods: Floats  # of each row's label
+
+
+def fit_logistic(
+    margins: Floats,
+    labels: Indices,
+    weights: Floats,
+    usual: Floats | None,
+    noise: Floats | float,
+    steps: int = 6,
+) -> Logistic:
+    """Newton's method on `margins`, fits by rows by classes. Offsets are drawn to `usual`; None keeps them 0."""
+    x = np.ascontiguousarray(np.clip(margins, -_LARGEST_MARGIN, _LARGEST_MARGIN).transpose(0, 2, 1))
+    (count, classes, size), noise = x.shape, np.reshape(noise, (-1, 1))
+    given, diagonal = (slice(None), labels, np.arange(size)), np.arange(classes + 1)
+    prior = np.append(_USUAL_SLOPE, np.zeros(classes) if usual is None else usual - usual.mean())
+    precision = np.append(_SLOPE_PRECISION, np.full(classes, 1e12 if usual is None else _OFFSET_PRECISION))
+    start = np.log(np.bincount(labels, weights, classes) + 1) * (usual is not None)
+    theta = np.tile(np.append(0.0, start - start.mean()), (count, 1))
+    while True:
+        logits = theta[:, :1, None] * x + theta[:, 1:, None]
+        chances = voting.softmax(logits)
+        own = (1 - noise) * chances[given]
+        likelihoods = own + noise / classes + 1e-300
+        if (steps := steps - 1) < 0:
+            return Logistic(theta[:, 0], theta[:, 1:], logits, likelihoods)
+        trusted = weights * own / likelihoods
+        apart, shares = x - (chances * x).sum(axis=1, keepdims=True), chances * trusted[:, None]
+        surplus = -shares
+        surplus[given] += trusted
+        gradient = np.column_stack([(trusted * apart[given]).sum(axis=1), surplus.sum(axis=2)])
+        hessian = np.empty((count, classes + 1, classes + 1))
+        hessian[:, 1:, 1:] = -shares @ chances.transpose(0, 2, 1)
+        hessian[:, 0, 1:] = hessian[:, 1:, 0] = (shares * apart).sum(axis=2)
+        hessian[:, 0, 0] = 0
+        curvature = np.column_stack([(shares * apart**2).sum(axis=(1, 2)), shares.sum(axis=2)])
+        hessian[:, diagonal, diagonal] += curvature + precision
+        step = np.linalg.solve(hessian, (gradient - precision * (theta - prior))[:, :, None])[:, :, 0]
+        theta += step / np.maximum(1, np.abs(step).max(axis=1, keepdims=True) / 2)
+        theta[:, 0] = np.maximum(theta[:, 0], 0)
+
+
+def calibrated(model: Model, margins: Floats, labels: Indices, weights: Floats, factors: Floats) -> Model:
+    """`weights` are the population's, and `factors` what training multiplied each class's by.
+
+    Without scaling the model must stay LIBSVM's, so there the boundary is not moved.
+    """
+    some = slice(None, None, 1 + len(labels) // (2 * ENOUGH_ROWS))
+    margins, labels, weights = margins[some], labels[some], weights[some] / weights[some].mean()
+    settings, classes = model.settings, len(model.classes)
+    if not settings.scale and not settings.class_weight:
+        # Two classes get a slope for each side, which makes up for the missing offset when one is rare.
+        sides = [margins[:, 1] <= 0, margins[:, 1] > 0] if classes == 2 else [True]
+        slopes = [_likeliest(margins, labels, weights * side, None)[0] for side in sides]
+        return replace(model, sharpness=np.resize(slopes, classes))
+    slope, offsets = _likeliest(margins, labels, weights, -np.log(factors))
+    # Between the two leading classes the margins are opposite, so their logits part at twice the slope.
+    gains, model = offsets / (2 * slope), replace(model, sharpness=np.full(classes, slope))
+    return model.shifted(gains) if settings.scale else replace(model, tilt=-gains)
+
+
+def uncalibrated(model: Model) -> Model:
+    """For data of which no row can be held out."""
+    return replace(model, sharpness=np.full(len(model.classes), _USUAL_SLOPE))
+
+
+def _likeliest(
+    margins: Floats, labels: Indices, weights: Floats, usual: Floats | None
+) -> tuple[float, Floats]:
+    classes = margins.shape[1]
+    noise = _NOISE[:: 1 + margins.size // 10**6]
+    fits = fit_logistic(
+        np.broadcast_to(margins, (len(noise), *margins.shape)), labels, weights, usual, noise, 16
+    )
+    rarity = (weights.sum() + classes) / (np.bincount(labels, weights, classes).min() + 1) / classes
+    best = int(np.argmax(np.log(fits.likelihoods) @ weights - _PRICE_OF_NOISE * rarity * noise))
+    return max(float(fits.slopes[best]), _LEAST_SLOPE), fits.offsets[best]

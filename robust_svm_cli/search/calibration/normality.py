@@ -1,0 +1,48 @@
+"""Where a one-class model draws its line. A large nu ranks rows well, but would flag that share of them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from robust_svm_cli.arrays import Floats
+from robust_svm_cli.model.model import Model
+from robust_svm_cli.training.fit import Fitted
+from robust_svm_cli.training.prepare import TrainingSet
+
+# Rows are flagged beyond the 85% quantile of remoteness, by this many times its distance from the median.
+_QUANTILES, _FENCE = (0.5, 0.85), 1.6
+# On few rows the quantiles are uncertain, by this over the root of their number.
+_DOUBT = 6.0
+_ENOUGH_ROWS = 20_000
+
+
+def with_fence(model: Model, sample: TrainingSet, fitted: Fitted) -> Model:
+    """Flag the share `contamination` of the training rows, or else those that stand apart from the rest."""
+    term = fitted.fits[0].term
+    gram, rows = fitted.space.gram, np.arange(0, len(sample), 1 + len(sample) // _ENOUGH_ROWS)
+    values, weights = gram.product(term.support, term.coef, rows), sample.weights[rows]
+    if (share := model.settings.contamination) is not None:
+        order = np.argsort(values)
+        flagged = int(weights[order].cumsum().searchsorted(share * weights.sum() * (1 + 1e-9), side="right"))
+        level = values[order[max(flagged - 1, 0) : flagged + 1]].mean()
+    else:
+        # A new row has no term of its own, so one copy's share of that is left out.
+        own = (
+            np.bincount(term.support, term.coef, len(sample))[rows]
+            * fitted.space.kernel.feature_norm(sample.features[rows]) ** 2
+        )
+        level = _fence(values - own / np.maximum(weights, 1), weights, model.settings.bounded)
+    rounding = 0.01 * model.expansion.precision  # rows on the line are inliers
+    return replace(
+        model,
+        expansion=replace(model.expansion, intercepts=np.array([min(rounding, abs(level) / 2) - level])),
+    )
+
+
+def _fence(values: Floats, weights: Floats, bounded: bool) -> float:
+    # An RBF's f falls like a Gaussian of the distance, so its logarithm is on the scale of that squared.
+    top = max(float(values.max()), 1e-300)
+    remoteness = -np.log(np.maximum(values / top, 1e-20)) if bounded else -values
+    middle, high = np.quantile(remoteness, _QUANTILES, weights=weights, method="inverted_cdf")
+    fence = high + (_FENCE + _DOUBT / np.sqrt(len(values))) * (high - middle)
+    return float(top * np.exp(-fence) if bounded else -fence)

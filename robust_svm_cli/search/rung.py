@@ -1,0 +1,146 @@
+"""One round of a search: the candidates that have been validated on one pool of rows."""
+
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from robust_svm_cli.arrays import Floats, Indices
+from robust_svm_cli.model.scaling import Pieces
+from robust_svm_cli.progress import Progress
+from robust_svm_cli.search.column_weights import Relevance
+from robust_svm_cli.search.cross_validation import hold_out
+from robust_svm_cli.search.grid import Candidate, Grid, Node
+from robust_svm_cli.search.scoring import ClassJudge, Goal, Judge, ValueJudge
+from robust_svm_cli.search.splitters import Fold
+from robust_svm_cli.search.subsample import Pool
+from robust_svm_cli.settings import Settings
+
+# A candidate's merit is mixed with that of its neighbours on the grid, each by this weight, against luck.
+_NEIGHBOURS = 0.15
+# In nats. A step must gain this much for the walk to go on.
+_PROGRESS, _MOST_STEPS = 1.0, 10
+
+
+class Tried(NamedTuple):
+    candidate: Candidate
+    score: float | None  # the metric on held-out rows; None if the candidate collapsed or was skipped
+    rows: int  # in the largest subsample that it was validated on
+
+
+class CrossFit:
+    """Column weights for each half of the folds, learnt without the rows that it holds out."""
+
+    def __init__(self, relevance: Relevance, folds: list[Fold]) -> None:
+        self.relevance, self.folds, self.half = relevance, folds, (len(folds) + 1) // 2
+        self._learnt: dict[bool, tuple[Floats, Pieces]] = {}
+
+    def for_fold(self, number: int) -> Pieces:
+        if (second := number >= self.half) not in self._learnt:
+            folds = self.folds[self.half :] if second else self.folds[: self.half]
+            theta = self.relevance.learn(np.min([fold.kept for fold in folds], axis=0))
+            self._learnt[second] = theta, self.relevance.weighted(theta)
+        return self._learnt[second][1]
+
+    def for_all(self) -> Pieces:
+        start = np.mean([theta for theta, _ in self._learnt.values()], axis=0)
+        return self.relevance.weighted(self.relevance.learn(self.relevance.sample.weights, start))
+
+
+class Rung:
+    def __init__(
+        self,
+        pool: Pool,
+        held_out: int,
+        grid: Grid,
+        weights: CrossFit | None,
+        goal: Goal,
+        settings: Settings,
+        progress: Progress,
+    ) -> None:
+        """It uses as many folds as hold out `held_out` rows."""
+        self.pool, self.grid, self.weights, self.goal = pool, grid, weights, goal
+        self.settings, self.progress = settings, progress
+        sample = self.sample = pool.sample
+        counts = np.cumsum([np.count_nonzero(fold.held) for fold in pool.folds])
+        self.folds = pool.folds[: 1 + int(counts.searchsorted(held_out))]
+        self.rows: Indices = np.concatenate([fold.held.nonzero()[0] for fold in self.folds])
+        held = np.concatenate([fold.held[fold.held > 0] for fold in self.folds])
+        self.judge: Judge = (ClassJudge if sample.classes else ValueJudge)(sample, self.rows, held, goal)
+        self.entered: set[Node] = set()
+        # Of the candidates that did not collapse:
+        self.nodes: list[Node] = []
+        self.decisions: list[Floats] = []
+        self.factors: list[Floats] = []
+        self.order: list[int] = []  # best first
+
+    def enter(self, nodes: list[Node], prune: bool = False) -> None:
+        """Validate those that are new, and rank everything again."""
+        new = sorted(set(nodes) - self.entered)
+        self.entered.update(new)
+        for _, alike in groupby(new, lambda node: node[:2]):
+            self._validate(list(alike), prune)
+        if not new or not self.nodes:
+            return
+        self.scores, self.merits = self.judge.mark(self.decisions, self.factors)
+        apart = np.abs(np.array(self.nodes)[:, None] - self.nodes)
+        pull = np.where((apart[:, :, 2:].sum(axis=2) <= 1) & ~apart[:, :, :2].any(axis=2), _NEIGHBOURS, 0)
+        # A far worse neighbour is no sign of luck, so what it can take away is bounded.
+        behind = np.clip(self.merits - self.merits[:, None], -10, 10)
+        self.steady = self.merits + (pull * behind).sum(axis=1) / (1 - _NEIGHBOURS + pull.sum(axis=1))
+        keys = [-self.steady] + [-self.scores] * self.goal.ranks
+        self.order = np.lexsort(keys).tolist()
+
+    @property
+    def leaders(self) -> list[Node]:
+        return [self.nodes[at] for at in self.order]
+
+    @property
+    def beats_guessing(self) -> bool:
+        return bool(self.order) and bool(self.merits.max() > self.judge.beyond_luck)
+
+    def walk(self) -> None:
+        """Follow the winner from neighbour to neighbour, past the edge of the first field if it leads there."""
+        for _ in range(_MOST_STEPS if self.order else 0):
+            best = self.merits.max()
+            self.enter(self.grid.neighbours(self.leaders[0]))
+            if self.merits.max() < best + _PROGRESS:
+                break
+
+    def consensus(self) -> Floats:
+        """The good candidates' mean decision values, for each row of the pool."""
+        belief, values = np.exp((self.steady - self.steady.max()) / 3), np.zeros_like(self.decisions[0])
+        for at in np.flatnonzero(belief > 0.01):
+            values += belief[at] / belief.sum() * np.clip(self.decisions[at], -3, 3)
+        by_row = np.zeros((len(self.sample), values.shape[1]))
+        by_row[self.rows] = values
+        return by_row
+
+    def table(self) -> dict[Node, Tried]:
+        rows = round(self.sample.weights.sum()) if self.sample.whole else len(self.sample)
+        scores = {self.nodes[at]: float(self.scores[at]) for at in self.order}
+        nodes = [*scores, *sorted(self.entered - scores.keys())]
+        return {node: Tried(self.grid.candidate(node), scores.get(node), rows) for node in nodes}
+
+    def _validate(self, nodes: list[Node], prune: bool) -> None:
+        candidates, parts = list(map(self.grid.candidate, nodes)), []
+        weights = self.weights if candidates[0].weighted else None
+        label = f"Choosing parameters on {len(self.sample):,} rows"
+        half = len(self.folds) if weights is None else weights.half
+        for first, folds in ((0, self.folds[:half]), (half, self.folds[half:]))[
+            : 1 + (half < len(self.folds))
+        ]:
+            sample = self.sample.balanced() if candidates[0].balanced else self.sample
+            factors = sample.weights / self.sample.weights
+            folds = [Fold(held * factors, kept * factors) for held, kept in folds]
+            sample = sample if weights is None else sample.cut_into(weights.for_fold(first))
+            held = hold_out(sample, list(candidates), self.settings, folds, self.progress, label, prune=prune)
+            parts.append(dict(zip(candidates, held.decisions, strict=True)))
+            candidates = [each for each in candidates if parts[-1][each] is not None]
+            if not candidates:
+                return
+        for node in nodes:
+            if (candidate := self.grid.candidate(node)) in candidates:
+                self.nodes.append(node)
+                self.decisions.append(np.concatenate([part[candidate] for part in parts]))
+                self.factors.append(sample.class_factors)
