@@ -100,7 +100,7 @@ class Rung:
         return bool(self.order) and bool(self.merits.max() > self.judge.beyond_luck)
 
     def walk(self) -> None:
-        """Follow the winner from neighbour to neighbour, past the edge of the first field if it leads there."""
+        """Follow the winner from neighbour to neighbour, past the first field's edge if need be."""
         for _ in range(_MOST_STEPS if self.order else 0):
             best = self.merits.max()
             self.enter(self.grid.neighbours(self.leaders[0]))

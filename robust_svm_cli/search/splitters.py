@@ -51,7 +51,7 @@ def folds_and_scheme(sample: TrainingSet, wanted: int) -> tuple[list[Fold], str]
 
 
 def units(sample: TrainingSet) -> Indices:
-    """A code from 0 for each row. Rows that share one are held out together, or memory would pass for skill."""
+    """A code from 0 for each row. Rows that share one are held out together, lest memory pass for skill."""
     if sample.group is not None:
         return np.unique(sample.group, return_inverse=True)[1]
     _, firsts, pattern = np.unique(sample.row_hash, return_index=True, return_inverse=True)

@@ -17,7 +17,7 @@ _CLIP = 3.0
 _FLOOR = 0.5
 # Two values of a mostly constant column that differ by this factor are not measurements of one kind.
 _ABSURD = 300.0
-# No scaled cell or target lies further out than this. So scores stay bounded whatever bad rows do to a spread.
+# No scaled cell or target lies further out, so scores stay bounded whatever bad rows do to a spread.
 LARGEST = 1e4
 # A column that varies in fewer rows of a subsample than this is measured again on all rows.
 _FEWEST_DEVIATIONS = 5
@@ -102,7 +102,7 @@ def have_unit_length(sample: Matrix) -> bool:
 
 
 def target_scale(targets: Floats, weights: Floats, chosen: Indices) -> tuple[float, float, float]:
-    """The centre and spread of a regression's target, and the weight of bad rows that the spread withstands."""
+    """The centre and spread of a regression's target, and the weight of bad rows that they withstand."""
     center = medians(targets[chosen, None])
     measured = _measure(targets[:, None], chosen, np.arange(len(targets)), center, distrust_large=False)
     # Where most targets are equal, the spread is a median of the others.

@@ -43,7 +43,7 @@ def fit_logistic(
     noise: Floats | float,
     steps: int = 6,
 ) -> Logistic:
-    """Newton's method on `margins`, fits by rows by classes. Offsets are drawn to `usual`; None keeps them 0."""
+    """Newton's method on `margins`, fits by rows by classes. Offsets are drawn to `usual`, or else 0."""
     x = np.ascontiguousarray(np.clip(margins, -_LARGEST_MARGIN, _LARGEST_MARGIN).transpose(0, 2, 1))
     (count, classes, size), noise = x.shape, np.reshape(noise, (-1, 1))
     given, diagonal = (slice(None), labels, np.arange(size)), np.arange(classes + 1)
