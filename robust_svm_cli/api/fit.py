@@ -1,7 +1,7 @@
 """Which model does this data give?"""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.model.model import Model
@@ -31,7 +31,7 @@ def fit(
     from robust_svm_cli.search.train import train
 
     if validation is not None:
-        search = replace(search or Search(), **dict[str, Any](validation=validation))
+        search = replace(search or Search(), validation=validation)
     training = train(data, settings, progress, search)
     warn_about(training.model, progress)
     return training
@@ -41,9 +41,9 @@ def warn_about(model: Model, progress: Progress) -> None:
     if model.validation and not model.validation.beats_guessing:
         found = model.validation
         progress.warn(
-            f"This model does no better than guessing: its {metric_title(found.metric)} on held-out rows is "
-            f"{number(found.score)}, against {number(found.baseline)}. The columns may say nothing about the "
-            "label, or the rows may be too few."
+            f"This model does no better than guessing: its {metric_title(found.metric)} on held-out rows, "
+            f"{number(found.score)}, is not clearly ahead of guessing's {number(found.baseline)}. "
+            "The columns may say little about the label, or the rows may be too few."
         )
     if model.converged:
         return

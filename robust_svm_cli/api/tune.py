@@ -31,7 +31,7 @@ def plan(settings: Settings, folds: int | None, **given: Any) -> tuple[Settings,
 def tune(
     data: Dataset, settings: Settings, progress: Progress, search: Search, validation: Dataset | None
 ) -> tuple[Training, list[Region]]:
-    """Also gives the region of each pair of classes, in which the candidates were placed."""
+    """Also gives the region of each pair of classes, in which the chosen candidate lies."""
     weights = row_weights(data, settings)
     nu, mu = max(search.nu, default=settings.nu), max(search.mu, default=settings.mu)
     check_solvable(data, weights, replace(settings, nu=nu, mu=mu))
@@ -39,4 +39,5 @@ def tune(
     if not training.selection.tried:
         cause = "One-class has no labels" if data.targets is None else "There are too few rows"
         progress.note(f"{cause} to validate on, so nothing was compared; the model has default parameters.")
-    return training, regions_of(data, weights, settings)
+    chosen = replace(settings, class_weight="balanced") if training.model.balanced else settings
+    return training, regions_of(data, row_weights(data, chosen), settings)

@@ -24,12 +24,8 @@ from robust_svm_cli.settings import Settings
 GIVEN = {"nu": 0.3, "mu": 0.05, "gamma": 0.2}
 
 
-def expected_failures(estimator):
-    reason = "both classes of a nu-SVM carry the same dual mass, so no class weight can silence one"
-    return {"check_class_weight_classifiers": reason} if isinstance(estimator, RobustSVC) else {}
-
-
 # Most parameters are given, because hundreds of full searches on random labels would take minutes.
+@pytest.mark.filterwarnings("ignore:This model does no better")
 @parametrize_with_checks(
     [
         RobustSVC(gamma=1.0, probability=True),
@@ -37,7 +33,6 @@ def expected_failures(estimator):
         RobustOneClassSVM(),
         RobustSVR(nu=0.5, mu=0.02, C=500.0, gamma=0.1),
     ],
-    expected_failed_checks=expected_failures,
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)

@@ -43,7 +43,7 @@ def tune(
         dataset = read(data, reading, settings, status)
         held_out = read_validation(validation, reading, dataset, settings, status)
         training, regions = api.tune(dataset, settings, status, search, held_out)
-        candidates = candidate_records(training, regions)
+        candidates = candidate_records(training)
         save(model := training.model, path)
         if plot:
             from robust_svm_cli.report.plots.region import plot_candidates
