@@ -24,13 +24,14 @@ def start(command, **streams):
         signal.signal(signal.SIGINT, previous)
 
 
-def test_ctrl_c_stops_a_fit_and_keeps_the_earlier_model():
-    Path("moons.joblib").write_text("earlier")
+def test_ctrl_c_stops_a_fit_and_keeps_the_earlier_model(cli):
+    cli(MOONS)
+    earlier = Path("moons.joblib").read_bytes()
     with start([*COMMAND, "tune", "moons.csv", "--folds", "100"]) as process:
         assert process.stderr.readline().startswith(b"note:")
         process.send_signal(signal.SIGINT)
         assert process.communicate() == (b"", b"")
-    assert process.returncode == 130 and Path("moons.joblib").read_text() == "earlier"
+    assert process.returncode == 130 and Path("moons.joblib").read_bytes() == earlier
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
