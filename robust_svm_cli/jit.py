@@ -1,14 +1,16 @@
 """How loops are compiled. Each layer keeps its own in one file, since Numba's cache watches only that.
 
-Loops run over whole slices from zero and avoid early exits, which is what lets LLVM vectorise them.
+Every user waits for the compiler once, so loops allocate nothing and call no part of NumPy. Unsigned indices
+and no early exits are what lets LLVM vectorise them.
 """
 
-from collections.abc import Callable
+import operator
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numba
 from llvmlite import ir
-from numba.extending import intrinsic
+from numba.extending import intrinsic, lower_builtin, models, register_jitable, register_model, type_callable
 
 
 def jit(function: Callable[..., Any]) -> Any:
@@ -19,21 +21,9 @@ def jit(function: Callable[..., Any]) -> Any:
         return numba.njit(**options)(function)
 
 
-def _float_intrinsic(name: str) -> Any:
-    """LLVM's own min or max: unlike Python's, a reduction over it is vectorised."""
-
-    def typed(_context: Any, left: Any, right: Any) -> Any:
-        def build(_target: Any, builder: Any, _signature: Any, values: Any) -> Any:
-            kind = values[0].type
-            function = builder.module.declare_intrinsic(name, [kind], ir.FunctionType(kind, [kind, kind]))
-            return builder.call(function, values)
-
-        return left(left, left), build
-
-    return intrinsic(typed)
-
-
-smaller, larger = _float_intrinsic("llvm.minnum"), _float_intrinsic("llvm.maxnum")
+def inner(function: Callable[..., Any]) -> Any:
+    """For a function that only compiled code calls: it compiles sooner without a way in from Python."""
+    return register_jitable(fastmath=True, error_model="numpy")(function)
 
 
 def _prefetch(_context: Any, array: Any, index: Any) -> Any:
@@ -50,3 +40,128 @@ def _prefetch(_context: Any, array: Any, index: Any) -> Any:
 
 
 prefetch: Any = intrinsic(_prefetch)
+
+
+# Vectors written out. On a few hundred values, LLVM's own loops spend longer on their ends than on the rest.
+
+LANES = 16
+
+
+class _Lanes(numba.types.Type):
+    """LANES floats. They take +, -, * and /, `smaller` and `larger`, with each other and with scalars."""
+
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(f"lanes({dtype})")
+
+
+@register_model(_Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: _Lanes) -> None:
+        super().__init__(manager, kind, ir.VectorType(manager.lookup(kind.dtype).get_value_type(), LANES))
+
+
+def _shuffled(builder: Any, vector: Any, places: Iterable[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), LANES)(list(places)))
+
+
+def _lanewise(emit: Callable[..., Any]) -> Any:
+    """Code for `emit(builder, *values)`, with every value converted to the type of the result."""
+
+    def build(target: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind, converted = signature.return_type, []
+        for value, own in zip(values, signature.args, strict=True):
+            if not isinstance(own, _Lanes):
+                value = target.cast(builder, value, own, getattr(kind, "dtype", kind))
+                if isinstance(kind, _Lanes):
+                    first = builder.insert_element(
+                        target.get_value_type(kind)(None), value, ir.IntType(32)(0)
+                    )
+                    value = _shuffled(builder, first, [0] * LANES)
+            converted.append(value)
+        return emit(builder, *converted)
+
+    return build
+
+
+def _define(operation: Any, instruction: str) -> None:
+    type_callable(operation)(lambda _: lambda a, b: a if isinstance(a, _Lanes) else None)
+    build = _lanewise(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=("fast",)))
+    for other in (_Lanes, numba.types.Number):
+        lower_builtin(operation, _Lanes, other)(build)
+
+
+for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
+    _define(getattr(operator, _name), _instruction)
+
+
+def _extreme(name: str) -> Callable[..., Any]:
+    def emit(builder: Any, left: Any, right: Any) -> Any:
+        kind = left.type
+        suffix = (
+            f"v{LANES}{kind.element.intrinsic_name}"
+            if isinstance(kind, ir.VectorType)
+            else kind.intrinsic_name
+        )
+        function = builder.module.declare_intrinsic(
+            f"{name}.{suffix}", (), ir.FunctionType(kind, [kind, kind])
+        )
+        return builder.call(function, [left, right], fastmath=("fast",))
+
+    return emit
+
+
+def _where_less(builder: Any, a: Any, b: Any, yes: Any, no: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", a, b), yes, no)
+
+
+# LLVM's own min and max: unlike Python's, they need no compiling, and a reduction over them is vectorised.
+_MIN, _MAX = _extreme("llvm.minnum"), _extreme("llvm.maxnum")
+smaller: Any = intrinsic(lambda _, a, b: (a(a, b), _lanewise(_MIN)))
+larger: Any = intrinsic(lambda _, a, b: (a(a, b), _lanewise(_MAX)))
+where_less: Any = intrinsic(lambda _, a, b, yes, no: (a(a, b, yes, no), _lanewise(_where_less)))
+
+
+def _filled(_context: Any, like: Any, value: Any) -> Any:
+    """`value` in every lane, at the precision of the array `like`."""
+    kind, build = _Lanes(like.dtype), _lanewise(lambda _, value: value)
+    return kind(like, value), lambda target, builder, _, given: build(target, builder, kind(value), given[1:])
+
+
+def _least(_context: Any, lanes: Any) -> Any:
+    def build(_target: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        (vector,) = values
+        for apart in (8, 4, 2, 1):
+            vector = _MIN(builder, vector, _shuffled(builder, vector, (k ^ apart for k in range(LANES))))
+        return builder.extract_element(vector, ir.IntType(32)(0))
+
+    return lanes.dtype(lanes), build
+
+
+def _address(target: Any, builder: Any, signature: Any, values: Any) -> Any:
+    kind = signature.args[0]
+    data = builder.gep(target.make_array(kind)(target, builder, values[0]).data, [values[1]])
+    return builder.bitcast(data, target.get_value_type(_Lanes(kind.dtype)).as_pointer())
+
+
+def _load(_context: Any, array: Any, place: Any) -> Any:
+    """The values from `place` on, in the memory of a contiguous array. Nothing checks that they exist."""
+
+    def build(target: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = target.get_value_type(signature.return_type)
+        return builder.load(_address(target, builder, signature, values), align=4, typ=kind)
+
+    return _Lanes(array.dtype)(array, numba.intp), build
+
+
+def _store(_context: Any, array: Any, place: Any, lanes: Any) -> Any:
+    def build(target: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[2], _address(target, builder, signature, values), align=4)
+
+    return numba.void(array, numba.intp, lanes), build
+
+
+filled: Any = intrinsic(_filled)
+least: Any = intrinsic(_least)
+load: Any = intrinsic(_load)
+store: Any = intrinsic(_store)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy import uintp
 
 from robust_svm_cli.arrays import Floats, Indices
 from robust_svm_cli.jit import jit, larger
@@ -86,3 +87,28 @@ def gather(matrix: Floats, rows: Indices, columns: Indices, out: Floats, places:
         source, target = matrix[rows[i]], out[places[i]]
         for j in range(columns.size):
             target[j] = source[np.uint64(columns[j])]
+
+
+@jit
+def add_products(
+    which: Indices, matrix: Floats, runs: Indices, coef: Floats, out: Floats, found: Any
+) -> None:
+    """out[b] += K_b @ coef[b] for the listed windows, passing over the zeros of `coef`."""
+    rows, factors = found
+    for n in range(which.size):
+        b, count = uintp(which[n]), 0
+        for run in range(2):
+            for k in range(runs[b, run, 2]):
+                factor = coef[b, uintp(runs[b, run, 0] + k)]
+                rows[uintp(count)], factors[uintp(count)] = runs[b, run, 1] + k, factor
+                count += factor != 0
+        for k in range(count, count + 4):
+            rows[k], factors[k] = 0, 0
+        for k in range(0, count, 4):  # four at a time, or storing the sums would be the limit
+            p, q, r, s = factors[k], factors[k + 1], factors[k + 2], factors[k + 3]
+            g, h, i, j = rows[k], rows[k + 1], rows[k + 2], rows[k + 3]
+            for run in range(2):
+                place, first = uintp(runs[b, run, 0]), uintp(runs[b, run, 1])
+                for c in range(first, first + uintp(runs[b, run, 2])):
+                    total = p * matrix[g, c] + q * matrix[h, c] + r * matrix[i, c] + s * matrix[j, c]
+                    out[b, place + c - first] += total

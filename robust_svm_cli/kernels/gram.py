@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices, Matrix, is_sparse, to_dense
+from robust_svm_cli.jit import LANES
 from robust_svm_cli.kernels import _loops, tiles
 from robust_svm_cli.kernels.functions import Kernel, Linear
 from robust_svm_cli.kernels.points import Points, dense_columns, lay_out
@@ -36,7 +37,7 @@ class Gram(ABC):
 
     @abstractmethod
     def product(self, columns: Indices, coef: Floats, rows: Indices | None = None) -> Floats:
-        """K[rows, columns] @ coef, for all rows by default."""
+        """K[rows, columns] @ coef, for all rows by default. `coef` may be a matrix."""
 
     @abstractmethod
     def take(self, rows: Indices) -> "Gram":
@@ -55,22 +56,7 @@ class Gram(ABC):
         """The same matrix at a higher precision, if there is one."""
         if self.rounding < 1e-12:
             return None
-        return made_whole(
-            self.in_float64(np.arange(len(self))), 0 if self.whole is None else 2 * self.whole.nbytes
-        )
-
-    @cached_property
-    def typical_norm(self) -> float:
-        return _middle(self.norms)
-
-    @cached_property
-    def spread(self) -> float:
-        """A typical distance between two different rows in feature space."""
-        sample = self.block(np.arange(0, len(self), 1 + len(self) // 24)).astype(np.float64)
-        squares = np.add.outer(sample.diagonal(), sample.diagonal()) - 2 * sample
-        squares = squares[squares > 0]
-        # The lower quartile, because one wild row in four spoils half of the pairs.
-        return float(np.sqrt(np.sort(squares)[len(squares) // 4])) if squares.size else self.typical_norm
+        return made_whole(self.in_float64(np.arange(len(self))), 0 if self.whole is None else np.inf)
 
 
 class LinearGram(Gram):
@@ -86,9 +72,13 @@ class LinearGram(Gram):
 
     def block(self, rows: Indices) -> Floats:
         chosen = self.features[rows].astype(np.float64, copy=False)
-        return np.ascontiguousarray(to_dense(chosen @ chosen.T.copy()))
+        out = square(len(rows), np.float64)
+        out[:] = to_dense(chosen @ chosen.T.copy())
+        return out
 
     def weights(self, columns: Indices, coef: Floats) -> Floats:
+        if coef.ndim > 1:
+            return self.features[columns].T @ coef
         if is_sparse(self.features):
             if 4 * len(columns) < len(self):
                 return coef @ self.features[columns]
@@ -99,7 +89,7 @@ class LinearGram(Gram):
 
     def product(self, columns: Indices, coef: Floats, rows: Indices | None = None) -> Floats:
         weights = self.weights(columns, coef)
-        if is_sparse(self.features):
+        if is_sparse(self.features) or coef.ndim > 1:
             if rows is not None and 4 * len(rows) < len(self):
                 return self.features[rows] @ weights
             return (self.features @ weights)[slice(None) if rows is None else rows]
@@ -124,7 +114,7 @@ class TiledGram(Gram):
 
     def block(self, rows: Indices) -> Floats:
         chosen = self.points.take(rows)
-        return tiles.matrix(chosen, chosen)
+        return tiles.matrix(chosen, chosen, square(len(rows), chosen.dense.dtype))
 
     def product(self, columns: Indices, coef: Floats, rows: Indices | None = None) -> Floats:
         left = self.points if rows is None else self.points.take(rows)
@@ -160,13 +150,15 @@ class StoredGram(TiledGram):
         stored, missing = np.flatnonzero(slots >= 0), np.flatnonzero(slots < 0)
         if not stored.size:
             return super().block(rows)
-        out = np.empty((len(rows), len(rows)), self.store.dtype)
+        out = square(len(rows), self.store.dtype)
         _loops.gather(self.store, slots[stored], rows, out, stored)
         out[np.ix_(missing, stored)] = out[np.ix_(stored, missing)].T
         out[np.ix_(missing, missing)] = super().block(rows[missing])
         return out
 
     def product(self, columns: Indices, coef: Floats, rows: Indices | None = None) -> Floats:
+        if coef.ndim > 1:
+            return super().product(columns, coef, rows)
         if rows is None or 2 * len(rows) > len(self):
             self.keep(columns)
         slots = self.slot[columns]
@@ -193,29 +185,44 @@ class _View(Gram):
     def take(self, rows: Indices) -> Gram:
         return _View(self.parent, self.rows[rows])
 
+    def in_float64(self, rows: Indices) -> Gram:
+        return self.parent.in_float64(self.rows[rows])
+
 
 class WholeGram(Gram):
+    """The full matrix of some rows of `source`."""
+
     whole: Floats
 
-    def __init__(self, values: Floats, tiled: Gram) -> None:
-        self.whole, self.tiled = values, tiled
-        self.norms, self.rounding = tiled.norms, tiled.rounding
+    def __init__(self, source: Gram, rows: Indices) -> None:
+        self.whole, self.source, self.rows = source.block(rows), source, rows
+        self.norms, self.rounding = source.norms[rows], source.rounding
 
     def block(self, rows: Indices) -> Floats:
-        out = np.empty((len(rows), len(rows)), self.whole.dtype)
+        out = square(len(rows), self.whole.dtype)
         _loops.gather(self.whole, rows, rows, out, np.arange(len(rows)))
         return out
 
     def product(self, columns: Indices, coef: Floats, rows: Indices | None = None) -> Floats:
-        out = np.zeros(len(self))
-        _loops.add_rows(self.whole, columns, coef, out, 0)
+        if coef.ndim == 1:
+            out = np.zeros(len(self))
+            _loops.add_rows(self.whole, columns, coef, out, 0)
+        else:
+            out = (coef.T.astype(self.whole.dtype) @ self.whole[columns]).T
         return out if rows is None else out[rows]
 
     def take(self, rows: Indices) -> Gram:
-        return WholeGram(self.block(rows), self.tiled.take(rows))
+        return WholeGram(self, rows)
 
     def in_float64(self, rows: Indices) -> Gram:
-        return self.tiled.in_float64(rows)
+        return self.source.in_float64(self.rows[rows])
+
+
+def square(size: int, dtype: Any) -> Floats:
+    """An empty matrix with a vector's worth of zeros behind it, since SMO reads rows in whole vectors."""
+    memory = np.empty(size * size + LANES, dtype)
+    memory[-LANES:] = 0
+    return memory[:-LANES].reshape(size, size)
 
 
 def _middle(values: Floats) -> float:
@@ -243,6 +250,6 @@ def _best_gram(points: Points, norms: Floats, source: tuple[Matrix, Indices], me
 
 def made_whole(gram: Gram, memory: float) -> Gram:
     """The same matrix held in full, if `memory` bytes allow."""
-    if gram.whole is not None or len(gram) ** 2 * 8 > memory:
+    if gram.whole is not None or len(gram) ** 2 * (8 if gram.rounding < 1e-12 else 4) > memory:
         return gram
-    return WholeGram(gram.block(np.arange(len(gram))), gram)
+    return WholeGram(gram, np.arange(len(gram)))

@@ -5,6 +5,8 @@
 over g = f + b, rho and eta. Each half step is exact, so J never rises, and eta takes finitely many values.
 """
 
+import numpy as np
+
 from robust_svm_cli.arrays import Floats
 from robust_svm_cli.method.problem import Problem, Solution
 from robust_svm_cli.method.stop import Stop
@@ -13,12 +15,12 @@ from robust_svm_cli.solver.state import State
 
 
 def dca(problem: Problem, eta: Floats, state: State, options: SolveOptions, stop: Stop) -> Solution:
-    """`state` holds alpha, so that each solve starts from the last."""
+    """Arrays have a row for each problem of a batch. `state` holds alpha, so a solve starts from the last."""
     while True:
         dual = problem.dual(eta)
-        kkt = solve(dual, state, options)  # the convex step: alpha for this eta
-        fit = problem.evaluate(dual, state.alpha, state.gradient, kkt.multipliers)  # b, rho, scores and J
-        new_eta = problem.update_eta(fit.scores, eta)  # drop the floor(mu m) worst rows
-        if stop(eta, new_eta, fit, kkt):  # eta repeats, f = 0, or a limit
-            return Solution(state, eta, fit, kkt, stop.settled, stop.history, len(stop.history))
-        eta = new_eta
+        solve(dual, state, options, stop.running)  # the convex step: alpha for this eta
+        fit = problem.evaluate(dual, state.alpha, state.gradient, state.multipliers)  # b, rho, scores and J
+        new_eta = problem.update_eta(fit.scores, eta, stop.running)  # drop the floor(mu m) worst rows
+        if stop(eta, new_eta, fit, state):  # in every problem eta repeats, f = 0, or a limit is reached
+            return Solution(state, eta, fit, stop.settled, stop.history, stop.shuns_far)
+        eta = np.where(stop.running[:, None], new_eta, eta)

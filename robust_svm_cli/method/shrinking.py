@@ -11,14 +11,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from robust_svm_cli.arrays import Floats, Indices
-from robust_svm_cli.kernels.gram import made_whole
+from robust_svm_cli.arrays import Floats, Indices, Mask
 from robust_svm_cli.method.dc import dca
 from robust_svm_cli.method.problem import Problem, Solution
-from robust_svm_cli.method.stop import Stop
+from robust_svm_cli.method.stop import Stop, barely_moves
 from robust_svm_cli.solver import kkt
-from robust_svm_cli.solver.decomposition import HEADROOM, KKTCheck, SolveOptions, Status, check_kkt
-from robust_svm_cli.solver.qp import Box
+from robust_svm_cli.solver.decomposition import HEADROOM, SolveOptions, check_kkt
+from robust_svm_cli.solver.qp import Box, margin
 from robust_svm_cli.solver.state import State
 
 _MOST_ROUNDS = 500
@@ -36,84 +35,92 @@ _REDUCTION, _GUIDED_TOLERANCE = 0.05, 0.1
 _TRUSTED_GAP = 0.4
 
 
-def descend(problem: Problem, state: State, eta: Floats, options: SolveOptions) -> Solution:
-    """`dca`, and if rounding misled its last step, that step taken back."""
-    run = dca(problem, eta, state, options, stop := Stop(problem, options))
-    if not stop.misled:
+def descend(
+    problem: Problem,
+    state: State,
+    eta: Floats,
+    options: SolveOptions,
+    earlier: Solution | None = None,
+    running: Mask | None = None,
+) -> Solution:
+    """`dca`, and where rounding misled its last step, that step taken back."""
+    run = dca(problem, eta, state, options, stop := Stop(problem, options, earlier, running))
+    if not stop.misled.any():
         return run
-    run = dca(problem, stop.last_eta, state, options, Stop(problem, replace(options, max_steps=1)))
-    return replace(run, settled=True, history=stop.history[:-1] + run.history, steps=len(stop.history))
+    state.steps = state.steps - stop.misled
+    again = Stop(problem, replace(options, max_steps=0), run, stop.misled)
+    run = dca(problem, np.where(stop.misled[:, None], stop.last_eta, run.eta), state, options, again)
+    return replace(run, settled=run.settled | stop.misled)
 
 
 def converge(
-    problem: Problem, state: State, eta: Floats, options: SolveOptions, guide: Floats | None = None
+    problem: Problem,
+    state: State,
+    eta: Floats,
+    options: SolveOptions,
+    guide: Floats | None = None,
+    earlier: Solution | None = None,
 ) -> Solution:
-    """`dca`, after bringing a large problem close.
+    """`descend`, after bringing a large problem close.
 
     `guide` estimates the final gradient. Just after the coefficients have jumped, the true one would point
     at rows that need not move.
     """
-    steps, stop = 0, Stop(problem, options)
+    running = None if earlier is None else ~earlier.failed
     is_large = state.gram.whole is None and not options.sweeps(state.gram)
     for _ in range(_MOST_ROUNDS if is_large else 0):
         qp = problem.dual(eta)
-        state.alpha = qp.box.repair(state.alpha, state.gradient, qp.totals)
+        qp.box.repair(state.alpha, state.gradient, qp.totals)
         if guide is None:
-            check = check_kkt(qp, state, options)
-        else:
-            multipliers = qp.multipliers(guide)
-            unit = qp.unit * (abs(qp.margin(multipliers)) if qp.can_collapse else 1)
-            check = KKTCheck(None, multipliers, unit, unit * _GUIDED_TOLERANCE / _REDUCTION)
-        if check.status in (Status.COLLAPSED, Status.OUT_OF_WORK) or check.unit <= 0:
-            break
-        dropping = None
-        if check.gap <= _TRUSTED_GAP * check.unit and steps + 1 < options.max_steps:
-            fit = problem.evaluate(qp, state.alpha, state.gradient, check.multipliers)
-            new_eta = problem.update_eta(fit.scores, eta)
-            if check.status is Status.SOLVED and stop.barely_moves(eta, new_eta, fit, check):
+            if not check_kkt(qp, state, options, np.arange(1)).size and not state.solved[0]:
                 break
-            dropping = np.where(new_eta != eta, np.inf, problem.nearness_to_dropping(fit.scores, new_eta))
-        elif check.status is Status.SOLVED:
+        else:
+            state.multipliers, state.solved = qp.multipliers(guide), np.zeros(1, bool)
+            state.unit = qp.unit * (abs(margin(state.multipliers)) if qp.can_collapse else np.ones(1))
+            state.gap = state.unit * _GUIDED_TOLERANCE / _REDUCTION
+        if (unit := float(state.unit[0])) <= 0:
+            break
+        dropping, gap = None, float(state.gap[0]) / unit
+        if gap <= _TRUSTED_GAP and (state.steps + 1 < options.max_steps).all():
+            fit = problem.evaluate(qp, state.alpha, state.gradient, state.multipliers)
+            new_eta = problem.update_eta(fit.scores, eta)
+            if state.solved[0] and barely_moves(problem, eta, new_eta, fit, state, options)[0]:
+                break
+            dropping = np.where(new_eta != eta, np.inf, problem.nearness_to_dropping(fit.scores, new_eta))[0]
+        elif state.solved[0]:
             break
 
-        rows, fits_whole = _rows_in_doubt(qp.box, state, guide, check, dropping)
-        part = state.restricted(rows)
-        if fits_whole:
-            part.gram = made_whole(part.gram, options.memory / 2)
-        inner = replace(
-            options,
-            tolerance=max(HEADROOM * options.tolerance, _REDUCTION * check.gap / check.unit),
-            max_steps=1 if dropping is None else options.max_steps - steps,
-            exact=False,
-        )
-        own = problem.restricted(rows, eta, part.alpha, check.unit)
-        run = (converge if len(rows) < 0.8 * len(eta) else descend)(own, part, eta[rows], inner)
+        rows, fits_whole = _rows_in_doubt(qp.box.of(0), state, guide, dropping)
+        part = state.restricted(rows, options.memory / 2 if fits_whole else 0)
+        tolerance = max(HEADROOM * options.tolerance, _REDUCTION * gap)
+        inner = replace(options, tolerance=tolerance, max_steps=0 if dropping is None else options.max_steps)
+        own = problem.restricted(rows, eta, part.alpha, unit)
+        run = (converge if len(rows) < 0.8 * eta.size else descend)(own, part, eta.take(rows, axis=1), inner)
         state.absorb(rows, run.state)
-        eta, steps, guide = eta.copy(), steps + run.steps - 1, None
-        eta[rows] = run.eta
-    run = descend(problem, state, eta, replace(options, max_steps=options.max_steps - steps))
-    return replace(run, steps=steps + run.steps)
+        eta, guide = eta.copy(), None
+        eta[0, rows] = run.eta[0]
+    return descend(problem, state, eta, options, earlier, running)
 
 
 def _rows_in_doubt(
-    box: Box, state: State, guide: Floats | None, check: KKTCheck, dropping: Floats | None
+    box: Box, state: State, guide: Floats | None, dropping: Floats | None
 ) -> tuple[Indices, bool]:
     """The next focus, and whether to form its matrix. `dropping` is infinite for rows that change places."""
-    size, gradient = len(state.gram), state.gradient if guide is None else guide
-    urgency = kkt.violations(box, state.alpha, gradient, check.multipliers)
+    size, alpha, gradient = len(state.gram), state.alpha[0], (state.gradient if guide is None else guide)[0]
+    urgency = kkt.violations(box, alpha, gradient, state.multipliers[0])
     violators = int(np.count_nonzero(urgency >= 0))
     wanted = (1 + _SPARE_SHARE) * violators + _SPARE_ROWS
     if guide is not None:
-        near = int(np.count_nonzero(urgency > -_GUIDE_ERROR * check.unit))
-        wanted = max(wanted, near, _GUIDE_MISSES * int(np.count_nonzero(state.alpha)))
+        near = int(np.count_nonzero(urgency > -_GUIDE_ERROR * state.unit[0]))
+        wanted = max(wanted, near, _GUIDE_MISSES * int(np.count_nonzero(alpha)))
     if dropping is not None:
         wanted += _ROWS_PER_SWAP * int(np.count_nonzero(dropping == np.inf))
     # Free variables are solved for again and again, so their matrix repays itself at any size.
-    free = np.count_nonzero((state.alpha > box.lower) & (state.alpha < box.upper))
+    free = np.count_nonzero((alpha > box.lower) & (alpha < box.upper))
     whole = max(state.gram.whole_rows, (1 + _SPARE_SHARE) * free + _SPARE_ROWS)
     count = int(min(wanted, max(_LARGEST_SHARE * size, whole)))
 
-    kkt.favour_ends(urgency, box, state.alpha, gradient, count if violators > count else 0)
+    kkt.favour_ends(urgency, box, alpha, gradient, count if violators > count else 0)
     doubt = urgency.reshape(-1, size).max(axis=0)
     if dropping is not None:
         doubt = np.maximum(doubt, dropping)

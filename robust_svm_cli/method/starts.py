@@ -4,18 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from robust_svm_cli.kernels.gram import WHOLE_ROWS, Gram, made_whole
+from robust_svm_cli.arrays import Floats, Indices
+from robust_svm_cli.kernels.gram import WHOLE_ROWS, made_whole
+from robust_svm_cli.kernels.windows import Windows
 from robust_svm_cli.method.problem import Problem, Solution, Start
 from robust_svm_cli.method.shrinking import converge, descend
-from robust_svm_cli.solver.decomposition import SolveOptions, Status
+from robust_svm_cli.solver.decomposition import SolveOptions
 from robust_svm_cli.solver.state import State
 
 # The tolerance while eta still moves: exact solves would be wasted on it.
 LOOSE = 0.05
 # Enough for a fit that only ranks the rows.
 _GLANCE = 0.3
-# A quarter of this many rows can still tell a good start from a bad one.
-_COARSEN_FROM = 1000
 # Each coarser level has a quarter of the rows, so that all of them together add a fifteenth to the cost.
 _COARSENING = 4
 # A class is not thinned below this.
@@ -28,86 +28,100 @@ _SURELY_COLLAPSED = 5000
 _LEAST_WORK = 3000
 
 
-def best_of_starts(problem: Problem, gram: Gram, options: SolveOptions) -> Solution:
+def best_of_starts(problem: Problem, windows: Windows, options: SolveOptions) -> Solution:
     settled = max(_ROUGHLY_SETTLED, options.settled)
     rough = replace(options, tolerance=max(LOOSE, options.tolerance), settled=settled, exact=False)
-    if len(gram) <= WHOLE_ROWS:
-        gram = made_whole(gram, options.memory)
-    runs = []
-    if options.sweeps(gram):  # with about as many columns as rows, a subsample says little
-        runs += _from_smoother(problem, gram, rough, 0.0)
-    elif len(gram) > _COARSEN_FROM:
-        runs += _from_coarser(problem, gram, rough)
-    if _is_unusable(runs, problem):
-        runs += _run_starts(problem, gram, rough)
-    if all(run.collapsed for run in runs) and options != rough:
-        runs += _from_smoother(problem, gram, rough, 0.5)
-    best = min(runs, key=lambda run: (run.collapsed, run.fit.objective))
-    if best.collapsed or options == rough:
+    best, size = None, problem.weights.shape[1]
+    if options.sweeps(windows.gram):  # with about as many columns as rows, a subsample says little
+        best = _from_smoother(problem, windows, rough, 0.0) if problem.budget.any() else None
+    elif windows.gram.whole is None and size > WHOLE_ROWS:
+        best = _from_coarser(problem, windows, rough)
+    if (
+        best is None
+        or (best.failed[0] and len(best.eta[0]) < _SURELY_COLLAPSED)
+        or _above_ceiling(best, problem)
+    ):
+        best = _run_starts(problem, windows, rough)
+    if options == rough:
         return best
-    rest = replace(options, max_steps=options.max_steps - best.steps + 1)
-    final = converge(problem, best.state, best.eta, replace(rest, exact=False))
-    steps = best.steps + final.steps - 1
-    if options.exact and final.converged:  # OSQP is costly, so it waits until eta has settled
-        last = descend(
-            problem, final.state, final.eta, replace(rest, max_steps=options.max_steps - steps + 1)
-        )
-        final, steps = replace(last, history=final.history[:-1] + last.history), steps + last.steps - 1
-        if last.fit.no_better_than_zero:  # what is left of f is the rounding of wild rows
-            final.kkt = last.kkt._replace(status=Status.COLLAPSED)
-    # Loose values of J are upper bounds, so they belong before the exact ones only while they are higher.
-    earlier = [value for value in np.minimum.accumulate(best.history[:-1]) if value > final.history[0]]
-    return replace(final, history=earlier + final.history, steps=steps)
+    if (which := (best.failed & (problem.budget > 0)).nonzero()[0]).size:
+        rescued = _from_smoother(problem[which], windows[which], rough, 0.5)
+        best = _better(best, which, rescued) if best.eta.shape[1] == size else rescued
+    if best.failed.all():
+        return best
+    best = converge(problem, best.state, best.eta, replace(options, exact=False), earlier=best)
+    if options.exact and best.converged.any():  # OSQP is costly, so it waits until eta has settled
+        best = descend(problem, best.state, best.eta, options, best, best.converged)
+        # What is left of f there is the rounding of wild rows.
+        best.state.collapsed = best.state.collapsed | (best.fit.no_better_than_zero & best.state.solved)
+    return best
 
 
-def _is_unusable(runs: list[Solution], problem: Problem) -> bool:
-    if runs and runs[0].collapsed:
-        return len(runs[0].eta) < _SURELY_COLLAPSED
-    return not runs or runs[0].fit.objective > problem.ceiling
+def _above_ceiling(run: Solution, problem: Problem) -> bool:
+    return problem.ceiling is not None and bool((run.fit.objective > problem.ceiling).any())
 
 
-def _from_coarser(problem: Problem, gram: Gram, options: SolveOptions) -> list[Solution]:
-    coarse_problem, rows = problem.coarsened(_COARSENING, _FEWEST_ROWS)
-    coarse = best_of_starts(coarse_problem, gram.take(rows), options)
-    if coarse.collapsed:
-        return [coarse]
-    alpha, shuns_far = coarse.alpha_by_row(), coarse.shuns_far
-    del coarse  # and with it a quarter of the data
-    start = problem.start_from(gram.product(rows[alpha != 0], alpha[alpha != 0]), shuns_far)
-    return [_run(problem, gram, start, options, guided=True)]
+def _better(best: Solution, which: Indices, rival: Solution) -> Solution:
+    """`best`, with the `rival` runs of the problems `which` wherever they have a lower J."""
+    wins = ~rival.failed & (best.failed[which] | (rival.fit.objective < best.fit.objective[which]))
+    if len(which) == len(best.eta) and wins.all():
+        return rival
+    return best.merged(which[wins], rival[wins]) if wins.any() else best
 
 
-def _from_smoother(problem: Problem, gram: Gram, options: SolveOptions, further: float) -> list[Solution]:
+def _from_coarser(problem: Problem, windows: Windows, options: SolveOptions) -> Solution:
+    """If the coarser fit fails, that is what is returned."""
+    coarser, rows = problem.coarsened(_COARSENING, _FEWEST_ROWS)
+    gram = made_whole(windows.gram.take(rows), options.memory if len(rows) <= WHOLE_ROWS else 0)
+    coarse = best_of_starts(coarser, windows.all_of(gram, coarser.split), options)
+    if coarse.failed[0]:
+        return coarse
+    alpha, shuns_far = coarse.alpha_by_row()[0], bool(coarse.shuns_far)
+    del coarse, gram  # and with them a quarter of the data
+    start = problem.start_from(windows.gram.product(rows[alpha != 0], alpha[alpha != 0])[None], shuns_far)
+    return _run(problem, windows, start, options, guided=True)
+
+
+def _from_smoother(problem: Problem, windows: Windows, options: SolveOptions, further: float) -> Solution:
     """Start from the margins of a fit with a larger nu, which does not collapse so easily."""
-    if not problem.budget:
-        return []
-    run = best_of_starts(problem.smoothed(further), gram, replace(options, tolerance=_GLANCE, max_steps=1))
-    if run.collapsed:
-        return []
-    start = problem.start_from(run.fit.values, shuns_far=True)
-    return [converge(problem, run.state, start.eta, options, run.state.gradient.copy())]
+    run = best_of_starts(problem.smoothed(further), windows, replace(options, tolerance=_GLANCE, max_steps=1))
+    if run.failed.all():
+        return run
+    eta, guide = problem.start_from(run.fit.values, shuns_far=True).eta, run.state.gradient.copy()
+    return replace(converge(problem, run.state, eta, options, guide), shuns_far=np.ones(len(problem), bool))
 
 
-def _run_starts(problem: Problem, gram: Gram, options: SolveOptions) -> list[Solution]:
+def _run_starts(problem: Problem, windows: Windows, options: SolveOptions) -> Solution:
     """A start that needs far more work than a successful one is stuck near f = 0, and is cut short."""
-    runs, allowance = [], options.work / 2
-    for start in problem.starts(gram):
-        runs.append(_run(problem, gram, start, replace(options, work=allowance)))
-        if not runs[-1].collapsed and problem.ceiling == np.inf:
-            allowance = min(allowance, 2 * runs[-1].state.work + _LEAST_WORK)
-    return runs
+    starts, allowance = problem.starts(windows), np.full(len(problem), options.work / 2)
+    best = _run(problem, windows, starts[0], replace(options, work=allowance))
+    for number, start in enumerate(starts[1:], 1):
+        if problem.ceiling is None:
+            allowance = np.minimum(
+                allowance, np.where(best.failed, np.inf, 2 * best.state.work + _LEAST_WORK)
+            )
+        is_new = np.all([(start.eta != earlier.eta).any(axis=1) for earlier in starts[:number]], axis=0)
+        if (which := is_new.nonzero()[0]).size:
+            own = Start(
+                start.eta[which], None if start.values is None else start.values[which], start.shuns_far
+            )
+            some = (problem, windows) if is_new.all() else (problem[which], windows[which])
+            best = _better(best, which, _run(*some, own, replace(options, work=allowance[which])))
+    return best
 
 
-def _run(problem: Problem, gram: Gram, start: Start, options: SolveOptions, guided: bool = False) -> Solution:
+def _run(
+    problem: Problem, windows: Windows, start: Start, options: SolveOptions, guided: bool = False
+) -> Solution:
     qp = problem.dual(start.eta)
-    zero = np.zeros(len(qp.rows))
-    state = State(gram, qp.rows, zero.copy(), qp.gradient(np.zeros(len(gram))), zero)
-    guide = None if start.values is None else qp.gradient(start.values)
+    state = State.at_zero(windows, qp)
+    guide: Floats | None = None if start.values is None else qp.gradient(start.values)
     if guide is not None:
         state.alpha = qp.fill(guide)
     # A descent that must stay under a ceiling takes only exact steps, unless its result is checked.
-    if not guided and problem.ceiling < np.inf:
+    if not guided and problem.ceiling is not None:
         run = descend(problem, state, start.eta, options)
     else:
         run = converge(problem, state, start.eta, options, guide if guided else None)
-    return replace(run, shuns_far=start.shuns_far)
+    run.shuns_far = np.full(len(problem), start.shuns_far)
+    return run

@@ -1,10 +1,13 @@
 """When the DC algorithm stops. In exact arithmetic that is simply when eta repeats."""
 
+from itertools import accumulate
+
 import numpy as np
 
-from robust_svm_cli.arrays import Floats
-from robust_svm_cli.method.problem import Evaluation, Problem
-from robust_svm_cli.solver.decomposition import KKTCheck, SolveOptions, Status
+from robust_svm_cli.arrays import Floats, Mask
+from robust_svm_cli.method.problem import Evaluation, Problem, Solution
+from robust_svm_cli.solver.decomposition import SolveOptions
+from robust_svm_cli.solver.state import State
 
 # Rows that tie are left as they are while they make up no more than this share of the dropped weight.
 _FEW = 0.005
@@ -13,29 +16,58 @@ _NOISE = 20
 
 
 class Stop:
-    def __init__(self, problem: Problem, options: SolveOptions) -> None:
-        self.problem, self.options = problem, options
-        self.history: list[float] = []
-        self.seen: set[int] = set()  # scores that tie within the tolerance could send eta in a circle
-        self.misled = self.settled = False
+    """For a new run, or to take up the problems `running` of an `earlier` one at its last eta."""
 
-    def __call__(self, eta: Floats, new_eta: Floats, fit: Evaluation, kkt: KKTCheck) -> bool:
-        if self.history and not self.problem.bounded and self.problem.inherited is None:
-            # A wild row's score can be mere rounding, and then the step that it decided raises J.
-            last = self.history[-1]
-            self.misled = fit.objective - last > _NOISE * self.options.tolerance * abs(last) + 1e-12
-            if self.misled:
-                return True
-        self.last_eta: Floats = eta
-        self.history.append(fit.objective)
-        self.seen.add(hash(eta.tobytes()))
-        self.settled = hash(new_eta.tobytes()) in self.seen or self.barely_moves(eta, new_eta, fit, kkt)
-        return self.settled or kkt.status is not Status.SOLVED or len(self.history) >= self.options.max_steps
+    def __init__(
+        self,
+        problem: Problem,
+        options: SolveOptions,
+        earlier: Solution | None = None,
+        running: Mask | None = None,
+    ) -> None:
+        count, size = problem.weights.shape
+        self.problem, self.options, self.misled = problem, options, np.zeros(count, bool)
+        self.running = ~self.misled if running is None else running
+        self.settled = self.misled if earlier is None else earlier.settled
+        self.shuns_far = self.misled if earlier is None else earlier.shuns_far
+        self.history = np.fromiter([()] * count, object) if earlier is None else earlier.history.copy()
+        # Scores that tie within the tolerance could send eta in a circle, which its fingerprints show.
+        self.marks, self.seen = np.sqrt(np.arange(size) + np.pi), np.empty((0, count))
+        self.last_eta: Floats = problem.weights
+        self.last_objective: Floats | None = None
 
-    def barely_moves(self, eta: Floats, new_eta: Floats, fit: Evaluation, kkt: KKTCheck) -> bool:
-        moved, dropped = np.abs(new_eta - eta).sum() / 2, self.problem.dropped(new_eta)
-        if moved <= self.options.settled * dropped + 1e-9:
-            return True
-        # Among very many rows some always tie within the tolerance, and would trade places for ever.
-        tie = 2 * self.options.tolerance * kkt.unit
-        return bool(moved <= _FEW * dropped and np.ptp(fit.scores[new_eta != eta]) <= tie)
+    def __call__(self, eta: Floats, new_eta: Floats, fit: Evaluation, state: State) -> bool:
+        problem, running, last = self.problem, self.running, self.last_objective
+        if not problem.bounded and problem.inherited is None:
+            if last is not None:  # a wild row's score can be mere rounding, and mislead a step
+                rose = running & (fit.objective - last > _NOISE * self.options.tolerance * abs(last) + 1e-12)
+                self.misled, running = self.misled | rose, running & ~rose
+            self.last_eta = np.where(running[:, None], eta, self.last_eta)
+        (which,) = running.nonzero()
+        for number, value in zip(which.tolist(), fit.objective[which].tolist(), strict=True):
+            past = self.history[number]
+            if (
+                last is None
+            ):  # looser values of J are upper bounds, and belong here only while they are higher
+                past = tuple(old for old in accumulate(past[:-1], min) if old > value)
+            self.history[number] = (*past, value)
+        self.seen, self.last_objective = np.vstack([self.seen, np.vecdot(eta, self.marks)]), fit.objective
+        repeats = (self.seen == np.vecdot(new_eta, self.marks)).any(axis=0)
+        if not repeats.all():
+            repeats |= barely_moves(problem, eta, new_eta, fit, state, self.options)
+        self.settled = np.where(running, repeats, self.settled)
+        self.running = running & ~repeats & state.solved & (state.steps + 1 < self.options.max_steps)
+        state.steps = state.steps + self.running
+        return not self.running.any()
+
+
+def barely_moves(
+    problem: Problem, eta: Floats, new_eta: Floats, fit: Evaluation, state: State, options: SolveOptions
+) -> Mask:
+    moved, dropped = np.abs(new_eta - eta).sum(axis=1) / 2, problem.dropped(new_eta)
+    still = moved <= options.settled * dropped + 1e-9
+    # Among very many rows some always tie within the tolerance, and would trade places for ever.
+    for number in (~still & (moved <= _FEW * dropped)).nonzero()[0]:
+        traded = fit.scores[number, new_eta[number] != eta[number]]
+        still[number] = np.ptp(traded) <= 2 * options.tolerance * state.unit[number]
+    return still

@@ -1,32 +1,34 @@
 """Held-out decision values for many candidates.
 
-A fold is held out by giving its rows no weight. So all folds share one kernel matrix, and candidates that
-differ in nu, mu or C start from one another's solutions.
+A fold is held out by giving its rows no weight, so all folds share one kernel matrix. Candidates with one
+gamma and mu form a line, along which each starts from the last one's solution. The folds, lines and pairs of
+classes of one gamma go down their lines together, as one batch.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
 
 import numpy as np
 
-from robust_svm_cli.arrays import Floats, Indices
-from robust_svm_cli.kernels.gram import WHOLE_ROWS, made_whole
+from robust_svm_cli.arrays import Floats, Indices, Mask
+from robust_svm_cli.kernels.gram import Gram
 from robust_svm_cli.model import voting
-from robust_svm_cli.parallel import run_tasks
+from robust_svm_cli.model.decision import class_machines
+from robust_svm_cli.parallel import run_tasks, share, spans
 from robust_svm_cli.progress import Progress
 from robust_svm_cli.search.splitters import Fold
-from robust_svm_cli.search.warm_path import WarmPath
+from robust_svm_cli.search.warm_path import Step, WarmPaths
 from robust_svm_cli.settings import Settings
-from robust_svm_cli.training.fit import for_each_core
+from robust_svm_cli.training.batches import Machines, Shared, memory_of_a_core
 from robust_svm_cli.training.params import Params
 from robust_svm_cli.training.prepare import TrainingSet
-from robust_svm_cli.training.space import Space, Term, space_for
+from robust_svm_cli.training.space import space_for
 
 # A line is given up once its error is this many standard errors above its own best.
 _HOPELESS = 1.5
-# Held-out values may be rounded as much as the loose fits behind them are.
-_TOLERANCE = 0.05
+# Held-out rows are scored in pieces of about this many values.
+_PIECE_VALUES = 2**22
 
 
 @dataclass(frozen=True)
@@ -50,16 +52,14 @@ def hold_out(
 ) -> HeldOut:
     """Fit each candidate in each fold, and score the rows that the fold holds out.
 
-    Candidates should be ordered by gamma, then mu, then from the smoothest to the most flexible. Those with
-    one gamma and mu form a line, and with `prune` a line ends where it has become hopeless.
-    `as_margins` gives a column for each class, in place of one for each of very many pairs.
+    Candidates should be ordered by gamma, then mu, then from the smoothest to the most flexible. With `prune`
+    a line ends where it has become hopeless. `as_margins` gives a column for each class, in place of one for
+    each of very many pairs.
     """
-    settings = for_each_core(settings)
     chains = [list(chain) for _, chain in groupby(candidates, lambda candidate: candidate.gamma)]
-    if len(sample) > WHOLE_ROWS * max(1, sample.classes / 2):
-        chains = [[candidate] for candidate in candidates]  # here a coarse start beats a neighbour's solution
-    # Folds share a task, and with it the matrix, unless that would leave cores idle.
-    groups = [folds] if len(chains) >= 4 or prune else [[fold] for fold in folds]
+    # Folds go together, unless their coefficients would take too much memory.
+    coefficients = max(map(len, chains), default=1) * len(sample) * max(1, sample.classes - 1)
+    groups = [folds[span] for span in spans(len(folds), int(memory_of_a_core(settings) / 16 / coefficients))]
     tasks = [(sample, settings, chain, group, prune, as_margins) for chain in chains for group in groups]
     results: list[list[Floats | None]] = []
     progress.step(label, 0, len(tasks))
@@ -85,54 +85,94 @@ def _validate(
     as_margins: bool,
 ) -> list[Floats | None]:
     """For each candidate of one gamma, the decision values of the held-out rows, fold after fold."""
-    space = space_for(sample, chain[0].gamma, settings)
-    held, machines, parts = [fold.held.nonzero()[0] for fold in folds], [], sample.parts()
-    for part in parts:
-        whole = None
-        if len(part.rows) <= WHOLE_ROWS and len(chain) > 1:
-            own = space.gram.take(part.rows) if len(parts) > 1 else space.gram
-            own = made_whole(own, settings.memory_bytes / len(parts))
-            whole = None if own.whole is None else own
-        machines.append([WarmPath(part, space.gram, whole, fold.kept[part.rows]) for fold in folds])
-    if len(parts) == 1 and whole is not None:
-        space = replace(space, gram=whole)
+    memory, uses = memory_of_a_core(settings), len(chain) * len(folds)
+    gram = space_for(sample, chain[0].gamma, replace(settings, memory=memory / 1e6)).gram
+    by_mu = groupby(range(len(chain)), lambda number: (chain[number].mu, chain[number].mu_share))
+    lines, tiles = [list(line) for _, line in by_mu], Machines.of(sample).tiles(uses, memory)
+    kept, models = np.array([fold.kept for fold in folds]), _Models(sample, len(chain), folds, as_margins)
+    labels, fewest = sample.targets[np.concatenate(models.held)], np.full(len(lines), np.inf)
 
-    def decide(candidate: Params) -> Floats | None:
-        pieces = []
-        for fold, rows in enumerate(held):
-            terms = []
-            for paths in machines:
-                if (term := paths[fold].fit(sample, candidate, settings)) is None:
-                    return None
-                terms.append(term)
-            for values in _evaluate(space, sample, terms, rows):
-                pieces.append(voting.margins(values, sample.classes) if as_margins else values)
-        return np.concatenate(pieces)
+    def fit_tile(tile: Machines) -> None:
+        shared = Shared.by(tile, gram, uses, memory)
 
-    labels = sample.targets[np.concatenate(held)]
-    results: list[Floats | None] = []
-    for _, line in groupby(chain, lambda candidate: (candidate.mu, candidate.mu_share)):
-        fewest, ended = np.inf, False
-        for paths in machines:
-            for path in paths:
-                path.begin_line()
-        for candidate in line:
-            results.append(decisions := None if ended else decide(candidate))
-            ended = decisions is None  # once one collapses, so do the more flexible ones
-            if prune and decisions is not None and sample.classes:
-                errors = int(np.count_nonzero(voting.winners(decisions, sample.classes) != labels))
-                fewest = min(fewest, errors)
-                flat = all(any(path.nearly_collapsed for path in paths) for paths in machines)
-                ended = flat or errors > fewest + _HOPELESS * fewest**0.5 + 2
-    return results
+        def fit_chunk(machines: Machines) -> None:
+            paths = WarmPaths(sample, settings, shared.batch(machines), kept, chain, lines, memory)
+            for steps in paths:
+                for step in steps:
+                    models.record(step)
+                if prunes:
+                    _prune(paths, models, shared.gram, labels, fewest)
+            models.solved &= paths.reached
+
+        prunes = prune and len(tiles) == 1 and sample.classes > 0
+        share(fit_chunk, [tile] if prunes else tile.chunks(len(lines) * len(folds)))
+        if len(tiles) == 1:
+            models.decide(shared.gram, models.solved.nonzero()[0])
+
+    share(fit_tile, tiles)
+    models.decide(gram, models.solved.nonzero()[0])
+    return [models.decisions[number] if solved else None for number, solved in enumerate(models.solved)]
 
 
-def _evaluate(space: Space, sample: TrainingSet, terms: list[Term], rows: Indices) -> Iterable[Floats]:
-    """The rows' decision values, in pieces."""
-    if len(terms) == 1 or space.gram.whole is not None:
-        columns = [space.gram.product(each.support, each.coef, rows) + each.intercept for each in terms]
-        return [np.column_stack(columns)]
-    # Pairs share their support vectors, as in a saved model.
-    expansion, _ = space.expansion(sample, terms, np.arange(len(sample)), _TOLERANCE)
-    pieces = expansion.pieces(len(rows), sample.features.shape[1])
-    return map(expansion.evaluator(), (sample.features[rows[span]] for span in pieces))
+def _prune(paths: WarmPaths, models: "_Models", gram: Gram, labels: Indices, fewest: Floats) -> None:
+    models.decide(gram, np.array(list(paths.latest.values()), np.intp))
+    for line, candidate in paths.latest.items():
+        errors = np.count_nonzero(
+            voting.winners(models.decisions[candidate], models.sample.classes) != labels
+        )
+        fewest[line] = min(fewest[line], errors)
+        if paths.is_flat(line) or errors > fewest[line] + _HOPELESS * fewest[line] ** 0.5 + 2:
+            paths.going[line] = False
+
+
+class _Models:
+    """The model of each candidate and fold, and its decision values at the rows that the fold holds out."""
+
+    def __init__(self, sample: TrainingSet, candidates: int, folds: list[Fold], as_margins: bool) -> None:
+        self.sample, self.as_margins, self.held = (
+            sample,
+            as_margins,
+            [fold.held.nonzero()[0] for fold in folds],
+        )
+        classes = max(2, sample.classes)
+        # In LIBSVM's layout: each row's coefficient against each other class. A lone machine has already
+        # scored the held-out rows, and keeps f there instead.
+        self.coef = np.zeros((len(folds), candidates, classes - 1, len(sample)))
+        self.intercepts = np.zeros((len(folds), candidates, classes * (classes - 1) // 2))
+        self.solved: Mask = np.ones(candidates, bool)
+        self.decisions: dict[int, Floats] = {}
+
+    def record(self, step: Step) -> None:
+        machines, factor = step.batch.machines, step.published.factor
+        self.intercepts[step.folds, step.candidates, machines.numbers] = step.published.intercept
+        if self.sample.classes <= 2:
+            self.coef[step.folds, step.candidates, 0] = factor[:, None] * step.values
+            return
+        problems, places = step.alpha.nonzero()
+        rows = step.batch.rows[problems, places]
+        own = self.sample.targets[rows]
+        other = self.sample.targets[machines.firsts].sum(axis=1)[problems] - own
+        coef = factor[problems] * step.alpha[problems, places]
+        self.coef[step.folds[problems], step.candidates[problems], other - (other > own), rows] = coef
+
+    def decide(self, gram: Gram, candidates: Indices) -> None:
+        if new := [number for number in candidates.tolist() if number not in self.decisions]:
+            pieces = [values for fold in range(len(self.held)) for values in self._pieces(gram, fold, new)]
+            self.decisions.update(zip(new, np.concatenate(pieces, axis=1), strict=True))
+
+    def _pieces(self, gram: Gram, fold: int, candidates: list[int]) -> Iterator[Floats]:
+        """Candidates by rows by machines, for some held-out rows at a time."""
+        classes, held = self.sample.classes, self.held[fold]
+        coef, intercepts = self.coef[fold, candidates], self.intercepts[fold, candidates]
+        for span in spans(len(held), _PIECE_VALUES // intercepts.size) or [slice(0)]:
+            rows = held[span]
+            values = np.repeat(intercepts[:, :, None], len(rows), axis=2)
+            if classes <= 2:
+                values += coef[:, :, rows]
+            for code, run in enumerate(self.sample.runs if classes > 2 else []):
+                own = coef[:, :, run[0] : run[-1] + 1].reshape(-1, len(run))
+                (support,) = np.nonzero(own.any(axis=0))
+                products = gram.product(run[support], own[:, support].T, rows).T
+                values[:, class_machines(classes)[code]] += products.reshape(len(coef), classes - 1, -1)
+            values = values.transpose(0, 2, 1)
+            yield np.array([voting.margins(each, classes) for each in values]) if self.as_margins else values

@@ -1,188 +1,202 @@
-"""The compiled loops of the QP."""
+"""The compiled loops of the QP. Arrays have a row for each problem, and `which` lists those to work on."""
 
 from typing import Any
 
 import numpy as np
+from numpy import uintp
 
 from robust_svm_cli.arrays import Floats, Indices
-from robust_svm_cli.jit import jit, larger, prefetch, smaller
+from robust_svm_cli.jit import (
+    LANES,
+    filled,
+    inner,
+    jit,
+    larger,
+    least,
+    load,
+    prefetch,
+    smaller,
+    store,
+    where_less,
+)
+
+_HUGE = 1e300  # fast-math code may not meet infinity
 
 
-@jit
-def pour(keys: Floats, room: Floats, mass: float, taken: Floats) -> float:
-    """Fill `room` with `mass` from the lowest key upwards, ties by index; return the last key used.
+@inner
+def _quantile(items: Floats, count: int, mass: float, rounding: float) -> tuple[float, float]:
+    """The key at which rooms, filled from the lowest key, hold `mass`; and the mass that goes to that key.
 
-    This is a weighted quickselect, so it takes linear time.
+    `items` has a row of keys and a row of rooms. This is a weighted quickselect, so it takes linear time.
     """
-    values, sizes = np.empty(keys.size), np.empty(keys.size)
-    count = 0
-    for k in range(keys.size):
-        values[count], sizes[count] = keys[k], room[k]
-        count += room[k] > 0
-    rounding = 1e-11 * mass
-    level, left = 0.0, mass
+    level = 0.0
     while count > 0:
-        first, middle, last = values[0], values[count // 2], values[count - 1]
-        level = max(min(first, middle), min(max(first, middle), last))
-        below, tied, above = 0.0, 0.0, 0.0
-        for k in range(count):
-            below += sizes[k] if values[k] < level else 0.0
-            tied += sizes[k] if values[k] == level else 0.0
-            above += sizes[k] if values[k] > level else 0.0
-        if below > 0 and below >= left - rounding:
-            side = -1.0
-        elif above == 0 or below + tied >= left - rounding:
-            left -= below
-            break
-        else:
-            left -= below + tied
-            side = 1.0
+        first, middle, last = items[0, 0], items[0, count >> 1], items[0, count - 1]
+        level = larger(smaller(first, middle), smaller(larger(first, middle), last))
+        below = tied = above = 0.0
+        for k in range(uintp(count)):
+            below += where_less(items[0, k], level, items[1, k], 0.0)
+            above += where_less(level, items[0, k], items[1, k], 0.0)
+            tied += items[1, k] if items[0, k] == level else 0.0
+        side = -1.0
+        if below == 0 or below < mass - rounding:
+            if above == 0 or below + tied >= mass - rounding:
+                return level, mass - below
+            mass, side = mass - below - tied, 1.0
         kept = 0
-        for k in range(count):
-            value = values[k]
-            values[kept], sizes[kept] = value, sizes[k]
-            kept += side * value > side * level
+        for k in range(uintp(count)):
+            key = items[0, k]
+            items[0, uintp(kept)], items[1, uintp(kept)] = key, items[1, k]
+            kept += side * key > side * level
         count = kept
-    for k in range(keys.size):
-        taken[k] = room[k] if keys[k] < level else 0.0
-        if keys[k] == level and left > rounding:
-            taken[k] = room[k] if room[k] <= left + rounding else left
-            left -= taken[k]
-    return level
+    return level, mass
 
 
 @jit
-def group_level(gradient: Floats, lower: Floats, upper: Floats, total: float, sign: float) -> float:
-    """The gradient at which a group reaches its total, when filled from the `sign` end."""
-    keys, room, mass = np.empty(gradient.size), np.empty(gradient.size), sign * total
-    for k in range(gradient.size):
-        keys[k], room[k] = sign * gradient[k], upper[k] - lower[k]
-        mass -= lower[k] if sign > 0 else -upper[k]
-    return sign * pour(keys, room, mass, np.empty(gradient.size))
+def pour(which: Indices, alpha: Floats, keys: Floats, box: Any, totals: Floats, items: Floats) -> None:
+    """Clip `alpha`, and make up each group's total: by raising it at the lowest keys, or lowering it at
+    the highest. Ties go by index."""
+    lower, upper, split = box
+    for n in range(which.size):
+        b = uintp(which[n])
+        for group in range(totals.shape[1]):
+            start, stop = uintp(split * group), uintp(alpha.shape[1] if group else split)
+            missing = totals[b, group]
+            for k in range(start, stop):
+                alpha[b, k] = smaller(larger(alpha[b, k], lower[b, k]), upper[b, k])
+                missing -= alpha[b, k]
+            if abs(missing) <= 1e-13 * (1 + abs(totals[b, group])):
+                continue
+            sign, bound = (1.0, upper) if missing > 0 else (-1.0, lower)
+            count, rounding = 0, 1e-11 * abs(missing)
+            for k in range(start, stop):
+                room = abs(bound[b, k] - alpha[b, k])
+                items[0, uintp(count)], items[1, uintp(count)] = sign * keys[b, k], room
+                count += room > 0
+            level, left = _quantile(items, count, abs(missing), rounding)
+            for k in range(start, stop):
+                alpha[b, k] = where_less(sign * keys[b, k], level, bound[b, k], alpha[b, k])
+                if sign * keys[b, k] == level and left > rounding:
+                    room = abs(bound[b, k] - alpha[b, k])
+                    alpha[b, k] = bound[b, k] if room <= left + rounding else alpha[b, k] + sign * left
+                    left -= room
 
 
 @jit
-def restore_total(alpha: Floats, gradient: Floats, lower: Floats, upper: Floats, total: float) -> None:
-    """Clip a group to its bounds, in place, and make up its total where the gradient says it is cheapest."""
-    missing = total
-    for k in range(alpha.size):
-        alpha[k] = min(max(alpha[k], lower[k]), upper[k])
-        missing -= alpha[k]
-    if abs(missing) <= 1e-13 * (1 + abs(total)):
-        return
-    sign, bound = (1.0, upper) if missing > 0 else (-1.0, lower)
-    keys, room, moved = np.empty(alpha.size), np.empty(alpha.size), np.empty(alpha.size)
-    for k in range(alpha.size):
-        keys[k], room[k] = sign * gradient[k], abs(bound[k] - alpha[k])
-    pour(keys, room, abs(missing), moved)
-    for k in range(alpha.size):
-        alpha[k] = bound[k] if moved[k] == room[k] else alpha[k] + sign * moved[k]
+def check(which: Indices, point: Any, box: Any, totals: Floats, out: Any, items: Floats) -> None:
+    """Each group's multiplier, the KKT gap, and alpha . gradient. The gap forgives `noise` times a norm."""
+    (alpha, gradient, norms, noise), (lower, upper, split), (multipliers, gaps, products) = point, box, out
+    for n in range(which.size):
+        b, gap, product = uintp(which[n]), 0.0, 0.0
+        for group in range(totals.shape[1]):
+            start, stop = uintp(split * group), uintp(alpha.shape[1] if group else split)
+            low, high, lenient_low, lenient_high = _HUGE, -_HUGE, _HUGE, -_HUGE
+            for k in range(start, stop):
+                rising = where_less(alpha[b, k], upper[b, k], gradient[b, k], _HUGE)
+                falling = where_less(lower[b, k], alpha[b, k], gradient[b, k], -_HUGE)
+                low, high = smaller(low, rising), larger(high, falling)
+                lenient_low = smaller(lenient_low, rising + noise[b] * norms[b, k])
+                lenient_high = larger(lenient_high, falling - noise[b] * norms[b, k])
+                product += alpha[b, k] * gradient[b, k]
+            gap = larger(gap, lenient_high - lenient_low)
+            # The multiplier lies between those two ends, so only the few variables there need sorting.
+            sign, empty = (-1.0, upper) if group else (1.0, lower)
+            first, last = smaller(sign * low, sign * high), larger(sign * low, sign * high)
+            count, mass, full = 0, sign * totals[b, group], 0.0
+            for k in range(start, stop):
+                mass -= sign * empty[b, k]
+                full += where_less(sign * gradient[b, k], first, upper[b, k] - lower[b, k], 0.0)
+            for k in range(start, stop):
+                key, room = sign * gradient[b, k], upper[b, k] - lower[b, k]
+                items[0, uintp(count)], items[1, uintp(count)] = key, room
+                count += (key >= first) & (key <= last) & (room > 0)
+            multipliers[b, group] = sign * _quantile(items, count, mass - full, 1e-11 * mass)[0]
+        gaps[b], products[b] = gap, product
 
 
 @jit
-def differences(alpha: Floats, before: Floats, rows: Indices, norms: Floats) -> tuple[Indices, Floats, float]:
-    """The row and amount of each change, and the norm of the amounts times their rows' reach."""
-    changed, amounts, count, square = np.empty(alpha.size, np.intp), np.empty(alpha.size), 0, 0.0
-    for k in range(alpha.size):
-        changed[count], amounts[count] = rows[k], alpha[k] - before[k]
-        count += alpha[k] != before[k]
-    for k in range(count):
-        square += (amounts[k] * norms[changed[k]]) ** 2
-    return changed[:count], amounts[:count], square**0.5
+def smo(which: Indices, kernel: Any, point: Any, box: Any, goal: Any, out: Any, work: Floats) -> None:
+    """Move pairs of one group until the KKT gap is within tolerance, keeping the gradient up to date.
 
-
-@jit
-def extremes(
-    gradient: Floats, alpha: Floats, lower: Floats, upper: Floats, norms: Floats, noise: float
-) -> tuple[float, float]:
-    """The least gradient that may rise and the greatest that may fall, forgiving rounding noise."""
-    low, high = 1e300, -1e300
-    for k in range(gradient.size):
-        slack = noise * norms[k]
-        low = smaller(low, gradient[k] + slack if alpha[k] < upper[k] else 1e300)
-        high = larger(high, gradient[k] - slack if alpha[k] > lower[k] else -1e300)
-    return low, high
-
-
-@jit
-def _move_gradient(
-    gradient: Floats, row_i: Floats, row_j: Floats, step: Any, rise: Floats, fall: Floats, huge: Any
-) -> tuple[Any, Any]:
-    low, high = huge, -huge
-    for k in range(gradient.size):
-        value = gradient[k] + step * (row_i[k] - row_j[k])
-        gradient[k] = value
-        low = smaller(low, value + rise[k])
-        high = larger(high, value - fall[k])
-    return low, high
-
-
-@jit
-def _position(values: Floats, barrier: Floats, wanted: Any) -> int:
-    found = np.int32(0)
-    for k in range(values.size):
-        found = max(found, np.int32(k) if values[k] + barrier[k] == wanted else np.int32(0))
-    return int(found)
-
-
-@jit
-def _partner(gradient: Floats, fall: Floats, row: Floats, diagonal: Floats, i: int, gain: Floats) -> int:
-    """The variable whose fall, against the rise of i, lowers the objective most (Fan, Chen and Lin)."""
-    real = gradient.dtype.type
-    low, own, best = gradient[i], diagonal[i], real(0.0)
-    flat = own * real(1e-7 if gradient.itemsize == 4 else 1e-15) + real(1e-20)
-    for k in range(gradient.size):
-        slope = larger(gradient[k] - fall[k] - low, real(0.0))
-        value = slope * slope / larger(own + diagonal[k] - row[k] - row[k], flat)
-        gain[k] = value
-        best = larger(best, value)
-    found = np.int32(0)
-    for k in range(gain.size):
-        found = max(found, np.int32(k) if gain[k] == best else np.int32(0))
-    return int(found)
-
-
-@jit
-def smo(
-    matrix: Floats, gradient: Floats, alpha: Floats, box: Any, slack: Floats, tolerance: float, max_steps: int
-) -> int:
-    """Move pairs of one group, in place, until the KKT gap is within tolerance; return the steps.
-
-    Each variable's violation is forgiven up to its `slack`.
+    Each variable's violation is forgiven up to its `slack`. `work` holds the two runs of variables, each
+    padded to whole vectors, in five rows: the gradient; barriers, which are huge where a bound stops a
+    variable from rising, or from falling; K's diagonal; and the places 0, 1, 2, ...
     """
-    real, size, (lower, upper, split) = gradient.dtype.type, gradient.size, box
-    huge = real(1e37 if gradient.itemsize == 4 else 1e300)  # fast-math code may not meet infinity
-    rise, fall = np.empty_like(gradient), np.empty_like(gradient)  # barriers: huge where a bound blocks
-    diagonal, gain = np.empty_like(gradient), np.empty_like(gradient)
-    for k in range(size):
-        diagonal[k] = matrix[k, k]
-        rise[k] = slack[k] if alpha[k] < upper[k] else huge
-        fall[k] = slack[k] if alpha[k] > lower[k] else huge
-    i, j, step = 0, 0, 0.0
-    for steps in range(max_steps + 1):
-        gap, lowest, a, b = 0.0, huge, 0, 0
-        for start, stop in ((0, split), (split, size)):
-            row_i, row_j = matrix[i, start:stop], matrix[j, start:stop]
-            low, high = _move_gradient(
-                gradient[start:stop], row_i, row_j, real(step), rise[start:stop], fall[start:stop], huge
-            )
-            if high - low > gap:
-                gap, lowest, a, b = high - low, low, start, stop
-        if gap <= tolerance or steps == max_steps:
-            return steps
-        i = a + _position(gradient[a:b], rise[a:b], lowest)
-        j = a + _partner(gradient[a:b], fall[a:b], matrix[i, a:b], diagonal[a:b], i - a, gain[a:b])
-        curvature = max(np.float64(diagonal[i]) + diagonal[j] - 2.0 * matrix[i, j], 1e-100)
-        head, foot = upper[i] - alpha[i], alpha[j] - lower[j]
-        step = min((gradient[j] - gradient[i]) / curvature, min(head, foot))
-        if step <= 0:
-            return steps
-        alpha[i] = upper[i] if step >= head * (1 - 1e-12) else alpha[i] + step
-        alpha[j] = lower[j] if step >= foot * (1 - 1e-12) else alpha[j] - step
-        for k in (i, j):
-            rise[k] = slack[k] if alpha[k] < upper[k] else huge
-            fall[k] = slack[k] if alpha[k] > lower[k] else huge
-    return max_steps
+    (matrix, runs, norms), (alpha, gradient, multipliers), (lower, upper, split) = kernel, point, box
+    (tolerances, slack, most_steps, huge, flatness), (steps_taken, travel) = goal, out
+    width, stride, joined = work.shape[1], matrix.shape[1], split == alpha.shape[1]
+    for n in range(which.size):
+        b = uintp(which[n])
+        second = (runs[b, 0, 2] + LANES - 1) & -LANES
+        ends = (0, second, second + ((runs[b, 1, 2] + LANES - 1) & -LANES))
+        # What to add to a place of either run, to get its variable and its row of the matrix.
+        to_variable, to_row = (0, runs[b, 1, 0] - second), (runs[b, 0, 1], runs[b, 1, 1] - second)
+        for run in range(2):
+            # A constant within a group changes nothing, and without it float32 keeps more digits.
+            level = multipliers[b, 0 if joined else run]
+            for place in range(ends[run], ends[run + 1]):
+                k, v = uintp(place), uintp(place + to_variable[run])
+                work[0, k], work[1, k], work[2, k], work[3, k] = 0.0, huge, huge, 1.0
+                if place - ends[run] < runs[b, run, 2]:
+                    work[0, k] = smaller(larger(gradient[b, v] - level, -huge * 1e-25), huge * 1e-25)
+                    gradient[b, v] -= work[0, k]
+                    work[1, k] = where_less(alpha[b, v], upper[b, v], slack[b] * norms[b, v], huge)
+                    work[2, k] = where_less(lower[b, v], alpha[b, v], slack[b] * norms[b, v], huge)
+                    work[3, k] = norms[b, v] * norms[b, v]
+        row_i = row_j = steps = 0
+        step = moved = 0.0
+        while True:
+            # Apply the last step, and find the group whose ends are furthest apart, and i, its lowest.
+            gap, chosen = 0.0, 0
+            lows = highs = places = best_lows = best_places = filled(work, huge)
+            for run in range(2):
+                if not joined:
+                    lows = highs = filled(work, huge)
+                from_i, from_j = row_i * stride + to_row[run], row_j * stride + to_row[run]
+                for at in range(ends[run], ends[run + 1], LANES):
+                    value = load(work, at) + (load(matrix, from_i + at) - load(matrix, from_j + at)) * step
+                    store(work, at, value)
+                    rising = value + load(work, width + at)
+                    places = where_less(rising, lows, load(work, 4 * width + at), places)
+                    lows, highs = smaller(lows, rising), smaller(highs, load(work, 2 * width + at) - value)
+                apart = -least(highs) - least(lows)
+                if apart > gap:
+                    gap, chosen, best_lows, best_places = apart, run, lows, places
+            if gap <= tolerances[b] or steps == most_steps:
+                break
+            i = int(least(where_less(filled(work, least(best_lows)), best_lows, huge, best_places)))
+            row_i = i + to_row[int(i >= second)]
+            # j is the variable whose fall lowers the objective most (Fan, Chen and Lin).
+            low, own, gains = work[0, uintp(i)], work[3, uintp(i)], filled(work, 0.0)
+            for run in range(0 if joined else chosen, 2 if joined else chosen + 1):
+                from_i = row_i * stride + to_row[run]
+                for at in range(ends[run], ends[run + 1], LANES):
+                    slope = larger(load(work, at) - load(work, 2 * width + at) - low, 0.0)
+                    bend = load(matrix, from_i + at) * 2.0 - load(work, 3 * width + at) - own
+                    gain = slope * slope / smaller(bend, -own * flatness - 1e-20)  # negative, as `bend` is
+                    places = where_less(gain, gains, load(work, 4 * width + at), places)
+                    gains = smaller(gains, gain)
+            best = least(gains)
+            if best == 0:
+                break
+            j = int(least(where_less(filled(work, best), gains, huge, places)))
+            row_j = j + to_row[int(j >= second)]
+            up, down = uintp(i + to_variable[int(i >= second)]), uintp(j + to_variable[int(j >= second)])
+            at_i, at_j = uintp(row_i), uintp(row_j)
+            squares = np.float64(matrix[at_i, at_i]) + matrix[at_j, at_j]
+            head, foot = upper[b, up] - alpha[b, up], alpha[b, down] - lower[b, down]
+            step = (work[0, uintp(j)] - low) / larger(squares - 2.0 * matrix[at_i, at_j], 1e-100)
+            step = smaller(step, smaller(head, foot))
+            alpha[b, up] = upper[b, up] if step >= head * (1 - 1e-12) else alpha[b, up] + step
+            alpha[b, down] = lower[b, down] if step >= foot * (1 - 1e-12) else alpha[b, down] - step
+            for k, v in ((uintp(i), up), (uintp(j), down)):
+                work[1, k] = where_less(alpha[b, v], upper[b, v], slack[b] * norms[b, v], huge)
+                work[2, k] = where_less(lower[b, v], alpha[b, v], slack[b] * norms[b, v], huge)
+            steps, moved = steps + 1, moved + step * step * squares
+        for run in range(2):
+            for place in range(ends[run], ends[run] + runs[b, run, 2]):
+                gradient[b, uintp(place + to_variable[run])] += work[0, uintp(place)]
+        steps_taken[b], travel[b] = steps, moved
 
 
 @jit

@@ -1,16 +1,17 @@
-"""Solve the QP by decomposition: each round hands a block of the worst KKT violators to a block solver."""
+"""Solve a batch of QPs. Where the matrix is at hand SMO takes them whole, in one compiled call. Otherwise
+each round hands a block of the worst KKT violators to a block solver."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from enum import Enum
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from robust_svm_cli.arrays import Indices
+from robust_svm_cli.arrays import Floats, Indices, Mask
 from robust_svm_cli.kernels.gram import Gram
 from robust_svm_cli.solver import coordinate, kkt, osqp, smo
-from robust_svm_cli.solver.qp import QP, Box
+from robust_svm_cli.solver.newton import MOST_FREE, newton_step
+from robust_svm_cli.solver.qp import QP, Box, margin
 from robust_svm_cli.solver.state import State
 
 # Solving a little past the tolerance leaves room for the rounding of the next gradient update.
@@ -26,106 +27,118 @@ _ROUND_WORK = 300
 @dataclass(frozen=True)
 class SolveOptions:
     tolerance: float  # on the KKT gap, in units of score
-    work: float  # in SMO steps
-    blocks: Any = smo  # a module with `solve_block` and its `SIZE`
+    work: Floats | float  # in SMO steps
+    only_osqp: bool = False
     exact: bool = False  # whether to finish each solve exactly
     # f counts as 0 once rho is this small against the data's spread squared; rho is a C-SVM's 1 / C.
     least_rho: float = 0.0
-    max_steps: int = 1000  # of the DC algorithm
+    max_steps: Floats | float = 1000  # of the DC algorithm
     settled: float = 0.0  # eta has settled once no more than this share of the dropped weight would change
     memory: float = 1e9
     on_round: Callable[[], None] = lambda: None
 
     def sweeps(self, gram: Gram) -> bool:
-        return self.blocks is smo and gram.sparse_rows is not None
+        return not self.only_osqp and gram.sparse_rows is not None
 
 
-class Status(Enum):
-    SOLVED = "solved"
-    COLLAPSED = "collapsed"  # f = 0
-    OUT_OF_WORK = "out of work"
-
-
-class KKTCheck(NamedTuple):
-    status: Status | None  # None while there is more to do
-    multipliers: list[float]
-    unit: float  # the gradient that counts as a score of 1
-    gap: float
-
-
-def solve(qp: QP, state: State, options: SolveOptions) -> KKTCheck:
-    """Move `state`, which need not be feasible, to the optimum."""
-    state.alpha = qp.box.repair(state.alpha, state.gradient, qp.totals)
-    while (check := check_kkt(qp, state, options)).status is None:
+def solve(qp: QP, state: State, options: SolveOptions, wanted: Mask) -> None:
+    """Move the `wanted` problems, whose alpha need not be feasible, to their optima."""
+    which: Indices = wanted.nonzero()[0]
+    qp.box.repair(state.alpha, state.gradient, qp.totals, which)
+    while (which := check_kkt(qp, state, options, which)).size:
         options.on_round()
-        _round(qp.box, state, check, options)
-        if not state.pending:  # rounding has the last word
-            return check._replace(status=Status.OUT_OF_WORK)
-    return _finish(qp, state, check, options) if options.exact and check.status is Status.SOLVED else check
+        which = _round(qp.box, state, options, which)
+    for problem in (wanted & state.solved).nonzero()[0].tolist() if options.exact else ():
+        _finish(qp, state, options, problem)
 
 
-def check_kkt(qp: QP, state: State, options: SolveOptions) -> KKTCheck:
-    """Update the gradient, and see whether the KKT gap is within the tolerance."""
-    state.sync()
-    multipliers, unit, collapsed = qp.multipliers(state.gradient), qp.unit, False
-    gap = kkt.gap(qp.box, state)
-    if qp.can_collapse:
-        mass, square = sum(map(abs, qp.totals)), float(state.alpha @ state.gradient)
-        spread = state.gram.spread
-        # At the optimum rho is the larger; far from it, it may even be negative.
-        rho = max(qp.margin(multipliers), square / mass)
-        collapsed = square <= (_TOUCHING * mass * spread) ** 2 or rho + gap <= options.least_rho * spread**2
-        unit *= rho
-    if not qp.partial and state.sharpen(qp.linear, options.tolerance * unit):
-        return check_kkt(qp, state, options)
-    if collapsed or gap <= options.tolerance * unit:
-        return KKTCheck(Status.COLLAPSED if collapsed else Status.SOLVED, multipliers, unit, gap)
-    return KKTCheck(Status.OUT_OF_WORK if state.work >= options.work else None, multipliers, unit, gap)
+def check_kkt(qp: QP, state: State, options: SolveOptions, which: Indices) -> Indices:
+    """Bring the problems `which` up to date, and list those that need more work and may have it."""
+    stale = which
+    while stale.size:
+        state.sync(stale)
+        kkt.measure(qp, state, stale)
+        state.unit = np.full(len(state.gap), qp.unit)
+        if qp.can_collapse:
+            mass, scale = np.abs(qp.totals).sum(axis=1), state.windows.spread**2
+            # At the optimum rho is the larger; far from it, it may even be negative.
+            rho = np.maximum(margin(state.multipliers), state.square / mass)
+            touching = state.square <= (_TOUCHING * mass) ** 2 * scale
+            state.collapsed, state.unit = (
+                touching | (rho + state.gap <= options.least_rho * scale),
+                qp.unit * rho,
+            )
+        stale = stale[:0] if qp.partial else state.sharpen(qp.linear, options.tolerance * state.unit)
+    state.solved = (state.gap <= options.tolerance * state.unit) & ~state.collapsed
+    return which[((state.work < options.work) & ~(state.solved | state.collapsed))[which]]
 
 
-def _round(box: Box, state: State, check: KKTCheck, options: SolveOptions) -> None:
-    gram, blocks = state.gram, options.blocks
-    matrix: Any
-    if options.sweeps(gram):
-        block, _ = kkt.worst(box, state, check.multipliers, len(state.alpha))
-        blocks, matrix, reduction = coordinate, (gram, state.rows[block]), 0.02
-    elif len(state.alpha) == len(gram) and blocks is smo and gram.whole is not None:
-        block, matrix, reduction = state.rows, gram.whole, 1e-3
+def _round(box: Box, state: State, options: SolveOptions, which: Indices) -> Indices:
+    """Returns the problems that moved; in the others, rounding has had the last word."""
+    target, stalled = HEADROOM * options.tolerance * state.unit, np.zeros(len(state.gap), bool)
+    if state.gram.whole is not None and not options.only_osqp:
+        steps, stalled = smo.solve_batch(box, state, which, np.maximum(target, 1e-3 * state.gap))
+        idle = steps[which] == 0
     else:
-        block, complete = kkt.worst(box, state, check.multipliers, blocks.SIZE)
-        # While violators wait outside the block, solving it exactly is wasted.
-        matrix, reduction = gram.block(state.rows[block]), 0.01 if complete else 0.1
-    tolerance = max(HEADROOM * options.tolerance * check.unit, reduction * check.gap)
-    _solve_block(blocks, matrix, box, state, block, check, tolerance)
+        steps, sweeps = np.zeros(len(state.gap)), options.sweeps(state.gram)
+        for problem in which:
+            size = state.alpha.shape[1] if sweeps else osqp.SIZE if options.only_osqp else smo.SIZE
+            block, complete = kkt.worst(box, state, problem, size)
+            # While violators wait outside the block, solving it exactly is wasted.
+            reduction = 0.02 if sweeps else 0.01 if complete else 0.1
+            job = box, state, problem, block, max(target[problem], reduction * state.gap[problem])
+            if sweeps or options.only_osqp:
+                steps[problem] = _solve_block(coordinate.solve_block if sweeps else osqp.solve_block, *job)
+            else:
+                steps[problem], stalled[problem] = smo.solve_block(*job)
+        idle = (state.alpha == state.synced).all(axis=1)[which]
+    state.work[which] += steps[which] * (1 + stalled[which]) + _ROUND_WORK
+    for problem in stalled.nonzero()[0].tolist():
+        _cross_valley(box, state, problem, target[problem])
+    return which[~idle]
 
 
-def _finish(qp: QP, state: State, check: KKTCheck, options: SolveOptions) -> KKTCheck:
+def _cross_valley(box: Box, state: State, problem: int, tolerance: float) -> None:
+    """SMO has stalled in a flat valley. A solver that moves all the free variables at once can cross it."""
+    alpha, own = state.alpha[problem], box.of(problem)
+    urgency = 1.0 * ((alpha > own.lower) & (alpha < own.upper))
+    if 1 < (free := urgency.nonzero()[0]).size <= osqp.LARGEST:
+        state.sync(np.array([problem]))
+        _solve_block(osqp.solve_block, box, state, problem, free, tolerance)
+    if len(free) <= MOST_FREE:
+        state.sync(np.array([problem]))
+        kkt.favour_ends(urgency, own, alpha, state.gradient[problem], 0)
+        _solve_block(lambda *job: (newton_step(*job[:4]), 0), box, state, problem, urgency.nonzero()[0], 0)
+
+
+def _finish(qp: QP, state: State, options: SolveOptions, problem: int) -> None:
     """Solve for the free and nearly free variables together: by OSQP, unless its cubic cost is too high."""
+    which, box = np.array([problem]), qp.box.of(problem)
     for _ in range(_FINISHING_ROUNDS):
-        urgency = kkt.violations(qp.box, state.alpha, state.gradient, check.multipliers)
-        block = np.flatnonzero(urgency >= -2 * check.gap)
-        if check.gap <= 3 * _EXACT * check.unit or len(block) > smo.SIZE:
-            break
-        if state.drift > _EXACT * check.unit and state.gram.rounding > 1e-12:
-            state.refresh(block, qp.linear)
-        before, matrix = state.alpha.copy(), state.gram.block(state.rows[block])
-        blocks = osqp if len(block) <= osqp.SIZE else smo
-        _solve_block(blocks, matrix, qp.box, state, block, check, _EXACT * check.unit)
-        if not (finished := check_kkt(qp, state, options)).gap < check.gap:
-            state.alpha = before
-            state.sync()
-            break
-        check = finished
-    return check
+        gap, target, before = state.gap[problem], _EXACT * state.unit[problem], state.alpha[problem].copy()
+        if gap <= 3 * target:
+            return
+        urgency = kkt.violations(box, before, state.gradient[problem], state.multipliers[problem])
+        if len(block := np.flatnonzero(urgency >= -2 * gap)) > smo.SIZE:
+            return
+        if state.gram.rounding > 1e-12:
+            state.refresh(problem, block, qp.linear)
+        if len(block) <= osqp.SIZE:
+            _solve_block(osqp.solve_block, qp.box, state, problem, block, target)
+        else:
+            smo.solve_block(qp.box, state, problem, block, target)
+        check_kkt(qp, state, options, which)
+        if not state.gap[problem] < gap:
+            state.alpha[problem] = before
+            check_kkt(qp, state, options, which)
+            return
 
 
-def _solve_block(
-    blocks: Any, matrix: Any, box: Box, state: State, block: Indices, check: KKTCheck, tolerance: float
-) -> None:
-    # A constant within a group changes nothing, and without it float32 keeps more digits.
-    gradient = state.gradient[block] - np.where(
-        block < box.split, check.multipliers[0], check.multipliers[-1]
-    )
-    own = box if len(block) == len(state.alpha) else box.take(block)
-    state.alpha[block], work = blocks.solve_block(matrix, gradient, state.alpha[block], own, tolerance)
-    state.work += work + _ROUND_WORK
+def _solve_block(solver: Any, box: Box, state: State, problem: int, block: Indices, tolerance: float) -> int:
+    """By a `solver(matrix, gradient, alpha, box, tolerance)` that returns the new alpha and its work."""
+    gram, rows = state.gram, state.windows.rows[problem, block]
+    matrix = (gram, rows) if solver is coordinate.solve_block else gram.block(rows)
+    gradient = kkt.centred(box, state.gradient[problem], state.multipliers[problem])[block]
+    own = box.of(problem).take(block)
+    state.alpha[problem, block], work = solver(matrix, gradient, state.alpha[problem, block], own, tolerance)
+    return work

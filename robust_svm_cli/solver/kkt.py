@@ -7,25 +7,33 @@ import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices
 from robust_svm_cli.solver import _loops
-from robust_svm_cli.solver.qp import Box
+from robust_svm_cli.solver.qp import QP, Box
 from robust_svm_cli.solver.state import State
 
 
-def gap(box: Box, state: State) -> float:
-    widest, norms = 0.0, state.norms
+def measure(qp: QP, state: State, which: Indices) -> None:
+    """Update the state's multipliers and gap."""
     # A wild row's gradient is known only roughly. Float32 gets no such pardon: it has float64 to turn to.
-    noise = 4 * state.drift if state.gram.rounding < 1e-12 else 0.0
-    for group in box.groups:
-        parts = (state.gradient[group], state.alpha[group], box.lower[group], box.upper[group], norms[group])
-        low, high = _loops.extremes(*parts, noise)
-        widest = max(widest, high - low)
-    return widest
+    noise = state.drift * (4 if state.gram.rounding < 1e-12 else 0)
+    point, out = (
+        (state.alpha, state.gradient, state.windows.norms, noise),
+        (state.multipliers, state.gap, state.square),
+    )
+    _loops.check(which, point, tuple(qp.box), qp.totals, out, np.empty((2, state.alpha.shape[1] + 1)))
 
 
-def violations(box: Box, alpha: Floats, gradient: Floats, multipliers: list[float]) -> Floats:
+def centred(box: Box, gradient: Floats, multipliers: Floats) -> Floats:
+    """The gradient less its group's multiplier."""
+    out = gradient - multipliers[..., :1]
+    if multipliers.shape[-1] > 1:
+        np.subtract(gradient[..., box.split :], multipliers[..., 1:], out=out[..., box.split :])
+    return out
+
+
+def violations(box: Box, alpha: Floats, gradient: Floats, multipliers: Floats) -> Floats:
     """At least 0 for violators and free variables; for the others, minus their distance from the margin."""
-    excess = gradient - np.where(np.arange(len(alpha)) < box.split, multipliers[0], multipliers[-1])
-    return np.maximum(-excess - 1e300 * (alpha >= box.upper), excess - 1e300 * (alpha <= box.lower))
+    excess = centred(box, gradient, multipliers)
+    return np.maximum(-1e300 * (alpha >= box.upper) - excess, excess - 1e300 * (alpha <= box.lower))
 
 
 def highest(values: Floats, count: int) -> Indices:
@@ -46,9 +54,10 @@ def favour_ends(urgency: Floats, box: Box, alpha: Floats, gradient: Floats, size
             urgency[candidates[highest(sign * gradient[candidates], 1 + size // 8)]] = np.inf
 
 
-def worst(box: Box, state: State, multipliers: list[float], size: int) -> tuple[Indices, bool]:
-    """A block of the worst violators, and whether it has all of them."""
-    urgency = violations(box, state.alpha, state.gradient, multipliers)
+def worst(box: Box, state: State, problem: int, size: int) -> tuple[Indices, bool]:
+    """A block of one problem's worst violators, and whether it has all of them."""
+    point = box.of(problem), state.alpha[problem], state.gradient[problem]
+    urgency = violations(*point, state.multipliers[problem])
     count = int(np.count_nonzero(urgency >= 0))
-    favour_ends(urgency, box, state.alpha, state.gradient, size if count > size else 0)
-    return highest(urgency, min(size, 2 * count + 64)), count <= size
+    favour_ends(urgency, *point, size if count > size else 0)
+    return highest(urgency, min(size, 2 * count + 64, int(np.count_nonzero(urgency > -1e299)))), count <= size

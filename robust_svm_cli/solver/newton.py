@@ -9,7 +9,7 @@ from robust_svm_cli.arrays import Floats, Mask
 from robust_svm_cli.solver.qp import Box
 
 # Each step is cubic in the free variables; past this many, the first-order solver is the quicker.
-_MOST_FREE = 400
+MOST_FREE = 400
 _OPERATIONS = 5e7
 _MOST_STEPS = 60
 
@@ -22,7 +22,7 @@ def newton_step(matrix: Floats, gradient: Floats, alpha: Floats, box: Box) -> Fl
         moving[group.start + np.where(can_rise, gradient, np.inf)[group].argmin()] = True
         moving[group.start + np.where(can_fall, gradient, -np.inf)[group].argmax()] = True
     free = np.flatnonzero(moving & (can_rise | can_fall))
-    if not 1 < len(free) <= _MOST_FREE:
+    if not 1 < len(free) <= MOST_FREE:
         return alpha
     alpha, slope = alpha.copy(), gradient[free]
     hessian = matrix[np.ix_(free, free)].astype(np.float64)

@@ -2,19 +2,22 @@
 
     minimise 1/2 a'Ka + p'a    subject to  lower <= a <= upper,  sum of a over each group = its total.
 
-There are one or two groups, each a contiguous run of variables. Variable j belongs to row rows[j], and
-f = sum a_j K(x_rows[j], .). So a, which the code calls alpha, is m y_j times the paper's alpha_j.
+f = sum a_j K(x_j, .), so a, which the code calls alpha, is m y_j times the paper's alpha_j. There are one or
+two groups, each a run of variables; a second group's variables are negative. Every array has a row for each
+problem of a batch.
 """
 
 from dataclasses import dataclass
 from typing import NamedTuple
+
+import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices
 from robust_svm_cli.solver import _loops
 
 
 class Box(NamedTuple):
-    """The bounds of some variables. Those before `split` form the first group."""
+    """The bounds of a batch, or of one block of one problem. Variables before `split` are the first group."""
 
     lower: Floats
     upper: Floats
@@ -22,35 +25,33 @@ class Box(NamedTuple):
 
     @property
     def groups(self) -> list[slice]:
-        ends = ((0, self.split), (self.split, len(self.lower)))
-        return [slice(start, stop) for start, stop in ends if stop > start]
+        size = self.lower.shape[-1]
+        return [slice(0, self.split), slice(self.split, size)][: 1 + (self.split < size)]
+
+    def of(self, problem: int) -> "Box":
+        return Box(self.lower[problem], self.upper[problem], self.split)
 
     def take(self, variables: Indices) -> "Box":
-        """`variables` must be sorted."""
-        return Box(self.lower[variables], self.upper[variables], int(variables.searchsorted(self.split)))
+        """Of one problem. `variables` must be sorted."""
+        split = int(variables.searchsorted(self.split))
+        return Box(self.lower[variables], self.upper[variables], split or len(variables))
 
-    def totals(self, alpha: Floats) -> list[float]:
-        return [float(alpha[group].sum()) for group in self.groups]
+    def totals(self, alpha: Floats) -> Floats:
+        return np.add.reduceat(alpha, [group.start for group in self.groups], axis=-1)
 
-    def repair(self, alpha: Floats, gradient: Floats, totals: list[float]) -> Floats:
-        """A feasible point near `alpha`: clipped, with each sum restored where that is cheapest."""
-        alpha = alpha.copy()
-        for group, total in zip(self.groups, totals, strict=True):
-            _loops.restore_total(alpha[group], gradient[group], self.lower[group], self.upper[group], total)
+    def repair(self, alpha: Floats, gradient: Floats, totals: Floats, which: Indices | None = None) -> Floats:
+        """Make `alpha` feasible, in place: clip it, and restore each sum where that is cheapest."""
+        points, keys, lower, upper, totals = np.atleast_2d(alpha, gradient, self.lower, self.upper, totals)
+        which, items = np.arange(len(points)) if which is None else which, np.empty((2, points.shape[1] + 1))
+        _loops.pour(which, points, keys, (lower, upper, self.split), totals, items)
         return alpha
-
-    def level(self, gradient: Floats, group: slice, total: float, sign: float) -> float:
-        """The group's multiplier."""
-        return _loops.group_level(gradient[group], self.lower[group], self.upper[group], total, sign)
 
 
 @dataclass(frozen=True)
 class QP:
     box: Box
-    rows: Indices
     linear: Floats | None  # p; None where it is zero
-    totals: list[float]
-    signs: list[float]  # of each group's variables
+    totals: Floats  # problems x groups
     # The gradient that counts as a score of 1. Where p is zero it is a share of rho.
     unit: float = 1.0
     partial: bool = False  # some rows of a larger QP, whose fixed part is in the gradient only
@@ -62,23 +63,24 @@ class QP:
 
     def gradient(self, values: Floats) -> Floats:
         """The gradient, given f at every row."""
-        return values.copy() if self.linear is None else values[self.rows] + self.linear
+        if self.linear is None:
+            return values.copy()
+        return np.tile(values, self.linear.shape[1] // values.shape[1]) + self.linear
 
-    def multipliers(self, gradient: Floats) -> list[float]:
+    def multipliers(self, gradient: Floats) -> Floats:
         """The offset rule: of the optimal thresholds, the one nearest to the rows that carry the mass."""
-        parts = zip(self.box.groups, self.totals, self.signs, strict=True)
-        return [self.box.level(gradient, group, total, sign) for group, total, sign in parts]
-
-    def margin(self, multipliers: list[float]) -> float:
-        """rho, or minus epsilon in regression."""
-        return sum(sign * level for sign, level in zip(self.signs, multipliers, strict=True)) / len(
-            multipliers
-        )
+        (count, size), inside = gradient.shape, (self.box.lower + self.box.upper) / 2
+        out = np.empty_like(self.totals), np.empty(count), np.empty(count)
+        point, items = (inside, gradient, inside, np.zeros(count)), np.empty((2, size + 1))
+        _loops.check(np.arange(count), point, tuple(self.box), self.totals, out, items)
+        return out[0]
 
     def fill(self, gradient: Floats) -> Floats:
         """The vertex that would be optimal if this were the final gradient."""
-        empty = self.box.lower.copy()
-        for group, sign in zip(self.box.groups, self.signs, strict=True):
-            if sign < 0:
-                empty[group] = self.box.upper[group]
-        return self.box.repair(empty, gradient, self.totals)
+        lower, upper, split = self.box
+        return self.box.repair(np.hstack([lower[:, :split], upper[:, split:]]), gradient, self.totals)
+
+
+def margin(multipliers: Floats) -> Floats:
+    """rho, or minus epsilon in regression."""
+    return multipliers[:, 0] if multipliers.shape[1] == 1 else (multipliers[:, 0] - multipliers[:, 1]) / 2

@@ -1,94 +1,108 @@
-"""A point of the QP with its gradient, which is kept across rounds and DC steps."""
+"""A point of each QP of a batch, with its gradient, which is kept across rounds and DC steps."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from robust_svm_cli.arrays import Floats, Indices
-from robust_svm_cli.kernels.gram import Gram
-from robust_svm_cli.solver import _loops
+from robust_svm_cli.arrays import Floats, Indices, Mask
+from robust_svm_cli.kernels.gram import Gram, made_whole
+from robust_svm_cli.kernels.windows import Batched, Windows
+from robust_svm_cli.solver.qp import QP
 
 
 @dataclass
-class State:
-    gram: Gram
-    rows: Indices  # of each variable
+class State(Batched):
+    windows: Windows  # with a place for each variable
     alpha: Floats
     gradient: Floats  # exact for `synced`, so that several changes can share one kernel product
     synced: Floats
-    drift: float = 0.0  # rounding gathered in the gradient, per unit of feature norm
-    work: float = 0.0  # spent on it so far, in SMO steps
+    drift: Floats  # rounding gathered in the gradient, per unit of feature norm
+    work: Floats  # spent so far, in SMO steps
+    steps: Floats  # changes of eta so far
+    # What the latest check of the KKT conditions found.
+    gap: Floats
+    unit: Floats  # the gradient that counts as a score of 1
+    square: Floats  # alpha . gradient, which is |f|^2 where p is zero
+    multipliers: Floats
+    solved: Mask
+    collapsed: Mask  # f = 0
 
-    def copy(self) -> "State":
-        return State(self.gram, self.rows, self.alpha.copy(), self.gradient.copy(), self.synced, self.drift)
+    @classmethod
+    def at_zero(cls, windows: Windows, qp: QP) -> "State":
+        count, size = qp.box.lower.shape
+        alpha, gradient, synced = np.zeros((3, count, size))
+        if qp.linear is not None:
+            gradient += qp.linear
+        rest: Any = *np.zeros((6, count)), np.zeros_like(qp.totals), *np.zeros((2, count), bool)
+        return cls(windows.for_variables(size), alpha, gradient, synced, *rest)
 
     @property
-    def norms(self) -> Floats:
-        return self._by_variable(self.gram.norms)
+    def gram(self) -> Gram:
+        return self.windows.gram
 
-    @property
-    def pending(self) -> bool:
-        return bool((self.alpha != self.synced).any())
+    def sync(self, which: Indices) -> None:
+        change = self.alpha - self.synced
+        self.windows.add_product(change, self.gradient, which)
+        self._mark_synced(change)
 
-    def sync(self) -> None:
-        columns, change, rounding = self._changes(self.synced)
-        if columns.size:
-            self.gradient += self._by_variable(self.gram.product(columns, change))
-            self._mark_synced(rounding)
+    def sharpen(self, linear: Floats | None, tolerance: Floats) -> Indices:
+        """Recompute the gradients whose rounding nears `tolerance`, more precisely if need be; list them."""
+        allowed = tolerance / (2 * self.windows.typical_norm)
+        if not (rough := self.drift > allowed).any():
+            return rough.nonzero()[0]
+        unavoidable = self._rounding(self.alpha)
+        if (rough & (unavoidable > allowed / 2)).any() and (finer := self.gram.finer) is not None:
+            self.windows = replace(self.windows, gram=finer)
+        else:
+            rough &= self.drift > 2 * unavoidable
+        self.drift[rough] = self.synced[rough] = 0
+        self.gradient[rough] = 0 if linear is None else linear[rough]
+        return rough.nonzero()[0]
 
-    def sharpen(self, linear: Floats | None, tolerance: float) -> bool:
-        """Recompute the gradient, at a higher precision if need be, if its rounding nears `tolerance`."""
-        allowed = max(tolerance, 0.0) / 2 / (self.gram.typical_norm or 1.0)
-        if self.drift <= allowed:
-            return False
-        unavoidable = self._changes(np.zeros_like(self.alpha))[2]
-        if unavoidable > allowed / 2 and (finer := self.gram.finer) is not None:
-            self.gram = finer
-        elif self.drift <= 2 * unavoidable:
-            return False
-        self.drift, self.synced = 0.0, np.zeros_like(self.alpha)
-        self.gradient = np.zeros_like(self.alpha) if linear is None else linear.copy()
-        self.sync()
-        return True
-
-    def refresh(self, variables: Indices, linear: Floats | None) -> None:
+    def refresh(self, problem: int, variables: Indices, linear: Floats | None) -> None:
         """Recompute the gradient of a few variables in float64."""
-        columns, amounts, _ = self._changes(np.zeros_like(self.alpha))
-        rows, places = np.unique(np.append(columns, self.rows[variables]), return_inverse=True)
-        values = self.gram.in_float64(rows).product(places[: len(columns)], amounts, places[len(columns) :])
-        self.gradient[variables] = values if linear is None else values + linear[variables]
+        alpha, own = self.alpha[problem], self.windows.rows[problem]
+        (support,) = alpha.nonzero()
+        rows, places = np.unique(np.append(own[support], own[variables]), return_inverse=True)
+        values = self.gram.in_float64(rows).product(
+            places[: len(support)], alpha[support], places[len(support) :]
+        )
+        self.gradient[problem, variables] = values if linear is None else values + linear[problem, variables]
 
     def variables_of(self, rows: Indices) -> Indices:
-        return np.concatenate([rows + start for start in range(0, len(self.rows), len(self.gram))])
+        return np.concatenate([rows + start for start in range(0, self.alpha.shape[1], len(self.gram))])
 
-    def restricted(self, rows: Indices) -> "State":
-        """The same point, seen from some rows only. `absorb` brings its progress back."""
-        variables = self.variables_of(rows)
-        alpha, gradient, copies = self.alpha[variables], self.gradient[variables], len(variables) // len(rows)
-        columns, change, _ = self._changes(self.synced)
-        if columns.size:
-            gradient += np.tile(self.gram.product(columns, change, rows), copies)
-        own_rows = np.tile(np.arange(len(rows)), copies)
-        return State(self.gram.view(rows), own_rows, alpha, gradient, alpha.copy(), self.drift, self.work)
+    def restricted(self, rows: Indices, memory: float) -> "State":
+        """A lone problem seen from some of its rows, whose matrix is held if it fits into `memory` bytes."""
+        variables, split = self.variables_of(rows), int(rows.searchsorted(self.windows.runs[0, 1, 0]))
+        alpha, gradient = self.alpha.take(variables, axis=1), self.gradient.take(variables, axis=1)
+        gradient.reshape(-1, len(rows))[:] += self._pending_at(rows)
+        windows = self.windows.all_of(made_whole(self.gram.view(rows), memory), split)
+        own = replace(
+            self, alpha=alpha, gradient=gradient, synced=alpha.copy(), multipliers=self.multipliers.copy()
+        )
+        return replace(own, windows=windows.for_variables(len(variables)))
 
     def absorb(self, rows: Indices, part: "State") -> None:
         """Take over a synced restriction, and update the other rows once with the net change."""
         variables, others = self.variables_of(rows), np.delete(np.arange(len(self.gram)), rows)
-        self.alpha[variables], self.gradient[variables], self.drift = part.alpha, part.gradient, part.drift
-        self.work = part.work
-        columns, change, rounding = self._changes(self.synced)
-        if columns.size and others.size:
-            values = self.gram.product(columns, change, others)
-            self.gradient[self.variables_of(others)] += np.tile(values, len(variables) // len(rows))
-        self._mark_synced(rounding)
+        self.alpha[0, variables], self.gradient[0, variables] = part.alpha[0], part.gradient[0]
+        self.drift, self.work, self.steps = part.drift, part.work, part.steps
+        values = self._pending_at(others)
+        for copy in self.gradient.reshape(-1, len(self.gram)):
+            copy[others] += values
+        self._mark_synced(self.alpha - self.synced)
 
-    def _by_variable(self, by_row: Floats) -> Floats:
-        return by_row if len(self.rows) == len(by_row) else by_row[self.rows]
+    def _pending_at(self, rows: Indices) -> Floats | float:
+        change = (self.alpha - self.synced).reshape(-1, len(self.gram)).sum(axis=0)
+        (columns,) = change.nonzero()
+        return self.gram.product(columns, change[columns], rows) if columns.size and rows.size else 0.0
 
-    def _changes(self, before: Floats) -> tuple[Indices, Floats, float]:
-        """The rows and amounts that have changed, and the rounding in a product with them."""
-        columns, change, size = _loops.differences(self.alpha, before, self.rows, self.gram.norms)
-        return columns, change, self.gram.rounding * size
+    def _rounding(self, coef: Floats) -> Floats:
+        """Of a product with `coef`."""
+        lengths = coef * self.windows.norms
+        return self.gram.rounding * np.sqrt(np.vecdot(lengths, lengths))
 
-    def _mark_synced(self, rounding: float) -> None:
-        self.drift, self.synced = (self.drift**2 + rounding**2) ** 0.5, self.alpha.copy()
+    def _mark_synced(self, change: Floats) -> None:
+        self.drift, self.synced[:] = np.hypot(self.drift, self._rounding(change)), self.alpha

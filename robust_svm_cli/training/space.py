@@ -11,7 +11,7 @@ from robust_svm_cli.kernels.functions import Kernel
 from robust_svm_cli.kernels.gram import Gram, LinearGram, make_gram
 from robust_svm_cli.kernels.nystrom import nystrom
 from robust_svm_cli.method.problem import FAR
-from robust_svm_cli.model.decision import Expansion, class_pairs
+from robust_svm_cli.model.decision import Expansion
 from robust_svm_cli.settings import Settings
 from robust_svm_cli.training.prepare import TrainingSet, kernel_of
 
@@ -39,17 +39,19 @@ class Space:
         self, sample: TrainingSet, terms: list[Term], position: Indices, tolerance: float
     ) -> tuple[Expansion, Indices]:
         """The machines together, and their support vectors: by class, then by `position`."""
-        used = np.zeros(len(sample), bool)
-        for term in terms:
-            used[term.support] = True
+        rows, coef = (
+            np.concatenate([term.support for term in terms]),
+            np.concatenate([term.coef for term in terms]),
+        )
+        machine = np.repeat(np.arange(len(terms)), [len(term.support) for term in terms])
+        used = np.bincount(rows, minlength=len(sample)) > 0
         runs = [run[used[run]] for run in sample.runs]
         support = np.concatenate([run[np.argsort(position[run])] for run in runs])
         column = np.zeros(len(sample), np.intp)
         column[support] = np.arange(len(support))
         dual_coef = np.zeros((max(1, sample.classes - 1), len(support)))
-        for (first, second), term in zip(class_pairs(max(2, sample.classes)), terms, strict=True):
-            opponent = np.where(sample.targets[term.support] == first, second - 1, first)
-            dual_coef[opponent, column[term.support]] = term.coef
+        first, second = (codes[machine] for codes in np.triu_indices(max(2, sample.classes), 1))
+        dual_coef[np.where(sample.targets[rows] == first, second - 1, first), column[rows]] = coef
         weights = None
         if isinstance(self.gram, LinearGram):
             weights = np.column_stack([self.gram.weights(term.support, term.coef) for term in terms])

@@ -10,7 +10,8 @@ from sklearn.svm import NuSVC, NuSVR
 
 from robust_svm_cli import RobustSVC, RobustSVR
 from robust_svm_cli.kernels.functions import make_kernel
-from robust_svm_cli.kernels.gram import make_gram
+from robust_svm_cli.kernels.gram import made_whole, make_gram
+from robust_svm_cli.kernels.windows import Windows
 from robust_svm_cli.method.dc import dca
 from robust_svm_cli.method.problems import PROBLEMS
 from robust_svm_cli.method.stop import Stop
@@ -28,13 +29,14 @@ def test_the_objective_never_rises(task, kernel):
         X, y = plane(150, seed=seed, noise=1.0) if task == "regress" else blobs(150, seed=seed, gap=2.5)
         if task != "regress":
             y = np.ones(150) if task == "one-class" else 2.0 * flipped(y, 10) - 1
-        order, ones = np.argsort(-y), np.ones(150)
+        order, ones, split = np.argsort(-y), np.ones((1, 150)), 150 if task == "regress" else int((y > 0).sum())
+        numbers = np.array([[1.0], [2.0], [0.4], [22.0]])  # the weights' unit, C, nu and the budget
         # Said to be bounded, so that no step is taken back.
-        problem = PROBLEMS[task](y[order], ones, ones, True, cost=2.0, nu=0.4, budget=22.0)
-        qp, gram = problem.dual(ones), make_gram(X[order] + 5, make_kernel(kernel, 0.3), 1e8)
-        state = State(gram, qp.rows, np.zeros(len(qp.rows)), qp.gradient(0 * ones), np.zeros(len(qp.rows)))
-        options = SolveOptions(1e-9, 1e7)
-        history = np.array(dca(problem, ones, state, options, Stop(problem, options)).history)
+        problem = PROBLEMS[task](y[None, order], ones, ones, split, True, *numbers)
+        gram = made_whole(make_gram(X[order] + 5, make_kernel(kernel, 0.3), 1e8), 1e8)
+        windows = Windows.onto(gram, np.array([[0, split]]), np.array([[split, 150 - split]]))
+        state, options = State.at_zero(windows, problem.dual(ones)), SolveOptions(1e-9, 1e7)
+        history = np.array(dca(problem, ones, state, options, Stop(problem, options)).history[0])
         assert (np.diff(history) <= 1e-8 * np.abs(history[1:])).all(), (seed, history)
         lengths.append(len(history))
     assert max(lengths) > 2

@@ -8,7 +8,7 @@ Dual: minimise 1/2 |f|^2 with f = sum alpha_i K(x_i, .), 0 <= alpha_i <= eta_i /
 import numpy as np
 
 from robust_svm_cli.arrays import Floats
-from robust_svm_cli.kernels.gram import Gram
+from robust_svm_cli.kernels.windows import Windows
 from robust_svm_cli.method.problem import Evaluation, Problem, Solution, Start
 from robust_svm_cli.solver.qp import QP, Box
 
@@ -18,22 +18,26 @@ _SHARE_OF_RHO = 0.02
 
 class OneClass(Problem):
     def whole_dual(self, eta: Floats) -> QP:
-        box = Box(np.zeros_like(eta), eta, len(eta))
-        return QP(box, self.every_row, None, [self.nu * self.mass], [1.0], _SHARE_OF_RHO)
+        box = Box(np.zeros(eta.shape), eta, self.split)
+        return QP(box, None, (self.nu * self.mass)[:, None], _SHARE_OF_RHO)
 
     @property
-    def to_paper(self) -> float:
+    def to_paper(self) -> Floats:
         return 1 / self.mass
 
-    def offsets(self, fit: Evaluation) -> tuple[float, float]:
-        return fit.margin, 0.0
+    def offsets(self, fit: Evaluation) -> tuple[Floats, Floats]:
+        return fit.margin, np.zeros(len(self))
 
-    def rescale(self, run: Solution, tolerance: float) -> tuple[float, float, float]:
+    def rescale(self, run: Solution, tolerance: float) -> tuple[Floats, Floats, Floats]:
         """Rows on the boundary are inliers, so rho is lowered past the tolerance and the rounding."""
-        boundary = run.fit.values[run.state.alpha < run.eta].min(initial=run.fit.margin)
-        blur = 0.1 * tolerance * run.kkt.unit + 4 * run.state.drift * run.state.gram.typical_norm
-        return self.weight_unit, self.weight_unit * float(blur - boundary), self.weight_unit * run.kkt.unit
+        boundary = np.where(run.state.alpha < run.eta, run.fit.values, np.inf).min(axis=1)
+        blur = 0.1 * tolerance * run.state.unit + 4 * run.state.drift * run.state.windows.typical_norm
+        return (
+            self.weight_unit,
+            self.weight_unit * (blur - np.minimum(boundary, run.fit.margin)),
+            self.weight_unit * run.state.unit,
+        )
 
-    def starts(self, gram: Gram) -> list[Start]:
+    def starts(self, windows: Windows) -> list[Start]:
         # No start from eta = 1: a tight far cluster supports itself there, and can have the lower J.
-        return [self.start_from(self.mean_embedding(gram), shuns_far=True)]
+        return [self.start_from(self.mean_embedding(windows), shuns_far=True)]

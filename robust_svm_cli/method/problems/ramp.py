@@ -8,32 +8,33 @@ sum y_i alpha_i = 0; alpha_i lies in [-C, 0] for a row flagged by z_i < sigma, e
 
 import numpy as np
 
-from robust_svm_cli.arrays import Floats
-from robust_svm_cli.kernels.gram import Gram
-from robust_svm_cli.method.problem import FAR, Evaluation, Start
-from robust_svm_cli.method.problems.binary import TwoClasses
+from robust_svm_cli.arrays import Floats, Mask
+from robust_svm_cli.kernels.windows import Windows
+from robust_svm_cli.method.problem import FAR, Evaluation, Problem, Start
 from robust_svm_cli.solver.qp import QP, Box
 
 SIGMA = -1.0
 
 
-class Hinge(TwoClasses):
+class Hinge(Problem):
     loss_cap = np.inf
 
     def whole_dual(self, eta: Floats) -> QP:
-        own, opposite = self.cost * self.targets * eta, self.cost * self.targets * (eta - self.weights)
-        box = Box(np.minimum(own, opposite), np.maximum(own, opposite), len(eta))
-        return QP(box, self.every_row, -self.targets, [0.0], [1.0])
+        width = self.cost[:, None] * self.targets
+        own, opposite = width * eta, width * (eta - self.weights)
+        box = Box(np.minimum(own, opposite), np.maximum(own, opposite), eta.shape[1])
+        return QP(box, -self.targets, np.zeros((len(self), 1)))
 
-    def evaluate(self, qp: QP, alpha: Floats, gradient: Floats, multipliers: list[float]) -> Evaluation:
-        # Any offset between the two ends is optimal; take the middle.
-        upper_end = qp.box.level(gradient, qp.box.groups[0], qp.totals[0], -1.0)
-        values, intercept = gradient + self.targets, -(multipliers[0] + upper_end) / 2
-        scores = 1 - self.targets * (values + intercept)
-        loss = self.weights @ np.minimum(np.maximum(scores, 0), self.loss_cap)
-        return Evaluation(values, intercept, 1.0, scores, float(alpha @ values / 2 + self.cost * loss))
+    def evaluate(self, qp: QP, alpha: Floats, gradient: Floats, multipliers: Floats) -> Evaluation:
+        # Any offset between the two ends is optimal; take the middle. The mirrored QP has the upper end.
+        mirrored = QP(Box(-qp.box.upper, -qp.box.lower, qp.box.split), None, -qp.totals)
+        values, intercept = gradient + self.targets, (mirrored.multipliers(-gradient) - multipliers) / 2
+        scores, ones = 1 - self.targets * (values + intercept), np.ones(len(self))
+        loss = np.vecdot(self.weights, np.minimum(np.maximum(scores, 0), self.loss_cap))
+        objective = np.vecdot(alpha, values) / 2 + self.cost * loss
+        return Evaluation(values, intercept[:, 0], ones, scores, objective, ones < 0)
 
-    def update_eta(self, scores: Floats, eta: Floats) -> Floats:
+    def update_eta(self, scores: Floats, eta: Floats, wanted: Mask | bool = True) -> Floats:
         return self.weights * (scores <= self.loss_cap)
 
     def nearness_to_dropping(self, scores: Floats, eta: Floats) -> Floats:
@@ -43,17 +44,17 @@ class Hinge(TwoClasses):
         # A flagged row is pushed to the wrong side, so far rows on the right side cannot be shunned.
         return super().start_from(values)
 
-    def starts(self, gram: Gram) -> list[Start]:
+    def starts(self, windows: Windows) -> list[Start]:
         return [Start(self.weights)]
 
 
 class Ramp(Hinge):
     loss_cap = 1 - SIGMA
 
-    def starts(self, gram: Gram) -> list[Start]:
-        starts = super().starts(gram)
+    def starts(self, windows: Windows) -> list[Start]:
+        starts = super().starts(windows)
         if not self.bounded:
-            far_and_wrong = (self.radius > FAR) & (self.targets * self.mean_embedding(gram) < 0)
+            far_and_wrong = (self.radius > FAR) & (self.targets * self.mean_embedding(windows) < 0)
             if far_and_wrong.any():
                 starts.append(Start(self.weights * ~far_and_wrong))
         return starts

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from robust_svm_cli.arrays import Floats
-from robust_svm_cli.kernels.gram import Gram
+from robust_svm_cli.kernels.windows import Windows
 from robust_svm_cli.method.problem import FAR, Evaluation, Problem, Start
 from robust_svm_cli.solver.qp import QP, Box
 
@@ -21,39 +21,45 @@ _SHARE_OF_SPREAD = 0.25
 
 class Regression(Problem):
     def whole_dual(self, eta: Floats) -> QP:
-        width, zero, half = self.cost * eta, np.zeros_like(eta), self.cost * self.nu * self.mass / 2
-        box = Box(np.concatenate([zero, -width]), np.concatenate([width, zero]), len(eta))
-        rows, linear = np.tile(self.every_row, 2), np.tile(-self.targets, 2)
-        return QP(box, rows, linear, [half, -half], [1.0, -1.0], _SHARE_OF_SPREAD)
-
-    def offsets(self, fit: Evaluation) -> tuple[float, float]:
-        return max(0.0, -fit.margin), fit.intercept
+        width, zero, half = self.cost[:, None] * eta, np.zeros(eta.shape), self.cost * self.nu * self.mass / 2
+        box = Box(np.hstack([zero, -width]), np.hstack([width, zero]), self.split)
+        return QP(box, self._linear, half[:, None] * [1, -1], _SHARE_OF_SPREAD)
 
     @cached_property
-    def _window(self) -> tuple[Floats, float]:
-        """The kept weights of the narrowest run of targets that the budget allows, and its range."""
-        order = np.argsort(self.targets, kind="stable")
-        order = order[self.weights[order] > 0]
-        targets, weights = self.targets[order], self.weights[order]
-        through, length = weights.cumsum(), (self.mass - self.budget)
-        before = through - weights
-        firsts = np.flatnonzero(before <= self.budget + 1e-12 * self.mass)
-        lasts = np.minimum(through.searchsorted(before[firsts] + length * (1 - 1e-12)), len(order) - 1)
-        best = int(np.argmin(targets[lasts] - targets[firsts]))
-        eta = np.zeros(len(self.weights))
-        eta[order] = np.clip(before[best] + length - before, 0, weights) * (np.arange(len(order)) >= best)
-        return eta, float(targets[lasts[best]] - targets[best])
+    def _linear(self) -> Floats:
+        return np.tile(-self.targets, 2)
+
+    def offsets(self, fit: Evaluation) -> tuple[Floats, Floats]:
+        return np.maximum(0.0, -fit.margin), fit.intercept
+
+    @cached_property
+    def _narrowest(self) -> list[tuple[Floats, float]]:
+        return list(map(_window, self.targets, self.weights, self.budget))
 
     @property
-    def ceiling(self) -> float:
+    def ceiling(self) -> Floats | None:
         """J of f = 0 with the window as its tube. Above it, one leverage row can break the fit."""
-        return self.cost * self.nu * self.mass * self._window[1] / 2 if self.budget else np.inf
+        if not self.budget.any():
+            return None
+        return self.cost * self.nu * self.mass * [width for _, width in self._narrowest] / 2
 
-    def starts(self, gram: Gram) -> list[Start]:
-        flat = np.zeros(len(self.weights))
-        starts = [Start(self._window[0], flat)]
-        if self.budget and not self.bounded and (self.radius > FAR).any():
+    def starts(self, windows: Windows) -> list[Start]:
+        flat = np.zeros(self.weights.shape)
+        starts = [Start(np.array([eta for eta, _ in self._narrowest]), flat)]
+        if not self.bounded and (self.radius > FAR).any():
             starts.append(self.start_from(flat, shuns_far=True))
-        if self.budget:
-            starts.append(Start(self.weights, flat))
-        return starts
+        return [*starts, Start(self.weights, flat)]
+
+
+def _window(targets: Floats, weights: Floats, budget: float) -> tuple[Floats, float]:
+    """The eta of the narrowest run of targets that the budget allows, and its range."""
+    eta, order = np.zeros(len(weights)), np.argsort(targets, kind="stable")
+    order = order[weights[order] > 0]
+    targets, weights = targets[order], weights[order]
+    through = weights.cumsum()
+    before, length = through - weights, through[-1] - budget
+    firsts = np.flatnonzero(before <= budget + 1e-12 * through[-1])
+    lasts = np.minimum(through.searchsorted(before[firsts] + length * (1 - 1e-12)), len(order) - 1)
+    best = int(np.argmin(targets[lasts] - targets[firsts]))
+    eta[order[best:]] = np.clip(before[best] + length - before, 0, weights)[best:] if budget else weights
+    return eta, float(targets[lasts[best]] - targets[best])

@@ -1,0 +1,201 @@
+"""Machines as batches of problems. Classes are gathered into groups, and the pairs between two groups share
+one kernel matrix."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from robust_svm_cli.arrays import Floats, Indices, Mask
+from robust_svm_cli.kernels.gram import WHOLE_ROWS, Gram, made_whole
+from robust_svm_cli.kernels.windows import Batched, Windows
+from robust_svm_cli.method.problem import Problem, Solution
+from robust_svm_cli.method.problems import PROBLEMS
+from robust_svm_cli.method.starts import LOOSE
+from robust_svm_cli.parallel import core_count
+from robust_svm_cli.region import Region
+from robust_svm_cli.settings import LEAST_MEMORY, Settings
+from robust_svm_cli.solver.decomposition import SolveOptions
+from robust_svm_cli.training.params import Params
+from robust_svm_cli.training.prepare import TrainingSet
+
+# However often it is used, a larger matrix is slower to read than its values are to compute.
+_MOST_SHARED_ROWS = 5000
+# A batch of this many variables repays its Python, and its arrays still fit into the cache.
+_BATCH_VARIABLES = 2**15
+# With more classes the exact finish of every pair would take longer than the fit.
+_MOST_EXACT_CLASSES = 10
+
+
+@dataclass(frozen=True)
+class Machines(Batched):
+    """Each has two runs of the sample's rows: its classes, the larger first. Without classes one is empty."""
+
+    numbers: Indices
+    firsts: Indices  # machines x 2
+    lengths: Indices
+    orientation: Floats  # turns the problem's g into the published one
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    @classmethod
+    def of(cls, sample: TrainingSet) -> "Machines":
+        if not sample.classes:
+            return cls(np.arange(1), np.array([[0, 0]]), np.array([[len(sample), 0]]), np.ones(1))
+        firsts, lengths = np.array([(run[0], len(run)) for run in sample.runs]).T
+        low, high = np.triu_indices(sample.classes, 1)
+        # The order goes by the rows, so that it does not depend on the names of the classes.
+        rank = firsts - (sample.classes > 2) * len(sample) * lengths
+        pairs: Any = np.where((rank[low] < rank[high])[:, None], np.c_[low, high], np.c_[high, low])
+        return cls(
+            np.arange(len(low)), firsts[pairs], lengths[pairs], np.where(pairs[:, 0] == high, 1.0, -1.0)
+        )
+
+    def tiles(self, uses: int, memory: float) -> list["Machines"]:
+        """Sets that can share a matrix, which is to serve `uses` fits of each; or single large machines."""
+        if len(self) == 1:
+            return [self]
+        most = min(_whole_rows(4 * uses), (memory / 8) ** 0.5)
+        firsts, places, classes = np.unique(self.firsts, return_index=True, return_inverse=True)
+        lengths, group, number, filled = self.lengths.ravel()[places], np.zeros(len(firsts), np.intp), 0, 0
+        for each in np.argsort(-lengths, kind="stable") if lengths.sum() > most else ():
+            if filled and filled + lengths[each] > most / 2:
+                number, filled = number + 1, 0
+            group[each], filled = number, filled + lengths[each]
+        plus, minus = group[classes.reshape(-1, 2)].T
+        # A pair within one group joins that group's tile with the next, or the last but one.
+        before = np.minimum(plus, number - 1)
+        plus, minus = np.where(plus == minus, (before, before + 1), (plus, minus))
+        size = np.bincount(group, lengths)
+        alone = (size[plus] + size[minus] > most) & (number > 0)
+        tile = np.where(alone, -1 - self.firsts @ [firsts[-1] + 1, 1], plus * len(firsts) + minus)
+        order = np.lexsort((*self.firsts.T, *-self.lengths.T[::-1], tile))
+        return [self[some] for some in np.split(order, np.flatnonzero(np.diff(tile[order])) + 1)]
+
+    def chunks(self, copies: int = 1) -> list["Machines"]:
+        """Of a tile, whose machines are in order of size."""
+        chunks, start = [], 0
+        while start < len(self):
+            count = max(1, _BATCH_VARIABLES // (copies * int(self.lengths[start].sum())))
+            chunks.append(self[start : start + count])
+            start += count
+        return chunks
+
+
+def _whole_rows(uses: int) -> float:
+    return min(_MOST_SHARED_ROWS, WHOLE_ROWS * uses**0.5)
+
+
+class Shared(NamedTuple):
+    gram: Gram
+    rows: Indices  # of the sample
+
+    @classmethod
+    def by(cls, tile: Machines, gram: Gram, uses: int, memory: float) -> "Shared":
+        firsts, places = np.unique(tile.firsts[tile.lengths > 0], return_index=True)
+        lengths = tile.lengths[tile.lengths > 0][places]
+        rows = np.arange(lengths.sum()) + np.repeat(firsts - lengths.cumsum() + lengths, lengths)
+        own = gram if len(rows) == len(gram) else gram.take(rows)
+        return cls(
+            made_whole(own, np.inf if len(tile) > 1 else memory * (len(rows) <= _whole_rows(uses))), rows
+        )
+
+    def batch(self, machines: Machines) -> "Batch":
+        windows = Windows.onto(self.gram, self.rows.searchsorted(machines.firsts), machines.lengths)
+        present = np.hstack([np.arange(each.max()) < each[:, None] for each in machines.lengths.T])
+        return Batch(machines, windows, self.rows[windows.rows], present)
+
+
+@dataclass(frozen=True)
+class Batch(Batched):
+    machines: Machines
+    windows: Windows
+    rows: Indices  # of the sample, at each place
+    present: Mask  # false for padding
+
+    def problem(self, sample: TrainingSet, weights: Floats, settings: Settings) -> Problem:
+        """As yet without parameters. `weights` are those at each place; a held-out row has none."""
+        weights, split, zero = weights * self.present, int(self.windows.runs[0, 1, 0]), np.zeros(len(weights))
+        # A power of two keeps counts exact.
+        unit = np.exp2(np.log2(weights.sum(axis=1) / (weights > 0).sum(axis=1)).round())
+        targets, guess = sample.targets[self.rows].astype(np.float64), None
+        if sample.classes:
+            targets[:, :split], targets[:, split:] = 1, -1
+        if sample.guess is not None:
+            guess = (
+                self.machines.orientation[:, None] * sample.guess[self.rows, self.machines.numbers[:, None]]
+            )
+        rows = targets, weights / unit[:, None], sample.radius[self.rows], split
+        return PROBLEMS[settings.kind.name](*rows, settings.bounded, unit, unit, zero, zero, guess)
+
+    def published(
+        self, run: Solution, problem: Problem, sample: TrainingSet, tolerance: float
+    ) -> "Published":
+        factor, intercept, unit = problem.rescale(run, tolerance)
+        scale = self.machines.orientation * sample.target_spread
+        return Published(
+            scale * factor, scale * intercept + sample.target_center, sample.target_spread * unit
+        )
+
+
+@dataclass(frozen=True)
+class Published(Batched):
+    """The decision functions factor * f + intercept."""
+
+    factor: Floats
+    intercept: Floats
+    unit: Floats  # the size of a typical value
+
+
+class Choice(NamedTuple):
+    """What some Params mean for one machine."""
+
+    region: Region | None = None
+    nu: float | None = None
+    mu: float | None = None
+    budget: float = 0.0
+
+
+def pose(
+    problem: Problem, params: list[Params], sample: TrainingSet, settings: Settings
+) -> tuple[Problem, list[Choice]]:
+    """The problems with their parameters, of which there is one choice for each."""
+    unit, kind = problem.weight_unit, settings.kind
+
+    @cache
+    def choose(params: Params, total: float, smaller: float) -> Choice:
+        if not kind.trims:
+            return Choice()
+        region = kind.region(settings.bounded, total, smaller, sample.whole, sample.classes > 2)
+        nu, mu = params.pair_in(region)
+        if not region.solvable(nu, mu):  # only in a fold, whose class ratio is a little off the data's
+            mu = min(mu, region.ratio / 2)
+            nu = region.nu_limit(mu)
+        return Choice(region, nu, mu, region.budget(mu))
+
+    sizes = np.array([problem.weights[:, stratum].sum(axis=1) for stratum in problem.strata]) * unit
+    choices = list(map(choose, params, sizes.sum(axis=0).tolist(), sizes.min(axis=0).tolist()))
+    nu, budget = np.array([(choice.nu or 0.0, choice.budget) for choice in choices]).T
+    return replace(
+        problem, nu=nu, budget=budget / unit, cost=unit * [each.C or 1.0 for each in params]
+    ), choices
+
+
+def memory_of_a_core(settings: Settings) -> float:
+    """In bytes, for fits that run side by side."""
+    return max(LEAST_MEMORY * 1e6, settings.memory_bytes / core_count(settings.jobs))
+
+
+def solve_options(
+    sample: TrainingSet, batch: Batch, settings: Settings, memory: float, loose: bool
+) -> SolveOptions:
+    """Validation and attacks compare signs and ranks, which a `loose` solution already has right."""
+    rows, only_osqp = batch.rows.shape[1], settings.solver == "osqp"
+    if loose:  # a fit that needs more work than this is all but collapsed
+        steps = min(6, settings.max_iter)
+        return SolveOptions(LOOSE, 2e4 + 20 * rows, only_osqp, False, 7e-4, steps, 0.1, memory)
+    exact = settings.solver == "auto" and sample.classes <= _MOST_EXACT_CLASSES
+    work = 3e6 + 300 * rows  # ordinary fits take under 10 steps a row
+    return SolveOptions(settings.tol, work, only_osqp, exact, max_steps=settings.max_iter, memory=memory)
