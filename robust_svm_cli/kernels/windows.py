@@ -71,7 +71,7 @@ class Windows(Batched):
         # The lower quartile of those above 0, because one wild row in four spoils half of the pairs.
         zeros = (squares <= 0).sum(axis=1)
         quartile = squares[np.arange(len(rows)), (3 * zeros + _PROBES**2 - 1) // 4]
-        typical = np.sqrt(np.sort(own)[:, _PROBES // 2])
+        typical = np.sqrt(np.sort(own)[:, _PROBES // 3])
         spread = np.where(quartile > 0, np.sqrt(np.abs(quartile)), typical)
         return cls(gram, runs, rows, gram.norms[rows], np.where(typical > 0, typical, 1.0), spread)
 

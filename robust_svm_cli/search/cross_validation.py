@@ -93,7 +93,7 @@ def _validate(
     labels, fewest = sample.targets[np.concatenate(models.held)], np.full(len(lines), np.inf)
 
     def fit_tile(tile: Machines) -> None:
-        shared = Shared.by(tile, gram, uses, memory)
+        shared = Shared(tile, gram, uses, memory)
 
         def fit_chunk(machines: Machines) -> None:
             paths = WarmPaths(sample, settings, shared.batch(machines), kept, chain, lines, memory)

@@ -102,15 +102,19 @@ def check(which: Indices, point: Any, box: Any, totals: Floats, out: Any, items:
             # The multiplier lies between those two ends, so only the few variables there need sorting.
             sign, empty = (-1.0, upper) if group else (1.0, lower)
             first, last = smaller(sign * low, sign * high), larger(sign * low, sign * high)
-            count, mass, full = 0, sign * totals[b, group], 0.0
+            count, mass, full, last_full = 0, sign * totals[b, group], 0.0, -_HUGE
             for k in range(start, stop):
                 mass -= sign * empty[b, k]
-                full += where_less(sign * gradient[b, k], first, upper[b, k] - lower[b, k], 0.0)
+                key, room = sign * gradient[b, k], upper[b, k] - lower[b, k]
+                full += where_less(key, first, room, 0.0)
+                last_full = larger(last_full, key if (key < first) & (room > 0) else -_HUGE)
             for k in range(start, stop):
                 key, room = sign * gradient[b, k], upper[b, k] - lower[b, k]
                 items[0, uintp(count)], items[1, uintp(count)] = key, room
                 count += (key >= first) & (key <= last) & (room > 0)
-            multipliers[b, group] = sign * _quantile(items, count, mass - full, 1e-11 * mass)[0]
+            if full == 0 or mass - full > 1e-11 * mass:  # otherwise what they hold is rounding
+                last_full = _quantile(items, count, mass - full, 1e-11 * mass)[0]
+            multipliers[b, group] = sign * last_full
         gaps[b], products[b] = gap, product
 
 
@@ -140,8 +144,8 @@ def smo(which: Indices, kernel: Any, point: Any, box: Any, goal: Any, out: Any, 
                 if place - ends[run] < runs[b, run, 2]:
                     work[0, k] = smaller(larger(gradient[b, v] - level, -huge * 1e-25), huge * 1e-25)
                     gradient[b, v] -= work[0, k]
-                    work[1, k] = where_less(alpha[b, v], upper[b, v], slack[b] * norms[b, v], huge)
-                    work[2, k] = where_less(lower[b, v], alpha[b, v], slack[b] * norms[b, v], huge)
+                    work[1, k] = where_less(alpha[b, v], upper[b, v], slack[b, v], huge)
+                    work[2, k] = where_less(lower[b, v], alpha[b, v], slack[b, v], huge)
                     work[3, k] = norms[b, v] * norms[b, v]
         row_i = row_j = steps = 0
         step = moved = 0.0
@@ -190,8 +194,8 @@ def smo(which: Indices, kernel: Any, point: Any, box: Any, goal: Any, out: Any, 
             alpha[b, up] = upper[b, up] if step >= head * (1 - 1e-12) else alpha[b, up] + step
             alpha[b, down] = lower[b, down] if step >= foot * (1 - 1e-12) else alpha[b, down] - step
             for k, v in ((uintp(i), up), (uintp(j), down)):
-                work[1, k] = where_less(alpha[b, v], upper[b, v], slack[b] * norms[b, v], huge)
-                work[2, k] = where_less(lower[b, v], alpha[b, v], slack[b] * norms[b, v], huge)
+                work[1, k] = where_less(alpha[b, v], upper[b, v], slack[b, v], huge)
+                work[2, k] = where_less(lower[b, v], alpha[b, v], slack[b, v], huge)
             steps, moved = steps + 1, moved + step * step * squares
         for run in range(2):
             for place in range(ends[run], ends[run] + runs[b, run, 2]):

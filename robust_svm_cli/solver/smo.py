@@ -46,8 +46,8 @@ def solve_batch(box: Box, state: State, which: Indices, tolerance: Floats) -> tu
         last = 0.7 * tolerance  # settling the wild rows moves the others a little
         while (wild := wild[(target[wild] > last[wild]) & (out[0, wild] < most)]).size:
             target = np.maximum(target / _STAGE, last)
-            run(wild, target / 2, target / (4 * windows.typical_norm))
-    run(which[out[0, which] < most], tolerance, np.zeros(count))
+            run(wild, target, target[:, None] * (widths - 1))
+    run(which[out[0, which] < most], tolerance, np.zeros((count, size)))
     steps, travel = out
     shaken = steps * (eps * state.gap / windows.typical_norm) ** 2 + travel * state.gram.rounding**2
     state.drift, state.synced[:] = np.sqrt(state.drift**2 + shaken), state.alpha

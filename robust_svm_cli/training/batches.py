@@ -65,11 +65,11 @@ class Machines(Batched):
                 number, filled = number + 1, 0
             group[each], filled = number, filled + lengths[each]
         plus, minus = group[classes.reshape(-1, 2)].T
-        # A pair within one group joins that group's tile with the next, or the last but one.
-        before = np.minimum(plus, number - 1)
-        plus, minus = np.where(plus == minus, (before, before + 1), (plus, minus))
-        size = np.bincount(group, lengths)
-        alone = (size[plus] + size[minus] > most) & (number > 0)
+        size, before = np.bincount(group, lengths), np.maximum(0, np.minimum(plus, number - 1))
+        # A pair within one group joins that group's tile with its neighbour, where there is one.
+        joins = (plus == minus) & (number > 0) & (size[before] + size[before + (number > 0)] <= most)
+        plus, minus = np.where(joins, (before, before + 1), (plus, minus))
+        alone = size[plus] + size[minus] * (plus != minus) > most
         tile = np.where(alone, -1 - self.firsts @ [firsts[-1] + 1, 1], plus * len(firsts) + minus)
         order = np.lexsort((*self.firsts.T, *-self.lengths.T[::-1], tile))
         return [self[some] for some in np.split(order, np.flatnonzero(np.diff(tile[order])) + 1)]
@@ -88,22 +88,22 @@ def _whole_rows(uses: int) -> float:
     return min(_MOST_SHARED_ROWS, WHOLE_ROWS * uses**0.5)
 
 
-class Shared(NamedTuple):
-    gram: Gram
-    rows: Indices  # of the sample
+class Shared:
+    """The kernel matrix of a tile's rows."""
 
-    @classmethod
-    def by(cls, tile: Machines, gram: Gram, uses: int, memory: float) -> "Shared":
-        firsts, places = np.unique(tile.firsts[tile.lengths > 0], return_index=True)
-        lengths = tile.lengths[tile.lengths > 0][places]
-        rows = np.arange(lengths.sum()) + np.repeat(firsts - lengths.cumsum() + lengths, lengths)
-        own = gram if len(rows) == len(gram) else gram.take(rows)
-        return cls(
-            made_whole(own, np.inf if len(tile) > 1 else memory * (len(rows) <= _whole_rows(uses))), rows
-        )
+    def __init__(self, tile: Machines, gram: Gram, uses: int, memory: float) -> None:
+        firsts, lengths, alone = tile.firsts[0], tile.lengths[0], len(tile) == 1
+        if not alone:
+            firsts, places = np.unique(tile.firsts, return_index=True)
+            lengths = tile.lengths.ravel()[places]
+        starts, self.start_of = lengths.cumsum() - lengths, np.zeros(len(gram), np.intp)
+        self.start_of[firsts[::-1]] = starts[::-1]
+        self.rows = np.arange(lengths.sum()) + np.repeat(firsts - starts, lengths)
+        own = gram if len(self.rows) == len(gram) else gram.take(self.rows)
+        self.gram = made_whole(own, memory * (len(own) <= _whole_rows(uses)) if alone else np.inf)
 
     def batch(self, machines: Machines) -> "Batch":
-        windows = Windows.onto(self.gram, self.rows.searchsorted(machines.firsts), machines.lengths)
+        windows = Windows.onto(self.gram, self.start_of[machines.firsts], machines.lengths)
         present = np.hstack([np.arange(each.max()) < each[:, None] for each in machines.lengths.T])
         return Batch(machines, windows, self.rows[windows.rows], present)
 

@@ -100,7 +100,7 @@ def _fit_tile(
     progress: Progress,
 ) -> dict[int, Fit | Choice]:
     """By machine, its fit; or if it collapsed, the parameters at which it did."""
-    shared, label = Shared.by(tile, gram, 1, memory), f"Fitting {len(gram):,} rows"
+    shared, label = Shared(tile, gram, 1, memory), f"Fitting {len(gram):,} rows"
     results: dict[int, Fit | Choice] = {}
 
     def fit_chunk(machines: Machines) -> None:

@@ -39,7 +39,9 @@ def test_each_pair_is_the_model_of_its_two_classes(classes, model):
     together = pair_values(model.set_params(gamma=0.2, scale=False).fit(features, labels), features)
     for values, pair in zip(together.T, combinations(range(6), 2), strict=True):
         own = np.isin(labels, pair)
-        assert values == pytest.approx(model.fit(features[own], labels[own]).decision_function(features), abs=1e-4)
+        assert values == pytest.approx(
+            model.fit(features[own], labels[own]).decision_function(features), abs=1e-4
+        )
 
 
 def held_out(features, targets, settings, candidates, **options):
@@ -71,14 +73,18 @@ def test_held_out_values_of_a_regression():
     sample, masks, decisions = held_out(*plane(151), Settings("regress", scale=False), candidates)
     for params, ours in zip(candidates, decisions, strict=True):
         peer = NuSVR(nu=0.5, gamma=0.2, C=params.C)
-        theirs = [peer.fit(sample.features[~m], sample.targets[~m]).predict(sample.features[m]) for m in masks]
-        assert (ours[:, 0] - sample.target_center) / sample.target_spread == pytest.approx(np.concatenate(theirs), abs=0.05)
+        theirs = [
+            peer.fit(sample.features[~m], sample.targets[~m]).predict(sample.features[m]) for m in masks
+        ]
+        assert (ours[:, 0] - sample.target_center) / sample.target_spread == pytest.approx(
+            np.concatenate(theirs), abs=0.05
+        )
 
 
 def test_one_pair_that_collapses_does_not_veto_a_candidate():
     rng, labels = np.random.default_rng(1), np.repeat(np.arange(3), 90)
     features = rng.normal(size=(270, 2)) + np.array([[0, 0], [1.5, 0], [9, 9]])[labels]
-    candidates = [Params(nu_share=share, mu=0) for share in (0.85, 0.5, 0.05, 0.02)]
+    candidates = [Params(nu_share=share, mu=0) for share in (0.9, 0.75, 0.05, 0.02)]
     for line in (candidates, candidates[2:]):
         sample, masks, decisions = held_out(features, labels, Settings(kernel="linear"), line)
         truth = np.concatenate([sample.targets[mask] for mask in masks])

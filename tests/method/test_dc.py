@@ -29,7 +29,11 @@ def test_the_objective_never_rises(task, kernel):
         X, y = plane(150, seed=seed, noise=1.0) if task == "regress" else blobs(150, seed=seed, gap=2.5)
         if task != "regress":
             y = np.ones(150) if task == "one-class" else 2.0 * flipped(y, 10) - 1
-        order, ones, split = np.argsort(-y), np.ones((1, 150)), 150 if task == "regress" else int((y > 0).sum())
+        order, ones, split = (
+            np.argsort(-y),
+            np.ones((1, 150)),
+            150 if task == "regress" else int((y > 0).sum()),
+        )
         numbers = np.array([[1.0], [2.0], [0.4], [22.0]])  # the weights' unit, C, nu and the budget
         # Said to be bounded, so that no step is taken back.
         problem = PROBLEMS[task](y[None, order], ones, ones, split, True, *numbers)

@@ -79,7 +79,10 @@ def test_the_solvers_agree_across_many_blocks():
 
 def test_coordinate_sweeps_agree_with_dense_blocks():
     rng = np.random.default_rng(8)
-    rows, qp = sparse.random_array((1300, 1100), density=0.01, format="csr", rng=rng), random_qp(rng, 1300, 500)
+    rows, qp = (
+        sparse.random_array((1300, 1100), density=0.01, format="csr", rng=rng),
+        random_qp(rng, 1300, 500),
+    )
     assert SolveOptions(1, 1).sweeps(LinearGram(rows))
     assert optimum(qp, LinearGram(rows)) == pytest.approx(optimum(qp, LinearGram(rows.toarray())), rel=1e-8)
 
@@ -95,9 +98,14 @@ def test_the_exact_finish_closes_the_gap(seed):
 def flat_valley():
     """Curvatures that span eight orders of magnitude, with the optimum inside the box."""
     rng = np.random.default_rng(3)
-    rows, best = np.linalg.qr(rng.normal(size=(40, 40)))[0] * np.geomspace(1, 1e-4, 40), rng.uniform(-1, 1, 40)
+    rows, best = (
+        np.linalg.qr(rng.normal(size=(40, 40)))[0] * np.geomspace(1, 1e-4, 40),
+        rng.uniform(-1, 1, 40),
+    )
     box = Box(np.full((1, 40), -9.0), np.full((1, 40), 9.0), 40)
-    return QP(box, -(rows @ rows.T @ (best - best.mean()))[None], np.zeros((1, 1))), made_whole(LinearGram(rows), 1e8)
+    return QP(box, -(rows @ rows.T @ (best - best.mean()))[None], np.zeros((1, 1))), made_whole(
+        LinearGram(rows), 1e8
+    )
 
 
 def test_osqp_takes_the_block_on_which_smo_stalls(monkeypatch):
@@ -110,7 +118,9 @@ def test_osqp_takes_the_block_on_which_smo_stalls(monkeypatch):
 
 def test_a_newton_step_crosses_a_flat_valley():
     qp, gram = flat_valley()
-    assert true_gap(qp, gram, newton.newton_step(gram.whole, qp.linear[0], np.zeros(40), qp.box.of(0))) < 1e-12
+    assert (
+        true_gap(qp, gram, newton.newton_step(gram.whole, qp.linear[0], np.zeros(40), qp.box.of(0))) < 1e-12
+    )
 
 
 @settings(derandomize=True, deadline=None, max_examples=150)
@@ -119,7 +129,11 @@ def test_a_newton_step_crosses_a_flat_valley():
 )
 def test_a_group_is_filled_in_sorted_order(items, share):
     keys, room = (np.array(column, float) for column in zip(*items, strict=True))
-    mass, expected, order = round(2 * share * room.sum()) / 2, np.empty(len(keys)), np.argsort(keys, kind="stable")
+    mass, expected, order = (
+        round(2 * share * room.sum()) / 2,
+        np.empty(len(keys)),
+        np.argsort(keys, kind="stable"),
+    )
     expected[order] = np.clip(mass - (room[order].cumsum() - room[order]), 0, room[order])
     qp = QP(Box(0 * room[None], room[None], len(room)), None, np.array([[mass]], float))
     assert qp.fill(keys[None])[0].tolist() == expected.tolist()
