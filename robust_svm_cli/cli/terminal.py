@@ -2,6 +2,7 @@
 
 import os
 import sys
+import textwrap
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import IO, Any
@@ -26,9 +27,16 @@ def aside(text: str) -> None:
 
 
 def message(kind: str, text: str) -> None:
-    coloured = is_terminal(sys.stderr) and not os.environ.get("NO_COLOR")
-    prefix = typer.style(f"{kind}:", fg=_COLOURS[kind], bold=True) if coloured else f"{kind}:"
-    aside(f"{prefix} " + "\n".join(map(harmless, text.split("\n"))))
+    lines = list(map(harmless, f"{kind}: {text}".split("\n")))
+    if is_terminal(sys.stderr):
+        width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
+        wrapper = textwrap.TextWrapper(width, "", "  ", break_long_words=False, break_on_hyphens=False)
+        lines = list(map(wrapper.fill, lines))
+        if not os.environ.get("NO_COLOR"):
+            lines[0] = typer.style(f"{kind}:", fg=_COLOURS[kind], bold=True) + lines[0].removeprefix(
+                f"{kind}:"
+            )
+    aside("\n".join(lines))
 
 
 def show(report: Report) -> None:
