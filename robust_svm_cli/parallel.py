@@ -23,6 +23,7 @@ cluster_in_use: ContextVar[bool] = ContextVar("cluster_in_use", default=False)
 # Every block that is read ahead is held in memory, and one thread has to supply them all.
 _MAX_BLOCKS_AHEAD = 8
 _MEMBERSHIP, _CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+_BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 _blas_lock = threading.Lock()
 _blas_limits: list[Any] = []
 
@@ -104,7 +105,9 @@ def allowing_cores(jobs: int | None) -> Iterator[None]:
 def using_cores(jobs: int | None) -> Iterator[None]:
     """`allowing_cores`, with BLAS held to one thread so that the two do not compete."""
     with _blas_lock:
-        _blas_limits.append(None if _blas_limits else _blas().limit(limits=1, user_api="blas"))
+        # Finding the libraries takes longer than a small prediction.
+        is_held = _blas_limits or all(os.environ.get(name) == "1" for name in _BLAS_THREADS)
+        _blas_limits.append(None if is_held else _blas().limit(limits=1, user_api="blas"))
     try:
         with allowing_cores(jobs):
             yield
