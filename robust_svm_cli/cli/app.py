@@ -16,7 +16,8 @@ _OUT_OF_MEMORY = "There is not enough memory. Try a smaller --memory, --landmark
 def main() -> NoReturn:
     signals.watch()
     # We share out the work ourselves, so BLAS's own threads would only spin.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ.setdefault(variable, "1")
     # At the usual threshold the collector walks the freshly imported modules over and over.
     gc.set_threshold(200_000)
     # A closed stream is None, and printing to None means standard output.

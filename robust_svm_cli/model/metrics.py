@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from robust_svm_cli.arrays import Floats, Indices
+from robust_svm_cli.arrays import Floats, Indices, Mask
 
 
 def confusion(labels: Indices, predicted: Indices, classes: int, weights: Floats | None = None) -> Floats:
@@ -41,22 +41,17 @@ def auc(labels: Indices, scores: Floats, weights: Floats) -> float:
     """Of the second class; with a score for every class, the mean of each against the rest."""
     if scores.ndim == 2:
         return float(np.mean([auc(labels == code, scores[:, code], weights) for code in np.unique(labels)]))
-    positive, negative = _by_score(labels, scores, weights)
-    pairs = positive.sum() * negative.sum()
-    return float(positive @ (negative.cumsum() - negative / 2) / pairs) if pairs else 0.5
+    return ranking(labels == 1, scores, weights)[0]
 
 
-def average_precision(labels: Indices, scores: Floats, weights: Floats) -> float:
-    """Of the second class: the mean precision at the scores of its rows."""
-    positive, negative = _by_score(labels, -scores, weights)
-    listed = (positive + negative).cumsum()
-    return float(positive @ (positive.cumsum() / np.where(listed > 0, listed, 1)) / (positive.sum() or 1))
-
-
-def _by_score(labels: Indices, scores: Floats, weights: Floats) -> list[Any]:
-    """The weight of the second class, and of the rest, at each distinct score from the lowest up."""
-    rank = np.unique(scores, return_inverse=True)[1]
-    return [np.bincount(rank, weights * side) for side in (labels == 1, labels != 1)]
+def ranking(own: Mask, scores: Floats, weights: Floats) -> tuple[float, float]:
+    """The AUC and the average precision of a class that should score high, from one sort."""
+    rank = np.unique(-scores, return_inverse=True)[1]
+    positive, negative = (np.bincount(rank, weights * side) for side in (own, ~own))
+    found, listed = positive.cumsum(), (positive + negative).cumsum()
+    pairs = found[-1] * negative.sum()
+    area = negative @ (found - positive / 2) / pairs if pairs else 0.5
+    return float(area), float(positive @ (found / np.where(listed > 0, listed, 1)) / (found[-1] or 1))
 
 
 FROM_CONFUSION: dict[str, Any] = {"accuracy": accuracy, "balanced-accuracy": balanced_accuracy, "f1": f1}

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from robust_svm_cli.arrays import Floats, Indices
+from robust_svm_cli.arrays import Floats, Mask
 from robust_svm_cli.columns.dataset import EMPTY_LABEL, Dataset
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.model import metrics
@@ -155,13 +155,15 @@ class OutlierTally(Tally):
         )
 
 
-def _ranking(contests: list[tuple[Indices, Floats]], weights: Floats) -> dict[str, float | None]:
+def _ranking(contests: list[tuple[Mask, Floats]], weights: Floats) -> dict[str, float | None]:
     """The mean over the contests of a class against the rest in which both sides have rows."""
-    contests = [(own, scores) for own, scores in contests if weights @ own > 0 and weights @ ~own > 0]
-    return {
-        name: float(np.mean([measure(*contest, weights) for contest in contests])) if contests else None
-        for name, measure in (("auc", metrics.auc), ("average_precision", metrics.average_precision))
-    }
+    found = [
+        metrics.ranking(own, scores, weights)
+        for own, scores in contests
+        if weights[own].any() and weights[~own].any()
+    ]
+    area, precision = np.mean(found, axis=0).tolist() if found else (None, None)
+    return {"auc": area, "average_precision": precision}
 
 
 class ErrorTally(Tally):
