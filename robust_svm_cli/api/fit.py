@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from robust_svm_cli.columns.dataset import Dataset
+from robust_svm_cli.errors import InputError
 from robust_svm_cli.model.model import Model
 from robust_svm_cli.progress import Progress
 from robust_svm_cli.report.wording import metric_title, number
@@ -24,6 +25,8 @@ def fit(
 ) -> "Training":
     if data.classes:
         settings.check_classes(data.classes)
+    if validation is not None and data.targets is None:
+        raise InputError("One-class has no labels to validate on; leave out --validation.")
     # Training checks this too, but only after the solver has been loaded.
     check_solvable(data, row_weights(data, settings), settings)
     progress.step("Preparing the solver (the first run compiles it)")

@@ -34,6 +34,7 @@ FIXED = "--nu 0.2 --mu 0.05 --gamma 1"
         ("tune moons.csv --folds 1", "--folds"),
         ("tune sensors.csv --task one-class --nu 0.1,0.2", "--nu"),
         ("tune sensors.csv --task one-class --folds 3", "--folds"),
+        ("fit sensors.csv --task one-class --validation sensors.csv", "--validation"),
         ("tune line.csv --task regress --metric auc", "--metric"),
         ("grid", "--ratio"),
         ("grid --ratio 0.7", "smaller class"),
