@@ -1,8 +1,10 @@
 """Reading a column's cells as numbers, dates or lists, and reporting those that are not."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,8 +14,9 @@ from robust_svm_cli.columns.spellings import Vocabulary
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.io import numerals
 from robust_svm_cli.io.issues import MAX_SHOWN, quoted
-from robust_svm_cli.io.table import DATE, Cells, Chunk, Table, Texts, as_strings, as_texts
+from robust_svm_cli.io.table import DATE, Cells, Chunk, Table, Texts, as_strings, as_texts, count_words
 
+_SUMMARY = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
 _INFINITIES = {"inf": math.inf, "-inf": -math.inf}
 _CORRECT = (
     "Correct such cells or leave them empty, or name them with --missing, "
@@ -26,8 +29,7 @@ _NAME_THE_MARK = (
 )
 
 
-@dataclass(slots=True)
-class Piece:
+class Piece(NamedTuple):
     """One column of one chunk."""
 
     table: Table
@@ -133,6 +135,21 @@ def blanked_numbers(numbers: Floats, words: Sequence[str], sparse: bool = False)
     exact = np.array([code for code in codes if code is not None])
     with np.errstate(over="ignore"):  # Files often store numbers in single precision.
         return np.where(np.isin(numbers, [exact, exact.astype(np.float32)]), np.nan, numbers)
+
+
+def no_rows(table: Table) -> InputError:
+    table.problems.raise_if_any()
+    hint = "; if its only line is a row, use --no-header" if table.sample == [] and table.named else ""
+    return InputError(f"{table.name} has no data rows{hint}")
+
+
+def summary_column(chunks: Sequence[Chunk]) -> int | None:
+    """The column in which the last row says that it is a spreadsheet's line of totals."""
+    for position, cells in enumerate(chunks[-1].columns):
+        word = cells.words[cells.codes[-1]] if isinstance(cells, Texts) else ""
+        if _SUMMARY.fullmatch(word) and count_words(chunk.columns[position] for chunk in chunks)[word] == 1:
+            return position
+    return None
 
 
 def _number(word: str, mark: str, flags: bool) -> float | None:

@@ -13,27 +13,27 @@ from robust_svm_cli.arrays import Floats
 DAY = 86_400.0
 # This many distinct dates show a column's order of day and month, and its cycles.
 SAMPLE = 5_000
-_PLAIN_ISO_LINES = re.compile(r"(?:(?:\d{4}-\d\d-\d\d(?:[ T]\d\d:[\d:.]++)?+)?+\n)*+", re.ASCII)
+# Patterns are compiled on first use, since every prediction imports this module.
+_PLAIN_ISO_LINES = r"(?a)(?:(?:\d{4}-\d\d-\d\d(?:[ T]\d\d:[\d:.]++)?+)?+\n)*+"
 _EPOCH = datetime(1970, 1, 1)
-_CLOCK = re.compile(
-    r"(?:^|[ T,]+)(2[0-4]|[01]?\d):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?(?:([ap])\.?m\.?)? ?"
-    r"(?:Z|UTC|GMT)?(?:([-+])(\d\d):?(\d\d)?)?$",
-    re.IGNORECASE,
+_CLOCK = (
+    r"(?i)(?:^|[ T,]+)(2[0-4]|[01]?\d):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?(?:([ap])\.?m\.?)? ?"
+    r"(?:Z|UTC|GMT)?(?:([-+])(\d\d):?(\d\d)?)?$"
 )
-_DECORATION = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b", re.IGNORECASE)
-_PART = re.compile(r"\d+|[^\W\d]+|[^-/., ]")
+_DECORATION = r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b"
+_PART = r"\d+|[^\W\d]+|[^-/., ]"
 _WITH_MONTH_NAMES = ["%b %d %Y", "%d %b %Y", "%Y %b %d", "%d %b %y", "%b %d %y", "%b %Y", "%Y %b"]
 _WITH_MONTH_NAMES += [layout.replace("%b", "%B") for layout in _WITH_MONTH_NAMES]
-_YEAR_AND_MONTH = re.compile(r"(19|20)\d\d-\d\d")
-_DAY_AND_MONTH = re.compile(r"(?<![\d:./-])\d\d?[-/.]\d\d?[-/.]\d+")
-_QUARTER = re.compile(r"(\d{4})[ -]?Q([1-4])")
+_YEAR_AND_MONTH = r"(19|20)\d\d-\d\d"
+_DAY_AND_MONTH = r"(?<![\d:./-])\d\d?[-/.]\d\d?[-/.]\d+"
+_QUARTER = r"(\d{4})[ -]?Q([1-4])"
 _LONGEST = 64
 
 
 def all_seconds(texts: list[str], day_first: bool) -> Floats:
     """NaN for a text that is no date."""
     lines = ("\n".join(texts) + "\n").replace("+00:00\n", "\n").replace("Z\n", "\n")
-    if _PLAIN_ISO_LINES.fullmatch(lines) and len(plain := lines.splitlines()) == len(texts):
+    if re.fullmatch(_PLAIN_ISO_LINES, lines) and len(plain := lines.splitlines()) == len(texts):
         with suppress(ValueError):
             return (np.array(plain, "datetime64[us]") - np.datetime64(_EPOCH)) / np.timedelta64(1, "s")
     return np.array([seconds(text, day_first) for text in texts], float)
@@ -49,7 +49,7 @@ def seconds(text: str, day_first: bool) -> float | None:
             pass
     if len(text) > _LONGEST:
         return None
-    if (clock := _CLOCK.search(text)) is None:
+    if (clock := re.search(_CLOCK, text)) is None:
         return _midnight(text, day_first)
     start = _midnight(text[: clock.start()], day_first) if clock.start() else 0.0
     hour, minute, second, half, sign, zone_hours, zone_minutes = clock.groups("0")
@@ -64,7 +64,7 @@ def is_date(text: str) -> bool:
 
 def day_comes_first(texts: Iterable[str]) -> bool | None:
     """In a column with dates such as 03/04/2020. None if it matters, and every one can be read both ways."""
-    days = {match[0] for match in map(_DAY_AND_MONTH.search, texts) if match}
+    days = {match[0] for match in map(re.compile(_DAY_AND_MONTH).search, texts) if match}
     month_first, day_first = ([seconds(day, first) for day in days] for first in (False, True))
     if month_first.count(None) != day_first.count(None):
         return day_first.count(None) < month_first.count(None)
@@ -80,12 +80,12 @@ def written(moment: float) -> str:
 
 @lru_cache(2**16)
 def _midnight(text: str, day_first: bool) -> float | None:
-    if quarter := _QUARTER.fullmatch(text):
+    if quarter := re.fullmatch(_QUARTER, text):
         text = f"{quarter[1]}-{3 * int(quarter[2]) - 2:02}"
-    parts = _PART.findall(_DECORATION.sub("", text))
+    parts = re.findall(_PART, re.sub(_DECORATION, "", text))
     if not 2 <= len(parts) <= 3:
         return None
-    if _YEAR_AND_MONTH.fullmatch(text):
+    if re.fullmatch(_YEAR_AND_MONTH, text):
         layouts = ["%Y %m"]
     elif all(map(str.isdecimal, parts)):
         order = "%d %m" if day_first else "%m %d"

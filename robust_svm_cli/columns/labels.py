@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,11 +11,13 @@ from robust_svm_cli.arrays import Floats, Indices, Mask
 from robust_svm_cli.columns import spellings
 from robust_svm_cli.columns.cells import Piece
 from robust_svm_cli.columns.dataset import EMPTY_LABEL, UNSEEN_LABEL
-from robust_svm_cli.columns.profile import Profile
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.io import limits, numerals
 from robust_svm_cli.io.issues import MAX_SHOWN, Problems, counted, quoted, the_column
-from robust_svm_cli.io.table import NUMBER, Cells, Table, as_texts, count_words
+from robust_svm_cli.io.table import NUMBER, Cells, Table, Texts, as_texts, count_words
+
+if TYPE_CHECKING:
+    from robust_svm_cli.columns.profile import Profile
 
 # `None` is an everyday class name, as in None, Mild, Severe. `NA` must be about as common as the others.
 _MIN_SHARE_OF_MEAN_CLASS = {"none": 0.2, "na": 0.75}
@@ -22,7 +25,7 @@ _MIN_SHARE_OF_MEAN_CLASS = {"none": 0.2, "na": 0.75}
 _MIN_ROWS_PER_CLASS_TO_WARN = 3
 
 
-def targets(profile: Profile, target: str, notes: list[str]) -> tuple[Indices | Floats, list[str]]:
+def targets(profile: "Profile", target: str, notes: list[str]) -> tuple[Indices | Floats, list[str]]:
     """Class codes with their classes, or numbers with no classes."""
     where = f"{profile.table.name}: {the_column(profile.name)}"
     if target == "classes":
@@ -39,7 +42,8 @@ def targets(profile: Profile, target: str, notes: list[str]) -> tuple[Indices | 
 def known_targets(piece: Piece, target: str, classes: list[str]) -> tuple[Indices | Floats, list[str]]:
     """The labels of rows that are predicted. A model without labels has no classes, so they are collected."""
     if target == "number":
-        return piece.numbers(Profile(piece.table, [piece.chunk], piece.position).unit), classes
+        unit = numerals.shared_unit(count_words([piece.cells])) if isinstance(piece.cells, Texts) else ""
+        return piece.numbers(unit), classes
     if target == "none":
         known = spellings.Vocabulary(classes, spellings.folded_label)
         words = count_words([piece.cells])
@@ -61,7 +65,7 @@ def has_label(table: Table, targets: Indices | Floats, notes: list[str]) -> Mask
     return labelled
 
 
-def _find_classes(where: str, profile: Profile, notes: list[str]) -> list[str]:
+def _find_classes(where: str, profile: "Profile", notes: list[str]) -> list[str]:
     if profile.is_continuous:
         raise InputError(
             f"{where} looks continuous, with {profile.distinct:,} different numbers. "

@@ -75,7 +75,7 @@ def training_data(
     )
 
 
-def prediction_data(X: Any, schema: Schema, owner: str = "the model") -> Dataset:
+def prediction_data(X: Any, schema: Schema, owner: str = "the model", task: str = "classify") -> Dataset:
     is_plain = not (schema.text_columns or schema.missing) and schema.input_count == schema.own_width
     if schema.text_columns and not is_frame(X) and (_is_sparse(X) or (schema.named and _is_numeric(X))):
         raise InputError(f"X must be a data frame, since {owner} was trained on columns other than numbers.")
@@ -92,7 +92,10 @@ def prediction_data(X: Any, schema: Schema, owner: str = "the model") -> Dataset
                 f"X has {width} features, but {owner} is expecting {schema.own_width} features as input."
             )
         findings.begin(rows := np.arange(1, raw.shape[0] + 1))
-    return replace(finished(raw, rows, schema, findings), notes=notes + findings.notes())
+    return replace(
+        finished(raw, rows, schema, findings),
+        notes=notes + findings.notes(TASKS[task].target == "none" and schema.is_bounded),
+    )
 
 
 def _is_sparse(X: Any) -> bool:

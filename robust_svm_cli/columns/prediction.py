@@ -7,7 +7,7 @@ import numpy as np
 
 from robust_svm_cli.arrays import Indices, Matrix, is_sparse
 from robust_svm_cli.columns import labels
-from robust_svm_cli.columns.cells import Piece, blanked
+from robust_svm_cli.columns.cells import Piece, blanked, no_rows, summary_column
 from robust_svm_cli.columns.dataset import UNSEEN_LABEL, Dataset
 from robust_svm_cli.columns.encoders.findings import Findings
 from robust_svm_cli.columns.encoders.matrix import Encoding
@@ -16,7 +16,6 @@ from robust_svm_cli.columns.encoders.sparse import as_csr
 from robust_svm_cli.columns.roles.given import Roles, missing_words
 from robust_svm_cli.columns.roles.matching import match_columns
 from robust_svm_cli.columns.schema import Schema
-from robust_svm_cli.columns.training import no_rows, summary_column
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.io.issues import counted, listed
 from robust_svm_cli.io.options import ReadOptions
@@ -52,7 +51,7 @@ def prediction_sets(
     table.problems.raise_if_any()
     if held is None:
         raise no_rows(table)
-    notes = table.notes + reader.notes + reader.findings.notes()
+    notes = table.notes + reader.notes + reader.findings.notes(target == "none" and schema.is_bounded)
     if summary_column([chunk]) is not None:
         notes.append("the last row looks like a line of totals, and is predicted like any other")
     if unseen:
@@ -67,7 +66,7 @@ def finished(raw: Matrix, rows: Indices, schema: Schema, findings: Findings) -> 
             raise InputError(f"X contains NaN or infinity. {NO_FILLS}")
         return Dataset(raw, None, rows, schema)
     features = schema.gaps.apply(raw, findings, schema.source_name)
-    return Dataset(features, None, rows, schema, strange=findings.strange if schema.gaps.bounded else None)
+    return Dataset(features, None, rows, schema, strange=findings.strange if schema.is_bounded else None)
 
 
 class Reader:

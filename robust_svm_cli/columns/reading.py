@@ -7,7 +7,6 @@ from contextlib import closing, contextmanager
 from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.columns.prediction import prediction_sets
 from robust_svm_cli.columns.schema import Schema
-from robust_svm_cli.columns.training import training_set
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.io.formats import open_table
 from robust_svm_cli.io.options import ReadOptions
@@ -17,6 +16,8 @@ from robust_svm_cli.tasks import TASKS
 
 def read_training(path: FilePath, options: ReadOptions, task: str, scale: bool = True) -> Dataset:
     """Read all of a file, or standard input for `-`. Without `scale`, no number is taken for a sentinel."""
+    from robust_svm_cli.columns.training import training_set  # A prediction starts sooner without it.
+
     with _explaining_failures(path) as name:
         return training_set(open_table(name, options), options, TASKS[task].target, scale)
 

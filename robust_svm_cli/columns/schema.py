@@ -43,6 +43,11 @@ class Schema:
         return self.width - len(self._flagged)
 
     @property
+    def is_bounded(self) -> bool:
+        """Whether rows can be strange."""
+        return self.gaps is not None and self.gaps.bounded
+
+    @property
     def inputs(self) -> list[str]:
         """The columns that Python passes as X, used or not."""
         given = [name for name in self.file_columns if name not in (self.label, self.weight)]

@@ -1,6 +1,5 @@
 """From a table to training data."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices, Mask, Matrix
 from robust_svm_cli.columns import labels
-from robust_svm_cli.columns.cells import Piece, blanked
+from robust_svm_cli.columns.cells import Piece, blanked, no_rows, summary_column
 from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.columns.encoders.base import Encoder
 from robust_svm_cli.columns.encoders.category import Category
@@ -21,7 +20,7 @@ from robust_svm_cli.columns.encoders.vector import Vector
 from robust_svm_cli.columns.encoders.words import Words
 from robust_svm_cli.columns.profile import Profile, profiles_of
 from robust_svm_cli.columns.roles import ids
-from robust_svm_cli.columns.roles.given import Roles, missing_words
+from robust_svm_cli.columns.roles.given import Roles, may_be_id, missing_words
 from robust_svm_cli.columns.roles.label import choose_label, evident_label, label_guesses
 from robust_svm_cli.columns.schema import Schema
 from robust_svm_cli.errors import InputError
@@ -37,10 +36,8 @@ from robust_svm_cli.io.table import (
     WORDS,
     Chunk,
     Table,
-    Texts,
     as_strings,
     chunk_starts,
-    count_words,
 )
 
 ENCODERS: dict[str, type[Encoder]] = {
@@ -51,7 +48,6 @@ ENCODERS: dict[str, type[Encoder]] = {
     WORDS: Words,
     VECTOR: Vector,
 }
-_SUMMARY = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
 
 
 def training_set(table: Table, options: ReadOptions, target: str, guess: bool) -> Dataset:
@@ -85,7 +81,7 @@ def training_set(table: Table, options: ReadOptions, target: str, guess: bool) -
 
 def read_all(table: Table, roles: Roles, target: str) -> list[Chunk]:
     ids.declare_padded_codes(table)
-    as_text = {at for at in roles.free(table) if ids.may_be_id(table, at) and table.declared.get(at) != DATE}
+    as_text = {at for at in roles.free(table) if may_be_id(table, at) and table.declared.get(at) != DATE}
     as_text |= {at for at, kind in table.declared.items() if kind in (CATEGORY, WORDS)}
     as_text.update(roles.ignored, (at for at in (roles.id, roles.group) if at is not None))
     if target == "classes":
@@ -100,12 +96,6 @@ def read_all(table: Table, roles: Roles, target: str) -> list[Chunk]:
     if not chunks:
         raise no_rows(table)
     return chunks
-
-
-def no_rows(table: Table) -> InputError:
-    table.problems.raise_if_any()
-    hint = "; if its only line is a row, use --no-header" if table.sample == [] and table.named else ""
-    return InputError(f"{table.name} has no data rows{hint}")
 
 
 def dataset_of(
@@ -207,12 +197,3 @@ def _encode(
 def _keep_rows(chunks: Sequence[Chunk], kept: Mask) -> list[Chunk]:
     pairs = zip(chunks, np.split(kept, chunk_starts(chunks)), strict=True)
     return [chunk if mask.all() else chunk.take(mask) for chunk, mask in pairs if mask.any()]
-
-
-def summary_column(chunks: Sequence[Chunk]) -> int | None:
-    """The column in which the last row says that it is a spreadsheet's line of totals."""
-    for position, cells in enumerate(chunks[-1].columns):
-        word = cells.words[cells.codes[-1]] if isinstance(cells, Texts) else ""
-        if _SUMMARY.fullmatch(word) and count_words(chunk.columns[position] for chunk in chunks)[word] == 1:
-            return position
-    return None

@@ -115,7 +115,7 @@ class RobustEstimator(BaseEstimator):
 
     def _read(self, readout: Readout, X: Any) -> np.ndarray:
         with in_python_terms(vars(self)) as progress, allowing_cores(self.n_jobs):
-            data = prediction_data(X, self._model.schema, type(self).__name__)
+            data = prediction_data(X, self._model.schema, type(self).__name__, self._task)
             for note in data.notes:
                 progress.note(note)
             return read_out(self._model, data, [readout], self.n_jobs)[0]

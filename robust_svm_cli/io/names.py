@@ -10,20 +10,20 @@ _LIKELY_LABEL = _LABEL | {
     *("survived", "churn", "anomaly", "outlier", "fraud", "spam"),
 }
 _ID = re.compile(r"_?id|uuid|row[ ._]?(id|names?)|unnamed: 0|__index_level_\d+__", re.IGNORECASE)
-_LIKELY_ID = re.compile(r"(.* )?(id|uuid|guid|key|no|nr|#)|id .*|index|idx|row")
+_LIKELY_ID = r"(.* )?(id|uuid|guid|key|no|nr|#)|id .*|index|idx|row"
 _SUBJECTS = "subject|patient|participant|respondent|person|customer|client|user|student|speaker|household"
-_SUBJECT = re.compile(rf"(.* )?(id|uuid|guid)|id .*|({_SUBJECTS}) ?(id|no|nr|num|number|code|key|name|#)?")
-_CODE = re.compile(r"(.* )?(code|zip|zipcode|postcode)")
-_NUMBER = re.compile(r"(.* )?(num|number|code|serial|ref|reference|seq|record|case|sample|account)")
+_SUBJECT = rf"(.* )?(id|uuid|guid)|id .*|({_SUBJECTS}) ?(id|no|nr|num|number|code|key|name|#)?"
+_CODE = r"(.* )?(code|zip|zipcode|postcode)"
+_NUMBER = r"(.* )?(num|number|code|serial|ref|reference|seq|record|case|sample|account)"
 # Whole numbers under these names are what they say, even if they run 1, 2, 3.
 _MEASURES = (
     "x|y|z|t|time|timestamp|date|year|yr|quarter|month|week|day|hour|minute|second|period|step|cycle|age|"
     "dose|temp|temperature|price|cost|income|salary|revenue|sales|amount|balance|population|pop|size|length|"
     "width|height|depth|weight|mass|area|volume|distance|speed|count|score|rank|ranking|level|northing|easting|ms|bytes"
 )
-_MEASURE = re.compile(rf"\b({_MEASURES})s?\b")
-_WHERE_OR_WHEN = re.compile(r"(.* )?(latitude|longitude|lat|lon|lng|year|month|day|date|time|timestamp|zip)")
-_NEW_WORD = re.compile(r"[\s._-]+|(?<=[a-z])(?=[A-Z])")
+_MEASURE = rf"\b({_MEASURES})s?\b"
+_WHERE_OR_WHEN = r"(.* )?(latitude|longitude|lat|lon|lng|year|month|day|date|time|timestamp|zip)"
+_NEW_WORD = r"[\s._-]+|(?<=[a-z])(?=[A-Z])"
 
 
 def is_label_name(name: str) -> bool:
@@ -40,34 +40,34 @@ def is_id_name(name: str) -> bool:
 
 def is_likely_id_name(name: str) -> bool:
     """Such a column is an id only if its values are distinct too: `store_id` may be a feature."""
-    return bool(_LIKELY_ID.fullmatch(_words(name))) or is_subject_name(name)
+    return bool(re.fullmatch(_LIKELY_ID, _words(name))) or is_subject_name(name)
 
 
 def is_subject_name(name: str) -> bool:
     """If such a column's values repeat, its rows belong together."""
-    return bool(_SUBJECT.fullmatch(_words(name)))
+    return bool(re.fullmatch(_SUBJECT, _words(name)))
 
 
 def is_code_name(name: str) -> bool:
-    return bool(_CODE.fullmatch(_words(name)))
+    return bool(re.fullmatch(_CODE, _words(name)))
 
 
 def is_number_name(name: str) -> bool:
     """An order number is an id, and a Reynolds number is not: the values must decide."""
-    return bool(_NUMBER.fullmatch(_words(name)))
+    return bool(re.fullmatch(_NUMBER, _words(name)))
 
 
 def is_measure_name(name: str) -> bool:
     # R calls a column of row numbers X.
-    return name != "X" and bool(_MEASURE.search(_words(name)))
+    return name != "X" and bool(re.search(_MEASURE, _words(name)))
 
 
 def is_place_or_time_name(name: str) -> bool:
-    return bool(_WHERE_OR_WHEN.fullmatch(_words(name)))
+    return bool(re.fullmatch(_WHERE_OR_WHEN, _words(name)))
 
 
 def _words(name: str) -> str:
-    return _NEW_WORD.sub(" ", name).lower().strip()
+    return re.sub(_NEW_WORD, " ", name).lower().strip()
 
 
 def column_names(titles: Sequence[str]) -> list[str]:

@@ -18,7 +18,7 @@ NUMBER, FLAG, CATEGORY, DATE, WORDS, VECTOR = "number", "flag", "category", "dat
 DURATION, ID, OTHER = "duration", "id", "other"
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Texts:
     """Cells as indices into their distinct texts, so that rules run once per text and not once per row."""
 
@@ -47,7 +47,7 @@ class Texts:
 Cells = Texts | Floats
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class SparseRows:
     """Numbers in compressed sparse form, with each row's indices in rising order."""
 
@@ -75,7 +75,7 @@ class SparseRows:
         return SparseRows(lengths, self.indices[kept], self.values[kept])
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Chunk:
     """Consecutive rows of a table."""
 
@@ -91,6 +91,7 @@ class Table:
     """Columns with names. Subclasses supply the rows."""
 
     is_sparse = False  # Then the one column is the label, and the features are in `Chunk.sparse`.
+    is_file = True
     is_matrix = False  # Whether it is an array from Python, all of whose columns are meant as features.
 
     def __init__(self, name: str, titles: Sequence[str], named: bool) -> None:

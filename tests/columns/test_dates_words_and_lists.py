@@ -89,7 +89,7 @@ def test_look_alikes_are_categories(reader, cells):
 @pytest.mark.parametrize(("rows", "vocabulary"), [(60, 40), (500, 2000)])
 def test_words_are_scikit_learns_tf_idf(reader, small_blocks, rows, vocabulary):
     texts, new = [*sentences(rows, vocabulary), "W1 w2"] * 1, [*sentences(5, 2 * vocabulary, 1), "", "w1 w1"]
-    data, peer = reader.train(csv(x=np.arange(len(texts)) / 2, text=texts)), TfidfVectorizer(min_df=2)
+    data, peer = reader.train(csv(x=np.arange(len(texts)) / 2, text=texts)), TfidfVectorizer()
     np.testing.assert_allclose(to_dense(data.features)[:, 1:], peer.fit_transform(texts).toarray())
     assert data.schema.feature_names[1:] == [f"text: {word}" for word in peer.get_feature_names_out()]
     chunks = reader.chunks(csv(text=new, x=0), data.schema, data.classes)
@@ -127,6 +127,7 @@ def test_an_unseen_category_is_strange(reader):
     data = reader.train("protocol,x / tcp,1 / udp,2 / tcp,3", "one-class")
     new = reader.predict(data, "protocol,x / tcp,1 / raw,2", "one-class")
     assert new.strange.tolist() == ["", "column 'protocol' has a category unseen in training"]
+    assert new.notes[0].endswith("in row 2; such a row is an outlier")
 
 
 @pytest.mark.parametrize("length", [1, 30])

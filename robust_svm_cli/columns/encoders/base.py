@@ -1,13 +1,15 @@
 """What every encoder has."""
 
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 from robust_svm_cli.arrays import Floats
 from robust_svm_cli.columns.cells import Piece
 from robust_svm_cli.columns.encoders.findings import Findings
-from robust_svm_cli.columns.profile import Profile
 from robust_svm_cli.io.table import SparseRows
+
+if TYPE_CHECKING:
+    from robust_svm_cli.columns.profile import Profile
 
 
 @dataclass(frozen=True)
@@ -17,7 +19,7 @@ class Encoder:
     is_textual: ClassVar[bool] = False
 
     @classmethod
-    def fit(cls, profile: Profile, notes: list[str]) -> Self | None:
+    def fit(cls, profile: "Profile", notes: list[str]) -> Self | None:
         """None if nothing can be learnt from the column."""
         raise NotImplementedError
 

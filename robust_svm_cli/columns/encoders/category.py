@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -12,10 +12,12 @@ from robust_svm_cli.columns.cells import Piece
 from robust_svm_cli.columns.encoders.base import Encoder
 from robust_svm_cli.columns.encoders.findings import UNSEEN, Findings
 from robust_svm_cli.columns.encoders.missing import MIN_GAPS
-from robust_svm_cli.columns.profile import Profile
 from robust_svm_cli.io import limits, numerals
 from robust_svm_cli.io.issues import counted, quoted, the_column
 from robust_svm_cli.io.table import SparseRows, as_texts, count_words
+
+if TYPE_CHECKING:
+    from robust_svm_cli.columns.profile import Profile
 
 _MISSING, _UNSEEN = -2, -1
 # A category with fewer rows can only be learnt by heart.
@@ -32,7 +34,7 @@ class Category(Encoder):
     is_textual = True
 
     @classmethod
-    def fit(cls, profile: Profile, notes: list[str]) -> Self | None:
+    def fit(cls, profile: "Profile", notes: list[str]) -> Self | None:
         column, cells = the_column(profile.name), count_words(profile.parts)
         counts = Counter({word: count for word, count in cells.items() if not numerals.is_missing(word)})
         are_codes = spellings.are_codes(counts)

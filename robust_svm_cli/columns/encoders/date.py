@@ -3,7 +3,7 @@
 import math
 import time
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -13,9 +13,11 @@ from robust_svm_cli.columns.cells import Piece
 from robust_svm_cli.columns.dates import DAY
 from robust_svm_cli.columns.encoders.base import Encoder
 from robust_svm_cli.columns.encoders.findings import Findings
-from robust_svm_cli.columns.profile import Profile
 from robust_svm_cli.io.issues import the_column
 from robust_svm_cli.io.table import Texts
+
+if TYPE_CHECKING:
+    from robust_svm_cli.columns.profile import Profile
 
 CYCLES = {365.2425 * DAY: "year", 7 * DAY: "week", DAY: "day"}
 # A cycle counts if the rows cover this share of it, and sample it at least this many times a round.
@@ -29,7 +31,7 @@ class Date(Encoder):
     cycles: tuple[float, ...]  # periods in seconds; each gives a sine and a cosine
 
     @classmethod
-    def fit(cls, profile: Profile, notes: list[str]) -> Self:
+    def fit(cls, profile: "Profile", notes: list[str]) -> Self:
         words = profile.some_words(dates.SAMPLE)
         day_first = dates.day_comes_first(words)
         written = dates.all_seconds(words, bool(day_first))

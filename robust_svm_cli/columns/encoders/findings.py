@@ -10,10 +10,11 @@ from robust_svm_cli.io.issues import counted, quoted, the_column
 
 _MAX_COLUMNS_NOTED, _MAX_ROWS_NOTED = 6, 8
 UNSEEN, ABSURD = "a category unseen in training", "a value far beyond all training values"
-_TREATMENT = {UNSEEN: "none of the known categories", ABSURD: "unknown"}
+_OUTLIER = "such a row is an outlier"
+_TREATMENT = {UNSEEN: "it counts as no category", ABSURD: "it counts as unknown"}
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Oddity:
     example: str
     rows: list[int] = field(default_factory=list)  # the first few
@@ -41,7 +42,7 @@ class Findings:
             self.strange = np.full(len(self._rows), "", object)
         self.strange[where] = f"{the_column(column)} has {fault}"
 
-    def notes(self) -> list[str]:
+    def notes(self, makes_outliers: bool = False) -> list[str]:
         notes = []
         if filled := +self.filled:
             most = [f"{count:,} in {quoted(name)}" for name, count in filled.most_common(_MAX_COLUMNS_NOTED)]
@@ -54,7 +55,7 @@ class Findings:
             rows = ", ".join(map(str, oddity.rows)) + f" and {more:,} more" * bool(more)
             notes.append(
                 f"{the_column(column)} has {fault}, such as {oddity.example}, in "
-                f"row{'s' * (oddity.count > 1)} {rows}; it counts as {_TREATMENT[fault]}"
+                f"row{'s' * (oddity.count > 1)} {rows}; {_OUTLIER if makes_outliers else _TREATMENT[fault]}"
             )
         if (others := len(self._oddities) - _MAX_COLUMNS_NOTED) > 0:
             notes.append(f"so it is with {counted(others, 'more column')}")

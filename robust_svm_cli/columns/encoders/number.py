@@ -1,15 +1,17 @@
 """A number, a duration or a true/false flag is one feature."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from robust_svm_cli.arrays import Floats
 from robust_svm_cli.columns.cells import Piece
 from robust_svm_cli.columns.encoders.base import Encoder
 from robust_svm_cli.columns.encoders.findings import Findings
-from robust_svm_cli.columns.profile import Profile
 from robust_svm_cli.io.issues import quoted, the_column
 from robust_svm_cli.io.table import DURATION, FLAG
+
+if TYPE_CHECKING:
+    from robust_svm_cli.columns.profile import Profile
 
 SECONDS = "seconds"
 
@@ -20,7 +22,7 @@ class Number(Encoder):
     flag: bool = False
 
     @classmethod
-    def fit(cls, profile: Profile, notes: list[str]) -> Self:
+    def fit(cls, profile: "Profile", notes: list[str]) -> Self:
         unit = SECONDS if profile.declared == DURATION else profile.unit
         if unit:
             notes.append(f"{the_column(profile.name)} is read as numbers in {quoted(unit)}")

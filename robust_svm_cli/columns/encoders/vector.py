@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -11,9 +11,11 @@ from robust_svm_cli.arrays import Floats
 from robust_svm_cli.columns.cells import Piece
 from robust_svm_cli.columns.encoders.base import Encoder
 from robust_svm_cli.columns.encoders.findings import Findings
-from robust_svm_cli.columns.profile import Profile
 from robust_svm_cli.io import limits, numerals
 from robust_svm_cli.io.table import Texts
+
+if TYPE_CHECKING:
+    from robust_svm_cli.columns.profile import Profile
 
 _ROWS_MEASURED = 200
 
@@ -25,7 +27,7 @@ class Vector(Encoder):
     is_embedding: bool
 
     @classmethod
-    def fit(cls, profile: Profile, notes: list[str]) -> Self | None:
+    def fit(cls, profile: "Profile", notes: list[str]) -> Self | None:
         rows: list[list[float] | None] = []
         for part in profile.parts:
             if len(rows) >= _ROWS_MEASURED:

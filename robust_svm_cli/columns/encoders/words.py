@@ -6,24 +6,24 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, repeat
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from robust_svm_cli.columns.cells import Piece
 from robust_svm_cli.columns.encoders.base import Encoder
 from robust_svm_cli.columns.encoders.findings import Findings
-from robust_svm_cli.columns.profile import Profile
 from robust_svm_cli.io import numerals
 from robust_svm_cli.io.issues import counted, the_column
 from robust_svm_cli.io.table import SparseRows, as_texts, count_words
 
+if TYPE_CHECKING:
+    from robust_svm_cli.columns.profile import Profile
+
 # Chinese and Japanese have no spaces, so each of their characters is a word.
-TOKEN = re.compile(r"[^\W\u3040-\u9fff]{2,}|[\u3040-\u9fff]")
-_SEPARATORS = str.maketrans({code: " " for code in range(128) if not re.match(r"\w", chr(code))})
+TOKEN = r"[^\W\u3040-\u9fff]{2,}|[\u3040-\u9fff]"
+_SEPARATORS = {code: " " for code in range(128) if not chr(code).isalnum() and chr(code) != "_"}
 MAX_WORDS = 50_000
-# A word of one row says nothing about others, and is often a name that the model should not store.
-_MIN_ROWS = 2
 _WORDS_DESCRIBED = 4
 
 
@@ -35,14 +35,13 @@ class Words(Encoder):
     is_textual = True
 
     @classmethod
-    def fit(cls, profile: Profile, notes: list[str]) -> Self | None:
+    def fit(cls, profile: "Profile", notes: list[str]) -> Self | None:
         texts = count_words(profile.parts)
         rows = Counter(chain.from_iterable(list(set(_tokens(text))) * count for text, count in texts.items()))
-        ranked = sorted(
-            (-count, word) for word, count in rows.items() if count >= _MIN_ROWS and TOKEN.match(word)
-        )
-        if not (words := sorted(word for _, word in ranked[:MAX_WORDS])):
+        ranked = sorted((-count, word) for word, count in rows.items() if re.match(TOKEN, word))
+        if not ranked or rows[ranked[0][1]] < 2:
             return None
+        words = sorted(word for _, word in ranked[:MAX_WORDS])
         notes.append(f"{the_column(profile.name)} is read as free text: {counted(len(words), 'word')}")
         total = texts.total()
         return cls(
@@ -80,4 +79,4 @@ class Words(Encoder):
 def _tokens(text: str) -> list[str]:
     """May include single letters, which are no words. Splitting is several times faster than the pattern."""
     text = "" if numerals.is_missing(text) else text.lower()
-    return text.translate(_SEPARATORS).split() if text.isascii() else TOKEN.findall(text)
+    return text.translate(_SEPARATORS).split() if text.isascii() else re.findall(TOKEN, text)

@@ -5,15 +5,16 @@ from dataclasses import dataclass, field
 
 from robust_svm_cli.columns.spellings import Vocabulary, folded_name
 from robust_svm_cli.errors import InputError
+from robust_svm_cli.io import names
 from robust_svm_cli.io.issues import listed, quoted, the_column
 from robust_svm_cli.io.options import ColumnName, ReadOptions
-from robust_svm_cli.io.table import CATEGORY, WORDS, Table
+from robust_svm_cli.io.table import CATEGORY, ID, WORDS, Table
 
 # One column may serve several of these, as when a patient's number is both the id and the group.
 _COMPATIBLE = [{"id", "group", "time", "ignore"}, {"group", "time", "keep", "categorical"}]
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Roles:
     """Positions of columns. Those without a role are the features, and `time` may be one too."""
 
@@ -67,9 +68,23 @@ def missing_words(table: Table, options: ReadOptions) -> dict[str, tuple[str, ..
     return words
 
 
+def may_be_id(table: Table, position: int) -> bool:
+    """Judged before any row is read."""
+    is_likely = names.is_likely_id_name(table.titles[position])
+    return is_likely or is_called_id(table, position) or is_index(table, position)
+
+
+def is_called_id(table: Table, position: int) -> bool:
+    return table.declared.get(position) == ID or names.is_id_name(table.titles[position])
+
+
+def is_index(table: Table, position: int) -> bool:
+    return table.named and position == 0 and not table.titles[position]
+
+
 def _find_all(table: Table, entries: Iterable[ColumnName], option: str) -> set[int]:
     split = (e.split(",") if isinstance(e, str) and e not in table.names else [e] for e in entries)
-    return {find(table, name, option) for names in split for name in names}
+    return {find(table, name, option) for group in split for name in group}
 
 
 def find(table: Table, wanted: ColumnName, option: str) -> int:
@@ -80,11 +95,13 @@ def find(table: Table, wanted: ColumnName, option: str) -> int:
     if position is None:
         import difflib
 
+        count = len(table.names)
+        numbers = f"a number from 1 to {count}" if table.is_file else f"a position from 0 to {count - 1}"
         close = difflib.get_close_matches(name, table.names, n=1)
         raise InputError(
             f"--{option} {quoted(name)}: {table.name} has no such column. "
             + (f"Did you mean {quoted(close[0])}? " if close else "")
-            + (f"Its columns are {listed(table.names, 12)}; give a name or" if table.named else "Give")
-            + f" a number from {first} to {len(table.names) - 1 + first}."
+            + (f"Its columns are {listed(table.names, 12)}. " if table.named else "")
+            + f"Give a name, or {numbers}."
         )
     return position

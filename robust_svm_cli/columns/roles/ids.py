@@ -11,10 +11,10 @@ import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices
 from robust_svm_cli.columns.profile import Profile
-from robust_svm_cli.columns.roles.given import Roles
+from robust_svm_cli.columns.roles.given import Roles, is_called_id, is_index, may_be_id
 from robust_svm_cli.io import names, numerals
 from robust_svm_cli.io.issues import counted, listed, the_column
-from robust_svm_cli.io.table import CATEGORY, DATE, ID, NUMBER, OTHER, Table, Texts, as_strings
+from robust_svm_cli.io.table import CATEGORY, DATE, NUMBER, OTHER, Table, Texts, as_strings
 
 # With fewer subjects there is not one for each fold to spare, and the column is a category, such as a shop.
 MIN_GROUPS = 10
@@ -27,12 +27,6 @@ _LONG_NUMBER = 1e6
 _YEARS = range(1700, 2100)
 _ROWS_GLANCED_AT = 64
 _PADDED = re.compile(r"0\d{3,}")
-
-
-def may_be_id(table: Table, position: int) -> bool:
-    """Judged before any row is read."""
-    title = table.titles[position]
-    return _is_called_id(table, position) or names.is_likely_id_name(title) or _is_index(table, position)
 
 
 def declare_padded_codes(table: Table) -> None:
@@ -83,7 +77,7 @@ def set_aside_non_features(table: Table, roles: Roles, profiles: Sequence[Profil
     notes += leave_out(table, roles, unreadable, "a type that holds neither numbers nor text")
     # In a matrix of numbers, every column is meant as a feature.
     open_ = [] if table.is_matrix else [at for at in roles.free(table) if at not in roles.kept]
-    ids = sorted((at for at in open_ if _is_id(profiles[at])), key=lambda at: not _is_called_id(table, at))
+    ids = sorted((at for at in open_ if _is_id(profiles[at])), key=lambda at: not is_called_id(table, at))
     numberings = [at for at in open_ if at not in ids and is_numbering(profiles[at])]
     if len(ids) + len(numberings) < len(roles.free(table)):  # With nothing else, 1, 2, 3 is the x of a curve.
         ids += numberings
@@ -134,17 +128,9 @@ def group_codes(cells: Texts) -> Indices:
     return np.unique(np.where(alone, -1 - np.arange(len(cells)), cells.codes), return_inverse=True)[1]
 
 
-def _is_called_id(table: Table, position: int) -> bool:
-    return table.declared.get(position) == ID or names.is_id_name(table.titles[position])
-
-
-def _is_index(table: Table, position: int) -> bool:
-    return table.named and position == 0 and not table.titles[position]
-
-
 def _is_id(profile: Profile) -> bool:
     table, position = profile.table, profile.position
-    if _is_called_id(table, position) or (_is_index(table, position) and profile.is_whole):
+    if is_called_id(table, position) or (is_index(table, position) and profile.is_whole):
         return True
     # Text that most rows lack, such as a cabin, says something by being there.
     is_text = profile.kind == CATEGORY and 2 * profile.words.total() > sum(map(len, profile.parts))

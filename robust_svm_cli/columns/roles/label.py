@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from robust_svm_cli.columns.profile import Profile
-from robust_svm_cli.columns.roles.given import Roles
-from robust_svm_cli.columns.roles.ids import is_numbering, may_be_id
+from robust_svm_cli.columns.roles.given import Roles, may_be_id
+from robust_svm_cli.columns.roles.ids import is_numbering
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.io import names
 from robust_svm_cli.io.issues import listed, quoted, the_column

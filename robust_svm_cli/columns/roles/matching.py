@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from robust_svm_cli.columns.roles.given import Roles
-from robust_svm_cli.columns.roles.ids import may_be_id
+from robust_svm_cli.columns.roles.given import Roles, may_be_id
 from robust_svm_cli.columns.schema import Schema
 from robust_svm_cli.columns.spellings import Vocabulary, folded_label, folded_name
 from robust_svm_cli.errors import InputError

@@ -24,6 +24,8 @@ def is_frame(data: object) -> bool:
 class FrameTable(Table):
     """Arrow takes every frame whole, except those of pandas, whose columns may hold any mix of objects."""
 
+    is_file = False
+
     def __init__(self, frame: Any) -> None:
         self._arrow, declared = None, {}
         if isinstance(frame, np.ndarray):
