@@ -15,7 +15,6 @@ from robust_svm_cli.report.breakdown import breakdown_report, verdict
 from robust_svm_cli.report.content import Report
 from robust_svm_cli.report.plots.curves import plot_curves
 from robust_svm_cli.settings import Settings
-from robust_svm_cli.training.feasibility import row_weights
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -38,8 +37,8 @@ def breakdown(X: Any, y: Any = None, **options: Any) -> Breakdown:
 
 
 def measure_breakdown(data: Dataset, settings: Settings, progress: Progress) -> Breakdown:
-    training, weights = fit(data, replace(settings, proba=False), progress), row_weights(data, settings)
+    training = fit(data, replace(settings, proba=False), progress)
     with using_cores(settings.jobs):
-        survival = run_attacks(data, weights, training, progress)
-        damage = measure_damage(data, weights, training, progress)
+        survival = run_attacks(data, training, progress)
+        damage = measure_damage(data, training, progress)
     return Breakdown(**vars(survival), **vars(damage), verdict=verdict(survival, damage))

@@ -13,7 +13,6 @@ from robust_svm_cli.api.inputs import ask
 from robust_svm_cli.api.result import Result
 from robust_svm_cli.arrays import is_sparse
 from robust_svm_cli.columns.dataset import EMPTY_LABEL, UNSEEN_LABEL, Dataset
-from robust_svm_cli.diagnostics.breakdown.empirical import heaviest_first
 from robust_svm_cli.diagnostics.breakdown.refits import METRICS, Recipe, held_out_folds
 from robust_svm_cli.diagnostics.breakdown.spoiling import Rows
 from robust_svm_cli.diagnostics.sweep import Cell, Experiment, Grid, default_axes
@@ -81,13 +80,14 @@ def run_sweep(
         )
     exam = None if test is None else _test_rows(list(test(data, settings)), settings, progress)
     training = fit(data, replace(settings, proba=False), progress)
-    model, sample, order = training.model, training.sample, heaviest_first(weights, settings.seed)
-    experiment = Experiment(
-        Recipe.of(training),
-        Rows.of(data, weights, sample, np.sort(order)),
-        Rows.scaled(data, weights, sample, order),
-        [*held_out_folds(data, weights, sample)] if exam is None else [(None, exam)],
+    # A pair is to mean what it means to `grid`, so the search's own weights of the classes are left out.
+    recipe = Recipe.of(training).with_settings(class_weight=settings.class_weight)
+    model, sample = training.model, replace(training.plain, scaling=training.sample.scaling)
+    rows = Rows.of(data, sample, np.flatnonzero(weights))
+    folds: list[tuple[Rows | None, Rows]] = (
+        [*held_out_folds(data, sample)] if exam is None else [(None, exam)]
     )
+    experiment = Experiment(recipe, rows, Rows.victims(data, sample, settings.seed), folds)
     with using_cores(settings.jobs):
         cells = experiment.run(nus, mus, progress)
     return Sweep(

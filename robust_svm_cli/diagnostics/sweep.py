@@ -1,6 +1,6 @@
 """The paper's experiment: fit and attack each (nu, mu), inside and outside the admissible region."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
@@ -12,7 +12,7 @@ from robust_svm_cli.diagnostics.breakdown.spoiling import Rows
 from robust_svm_cli.parallel import run_tasks
 from robust_svm_cli.progress import Progress
 from robust_svm_cli.region import Region, round_down
-from robust_svm_cli.training.feasibility import regions_of, rows_within
+from robust_svm_cli.training.feasibility import rows_within
 
 FITTED, COLLAPSED, UNSOLVABLE = "fitted", "collapsed", "unsolvable"
 # By default the axes go in tenths of their solvable range. No task admits a mu in the last three tenths.
@@ -75,8 +75,8 @@ class Experiment:
         return cells
 
     def cell(self, nu: float, mu: float) -> Cell:
-        recipe = self.recipe._replace(params=replace(self.recipe.params, nu=nu, mu=mu))
-        regions, weights = regions_of(self.rows, self.rows.weights, recipe.settings), self.rows.weights
+        recipe = self.recipe.with_params(nu=nu, mu=mu).with_settings(nu=nu, mu=mu)
+        regions, weights = recipe.regions(self.rows), self.scaled.weights
         if not recipe.solves(self.rows):
             return Cell(nu, mu, False, UNSOLVABLE)
         model, fits = recipe.fit(self.rows, loose=False)

@@ -37,8 +37,8 @@ def answer(survival: Survival) -> str:
     if not guaranteed:
         return "This model is not proven to survive even one bad row."
     return (
-        f"This model survives up to {counted(guaranteed, 'bad row')} of {model.rows:,} "
-        f"({percent(guaranteed / model.rows)}): whatever they hold, its scores stay bounded."
+        f"This model survives up to {counted(guaranteed, 'bad row')} of the {model.rows:,}: "
+        "whatever they hold, its scores stay bounded."
     )
 
 

@@ -1,5 +1,8 @@
 """The output of `explain`: the ranking of the columns, and each row's reasons."""
 
+from itertools import takewhile
+from typing import Any
+
 import numpy as np
 
 from robust_svm_cli.arrays import Indices, Matrix, is_sparse
@@ -22,6 +25,32 @@ def moved_thing(model: Model) -> str:
     if model.settings.kind.target != "number":
         return "the score"
     return "the prediction" if model.schema.label is None else f"the predicted {model.schema.label}"
+
+
+def effect_meaning(model: Model) -> str:
+    sign = (
+        "raises the prediction" if model.settings.kind.target == "number" else "favours the row's prediction"
+    )
+    return f"an effect is measured from the average training row, and a positive one {sign}"
+
+
+def reasons_table(reasons: list[dict[str, Any]]) -> Table:
+    """For reading on a terminal: a line for each reason."""
+    own = list(takewhile("column_1".__ne__, reasons[0]))
+    lines = [
+        [
+            *(_shown(row[title]) * (rank == 1) for title in own),
+            *map(_shown, (row[f"column_{rank}"], row[f"value_{rank}"], row[f"effect_{rank}"])),
+        ]
+        for row in reasons
+        for rank in range(1, (len(row) - len(own)) // 3 + 1)
+        if rank == 1 or row[f"column_{rank}"] is not None
+    ]
+    return Table([*own, "column", "value", "effect"], lines, "<" * len(own) + "<<>")
+
+
+def _shown(cell: Any) -> str:
+    return "" if cell is None or cell != cell else f"{cell:.6g}" if isinstance(cell, float) else str(cell)
 
 
 def importance_report(model: Model, columns: list[Importance], rows: int | None, top: int | None) -> Report:

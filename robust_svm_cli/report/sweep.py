@@ -20,7 +20,7 @@ def sweep_report(grid: Grid) -> Report:
         + ":",
         Table(header, lines, ">" * len(header)),
         "",
-        "* outside the admissible region   ! broken by floor(mu m) bad rows   f=0 collapsed   - unsolvable",
+        "* outside the admissible region   ! broken   f=0 collapsed   - unsolvable",
     ]
 
 
@@ -28,8 +28,8 @@ def _findings(grid: Grid) -> list[str]:
     solvable = [cell for cell in grid.cells if cell.status != UNSOLVABLE]
     inside, outside = ([cell for cell in solvable if cell.admissible == side] for side in (True, False))
     findings = [
-        f"floor(mu m) bad rows broke {sum(cell.broken for cell in inside)} of {counted(len(inside), 'fit')} "
-        f"inside the admissible region, {grid._region.condition}, "
+        f"Replacing the share mu of the rows broke {sum(cell.broken for cell in inside)} of "
+        f"{counted(len(inside), 'fit')} inside the admissible region, {grid._region.condition}, "
         f"and {sum(cell.broken for cell in outside)} of {len(outside)} outside it."
     ]
     best = [

@@ -156,7 +156,7 @@ def test_tiny_data_gets_a_verdict(rows):
 
 def test_the_curves_of_many_classes_are_drawn_on_a_few():
     result = measure_breakdown(dataset(*blobs(240, gap=9, classes=10)), Settings(nu=0.3, mu=0.05, gamma=2))
-    assert (len(result.curve_classes), result.training_rows) == (8, 8 * 16)
+    assert (len(result.curve_classes), result.training_rows + result.held_out_rows) == (8, 8 * 24)
     assert point(result, "flip", 0).accuracy > 0.95
     assert "of the 8 largest classes" in repr(result)
 

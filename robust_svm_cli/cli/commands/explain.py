@@ -1,3 +1,4 @@
+import sys
 from contextlib import nullcontext
 from typing import Annotated
 
@@ -34,15 +35,22 @@ def explain(
     check_files([model, data], {path: _EXPLANATIONS}, plot=plot)
     from robust_svm_cli.api.explain import Explaining
     from robust_svm_cli.model.file import load
+    from robust_svm_cli.report.explain import effect_meaning, reasons_table
+    from robust_svm_cli.report.rows import records
 
     status, to_file = Status(output.quiet), path is not None and not is_standard_output(path)
-    work = Explaining(load(model), top, jobs, status)
+    work = Explaining(fitted := load(model), top, jobs, status)
     as_csv = to_file or (not output.as_json and (data or path) is not None)
     # Rows that scroll past are progress enough, and would tear the progress line.
     with nullcontext() if as_csv and not to_file else status.showing():
         chunks = None if data is None else work.file(data, reading)
         if as_csv and chunks is not None:
-            terminal.write_rows(chunks, path)
+            status.note(effect_meaning(fitted))
+            if path is None and terminal.is_terminal(sys.stdout):
+                for listed in filter(None, map(records, chunks)):
+                    terminal.show([reasons_table(listed)])
+            else:
+                terminal.write_rows(chunks, path)
         result = work.result(None if as_csv else chunks)
         if as_csv and chunks is None:
             terminal.write_rows([result.ranking()], path)

@@ -1,11 +1,10 @@
 """What contamination costs: held-out accuracy against the share of bad rows, robust beside plain."""
 
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import chain, islice, pairwise, product
 
 import numpy as np
 
-from robust_svm_cli.arrays import Floats
 from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.diagnostics.breakdown.attacks import ATTACKS, exams_for
 from robust_svm_cli.diagnostics.breakdown.refits import METRICS, Recipe, held_out_folds
@@ -14,10 +13,9 @@ from robust_svm_cli.model.model import Model
 from robust_svm_cli.parallel import run_tasks
 from robust_svm_cli.progress import Progress
 from robust_svm_cli.search.train import Training
-from robust_svm_cli.training.feasibility import regions_of
 
-# Besides these shares, one bad row is tried: that is enough to collapse a plain linear model.
-_BAD_SHARES = (0.02, 0.05, 0.1, 0.2, 0.3, 0.4)
+# The first stands for one bad row, which is enough to collapse a plain linear model.
+_BAD_SHARES = (0.0, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4)
 # Dozens of refits stay quick on this many rows, and on the pairs of this many classes.
 _MOST_ROWS, _MOST_CLASSES, _FEWEST_OF_A_CLASS = 1500, 8, 20
 
@@ -53,47 +51,35 @@ class Damage:
     half_leads: list[HalfLead]
 
 
-def measure_damage(data: Dataset, weights: Floats, training: Training, progress: Progress) -> Damage:
-    settings, rivals = training.model.settings, _rivals(training)
-    metric, attacks = METRICS[settings.task], ATTACKS[settings.task].everyday
-    if (fold := next(held_out_folds(data, weights, training.sample), None)) is None:
-        return Damage(metric.name, list(rivals), 0.0, training.model.rows, 0, data.classes, None, [], [])
-    kept, held = _thinned(*fold, np.random.default_rng(settings.seed))
-    size, recipes = len(kept.weights), [_settled(kept, recipe) for recipe in rivals.values()]
+def measure_damage(data: Dataset, training: Training, progress: Progress) -> Damage:
+    model, sample, recipe = training.model, training.sample, Recipe.of(training)
+    metric, attacks = METRICS[model.settings.task], ATTACKS[model.settings.task].everyday
+    name = f"class-weighted {metric.name}" if recipe.settings.class_weight else metric.name
+    if (fold := next(held_out_folds(data, training.plain), None)) is None:
+        return Damage(name, [], 0.0, model.rows, 0, data.classes, None, [], [])
+    kept, held = _thinned(fold[0], fold[1].weighted(sample), np.random.default_rng(model.settings.seed))
+    if isinstance(factors := recipe.settings.class_weight, tuple):
+        recipe = recipe.with_settings(
+            class_weight=tuple(factors[data.classes.index(each)] for each in kept.classes)
+        )
+    rivals, size, guessing = _rivals(recipe, model), len(kept.weights), metric.guess(held)
+    recipes, clean = zip(*(_settled(kept, rival) for rival in rivals.values()), strict=True)
     most = size - max(1, len(kept.classes))
-    counts = sorted(
-        {min(most, count) for count in (1, *(round(share * size) for share in _BAD_SHARES))} - {0}
-    )
-    steps = [(attack, count) for attack in attacks for count in counts]
-    clean = [model for _, model in recipes]
-    scores = {
-        (attack, 0): [metric.of(model, exams_for(held, kept, settings, attack)) for model in clean]
-        for attack in attacks
-    }
-    tasks = [(kept, held, attack, count, [recipe for recipe, _ in recipes]) for attack, count in steps]
-    for done, (step, pair) in enumerate(zip(steps, run_tasks(_scores, tasks), strict=True), 1):
-        scores[step] = pair
-        progress.step("Refitting on contaminated rows", done, len(steps))
-    guessing, curve, half_leads = metric.guess(held), [], []
+    counts = sorted({min(most, max(1, round(share * size))) for share in _BAD_SHARES} - {0})
+    results = run_tasks(_scores, [(kept, held, *step, recipes) for step in product(attacks, counts)])
+    curve, half_leads = list[CurvePoint](), []
     for attack in attacks:
-        points = [
-            CurvePoint(attack, n, n / size, scores[attack, n][0], scores[attack, n][-1]) for n in (0, *counts)
-        ]
+        untouched = [metric.of(each, exams_for(held, kept, recipe.settings, attack)) for each in clean]
+        for count, scores in zip([0, *counts], chain([untouched], islice(results, len(counts))), strict=True):
+            curve.append(CurvePoint(attack, count, count / size, scores[0], scores[-1]))
+            progress.step("Refitting on contaminated rows", len(curve), len(attacks) * (1 + len(counts)))
+        points = [point for point in curve if point.attack == attack]
         robust = _half_lead([(point.share, point.accuracy - guessing) for point in points])
         plain = _half_lead([(point.share, point.plain_accuracy - guessing) for point in points])
-        curve += points
         half_leads.append(HalfLead(attack, robust, plain))
-    plain_nu = clean[-1].nu if clean[-1] else None
+    plain_nu = clean[-1] and clean[-1].nu
     return Damage(
-        metric.name,
-        list(rivals),
-        guessing,
-        size,
-        len(held.weights),
-        kept.classes,
-        plain_nu,
-        curve,
-        half_leads,
+        name, [*rivals], guessing, size, len(held.weights), kept.classes, plain_nu, curve, half_leads
     )
 
 
@@ -114,26 +100,25 @@ def _thinned(kept: Rows, held: Rows, rng: np.random.Generator) -> tuple[Rows, Ro
     return thin(kept), thin(held)
 
 
-def _rivals(training: Training) -> dict[str, Recipe]:
+def _rivals(recipe: Recipe, model: Model) -> dict[str, Recipe]:
     """A chosen nu or mu keeps its share of the region, and gives way at a collapse as it does in `fit`."""
-    model, (params, settings) = training.model, Recipe.of(training)
-    if not settings.kind.trims:
-        return {loss: Recipe(params, replace(settings, loss=loss)) for loss in (settings.loss, "hinge")}
-    plain = {"plain": Recipe(replace(params, mu=0.0), settings)}
-    return {"robust": Recipe(params, settings), **plain} if model.mu else plain
+    if not model.settings.kind.trims:
+        return {loss: recipe.with_settings(loss=loss) for loss in (model.settings.loss, "hinge")}
+    plain = {"plain": recipe.with_params(mu=0.0)}
+    return {"robust": recipe, **plain} if model.mu else plain
 
 
 def _settled(clean: Rows, recipe: Recipe) -> tuple[Recipe, Model | None]:
     """A model that collapses even on these fewer clean rows shows nothing, so even a given nu gives way."""
-    (params, settings), (model, _) = recipe, recipe.fit(clean)
-    if model is None and params.nu and clean.classes:
-        share = params.nu / regions_of(clean, clean.weights, settings)[0].nu_limit(0.0)
-        model, _ = Recipe(replace(params, nu=None, nu_share=share), settings).fit(clean)
-        recipe = Recipe(replace(params, nu=model.nu), settings) if model else recipe
-    return recipe, model
+    model, nu = recipe.fit(clean)[0], recipe.params.nu
+    if model is None and nu and clean.classes:
+        model, _ = recipe.with_params(nu=None, nu_share=nu / recipe.regions(clean)[0].nu_limit(0.0)).fit(
+            clean
+        )
+    return recipe.with_params(nu=model.nu) if model and nu else recipe, model
 
 
-def _scores(kept: Rows, held: Rows, attack: str, count: int, recipes: list[Recipe]) -> list[float]:
+def _scores(kept: Rows, held: Rows, attack: str, count: int, recipes: tuple[Recipe, ...]) -> list[float]:
     settings = recipes[0].settings
     with np.errstate(all="ignore"):  # the user's own values may be near the largest float
         spoiled, exams = (

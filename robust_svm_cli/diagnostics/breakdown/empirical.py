@@ -11,7 +11,6 @@ from itertools import chain, pairwise
 
 import numpy as np
 
-from robust_svm_cli.arrays import Floats, Indices
 from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.diagnostics.breakdown.attacks import ATTACKS, Attack, Victim
 from robust_svm_cli.diagnostics.breakdown.refits import Recipe
@@ -24,7 +23,7 @@ from robust_svm_cli.progress import Progress
 from robust_svm_cli.search.train import Training
 from robust_svm_cli.settings import Settings
 from robust_svm_cli.training.fallback import CollapseError
-from robust_svm_cli.training.feasibility import regions_of
+from robust_svm_cli.training.feasibility import regions_of, row_weights
 from robust_svm_cli.training.fit import fit
 from robust_svm_cli.training.prepare import prepare
 from robust_svm_cli.training.robust_scale import DISTANCE_ROWS, typical_square_distance
@@ -74,10 +73,9 @@ class Survival:
     _model: Model
 
 
-def run_attacks(data: Dataset, weights: Floats, training: Training, progress: Progress) -> Survival:
-    model, settings = training.model, training.model.settings
-    rows = heaviest_first(weights, settings.seed)
-    victim = _weakest(Rows.scaled(data, weights, training.sample, rows), training)
+def run_attacks(data: Dataset, training: Training, progress: Progress) -> Survival:
+    model, settings, sample = training.model, training.model.settings, training.sample
+    victim = _weakest(Rows.victims(data, sample, settings.seed), training)
     hint = victim.exposed - 1 if model.certified_rows is None else model.certified_rows
     # Once the bad rows also outnumber the budget, no start can drop them all.
     budget = int((victim.params.mu or 0.0) * len(victim.data.row_numbers))
@@ -88,21 +86,24 @@ def run_attacks(data: Dataset, weights: Floats, training: Training, progress: Pr
         if attack.applies(victim)
     ]
     if (designed := model.estimation_rows) is not None:
-        gives_way = partial(_scaling_breaks, Rows.scaled(data, weights, training.sample, rows), settings)
-        searches.append((_SCALING, gives_way, [designed, designed + 1, len(rows) // 2, len(rows)], len(rows)))
+        rows = Rows.of(
+            data, sample, np.random.default_rng(settings.seed).permutation(np.flatnonzero(sample.origin >= 0))
+        )
+        gives_way, size = partial(_scaling_breaks, rows, settings), len(rows.weights)
+        searches.append((_SCALING, gives_way, [designed, designed + 1, size // 2, size], size))
     trials: list[Trial] = []
     progress.step("Attacking the fit", 0, len(searches))
     for trial in run_tasks(_search, searches):
         trials.append(trial)
         progress.step("Attacking the fit", len(trials), len(searches))
     broken = {trial.attack: trial.broken_at_rows for trial in trials if trial.broken_at_rows}
-    scaling, guaranteed = broken.pop(_SCALING, None), model.guaranteed_rows
+    scaling = broken.pop(_SCALING, None)
     return Survival(
         **{name: getattr(settings, name) for name in ("task", "loss", "kernel")},
         **{name: getattr(model, name) for name in ("rows", "nu", "mu", "gamma", "C", "certified_rows")},
         theorem_bound=model.mu if model.admissible else None,
         fbp=model.certified_rows and model.certified_rows / model.rows,
-        guaranteed_rows=min(guaranteed, scaling - 1) if guaranteed and scaling else guaranteed,
+        guaranteed_rows=model.guaranteed_rows,
         broken_at_rows=min(broken.values(), default=None),
         scaling_broken_at_rows=scaling,
         attacks=trials,
@@ -120,22 +121,14 @@ def _search(attack: str, breaks: Callable[[int], bool], guesses: list[int], most
     return Trial(attack, survived, broken if broken <= most else None)
 
 
-def heaviest_first(weights: Floats, seed: int) -> Indices:
-    """The order of the victims: by the harm that they can do, and otherwise at random."""
-    rows = np.random.default_rng(seed).permutation(np.flatnonzero(weights))
-    return rows[np.argsort(-weights[rows], kind="stable")]
-
-
 def _weakest(scaled: Rows, training: Training) -> Victim:
-    machines, (params, settings) = training.model.machines, Recipe.of(training)
+    machines, regions = training.model.machines, regions_of(scaled, scaled.weights, training.model.settings)
     room = [
         region.smaller if machine.nu is None else region.certified(machine.nu, machine.mu or 0.0)
-        for region, machine in zip(regions_of(scaled, scaled.weights, settings), machines, strict=True)
+        for region, machine in zip(regions, machines, strict=True)
     ]
-    number = int(np.argmin(room))
-    return victim_of(
-        scaled, number, Recipe(replace(params, nu=machines[number].nu, mu=machines[number].mu), settings)
-    )
+    weakest = machines[number := int(np.argmin(room))]
+    return victim_of(scaled, number, Recipe.of(training).with_params(nu=weakest.nu, mu=weakest.mu))
 
 
 def victim_of(scaled: Rows, machine: int, recipe: Recipe) -> Victim:
@@ -145,7 +138,9 @@ def victim_of(scaled: Rows, machine: int, recipe: Recipe) -> Victim:
         runs.sort(key=lambda run: scaled.weights[run].sum())
         targets, exposed = np.repeat([0, 1], list(map(len, runs))), len(runs[0])
         own = replace(scaled.take(np.concatenate(runs)), targets=targets, classes=["smaller", "larger"])
-    return Victim(own, exposed, recipe.params, replace(recipe.settings, scale=False), classes > 2)
+    return Victim(
+        own, exposed, recipe.params, replace(recipe.settings, scale=False, class_weight=None), classes > 2
+    )
 
 
 def breaks(victim: Victim, attack: Attack, count: int) -> bool:
@@ -189,16 +184,18 @@ def _size(victim: Victim, data: Rows, spared: int | None) -> float:
     return share * (machine.norm + abs(machine.bias))
 
 
+@np.errstate(all="ignore")  # the user's own values may be near the largest float
 def _scaling_breaks(data: Rows, settings: Settings, count: int) -> bool:
     """Whether clean rows shrink to a point, in the units that are estimated from the contaminated ones."""
-    rng, weights, extents = np.random.default_rng(settings.seed), data.weights, []
+    rng, weights, extents = np.random.default_rng(settings.seed), row_weights(data, settings), []
     # Largest in the most filled columns, which are the ones that `moved` keeps in sparse data.
     filled = (1 + (data.features != 0).sum(axis=0)) / len(weights)
-    spots = np.sqrt(len(filled)) * filled * rng.choice([-1.0, 1.0], (_SCALING_SPOTS, len(filled)))
+    spots = data.spreads() * filled * rng.choice([-1.0, 1.0], (_SCALING_SPOTS, len(filled)))
     for distance in _SCALING_DISTANCES:
         spoiled = data.moved(count, distance, distance * spots, np.arange(count) % len(spots))
         if settings.kind.target == "number":
-            spoiled = spoiled.relabelled(distance * (1 + np.arange(count) / count))
+            median, spread = data.target_scale()
+            spoiled = spoiled.relabelled(median + spread * distance * (1 + np.arange(count) / count))
         try:
             sample = prepare(spoiled, weights, settings)
         except InputError:  # the bad rows have become the typical ones

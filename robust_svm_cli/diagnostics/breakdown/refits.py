@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,12 +12,15 @@ from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.diagnostics.breakdown.spoiling import Rows
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.model.model import Model
+from robust_svm_cli.model.scaling import Pieces
+from robust_svm_cli.region import Region
+from robust_svm_cli.search.calibration.normality import with_fence
 from robust_svm_cli.search.splitters import split
 from robust_svm_cli.search.train import Training
 from robust_svm_cli.settings import Settings
 from robust_svm_cli.training.assemble import package
 from robust_svm_cli.training.fallback import CollapseError
-from robust_svm_cli.training.feasibility import is_solvable, regions_of
+from robust_svm_cli.training.feasibility import is_solvable, regions_of, row_weights
 from robust_svm_cli.training.fit import Fit, fit
 from robust_svm_cli.training.params import Params
 from robust_svm_cli.training.prepare import TrainingSet, prepare
@@ -30,39 +33,59 @@ _PATIENT_TOLERANCE = 0.05
 _LARGEST_ERROR = 3.0
 
 
-class Recipe(NamedTuple):
+@dataclass(frozen=True)
+class Recipe:
+    """All that a search chose."""
+
     params: Params
     settings: Settings
+    pieces: Pieces | None
 
     @classmethod
     def of(cls, training: Training) -> "Recipe":
-        return cls(training.candidate, replace(training.model.settings, gamma=training.candidate.gamma))
+        model, params = training.model, training.candidate
+        class_weight = "balanced" if model.balanced else model.settings.class_weight
+        settings = replace(
+            model.settings, gamma=params.gamma, class_weight=class_weight, positive=None, threshold=None
+        )
+        return cls(params, settings, model.scaling.pieces)
+
+    def with_params(self, **changes: Any) -> "Recipe":
+        return replace(self, params=replace(self.params, **changes))
+
+    def with_settings(self, **changes: Any) -> "Recipe":
+        return replace(self, settings=replace(self.settings, **changes))
+
+    def regions(self, rows: Rows) -> list[Region]:
+        return regions_of(rows, row_weights(rows, self.settings), self.settings)
 
     def solves(self, rows: Rows) -> bool:
-        regions = regions_of(rows, rows.weights, self.settings)
-        return all(is_solvable(region, self.params.nu, self.params.mu) for region in regions)
+        return all(is_solvable(region, self.params.nu, self.params.mu) for region in self.regions(rows))
 
     def fit(self, rows: Rows, loose: bool = True) -> tuple[Model | None, list[Fit]]:
-        """With the scaling estimated again. There is no model if the fit overflows or collapses."""
-        settings = (
-            replace(self.settings, tol=max(self.settings.tol, _PATIENT_TOLERANCE)) if loose else self.settings
-        )
+        """Scaled anew, and not calibrated. There is no model if the fit overflows or collapses."""
+        settings = replace(self.settings, tol=max(self.settings.tol, _PATIENT_TOLERANCE * loose))
         # A loose fit also gives up on some that are only near collapse, so a patient one has the last word.
         for hasty in (True, False) if loose else (False,):
             with suppress(InputError, CollapseError):
-                sample = prepare(rows, rows.weights, settings)
-                params, space, fits = fit(sample, self.params, settings, loose=hasty)
-                return package(rows, rows.weights, sample, space, params, fits, settings), fits
+                sample = prepare(rows, weights := row_weights(rows, settings), settings)
+                sample = sample if self.pieces is None else sample.cut_into(self.pieces)
+                params, space, fits = fitted = fit(sample, self.params, settings, loose=hasty)
+                model = package(rows, weights, sample, space, params, fits, settings)
+                if settings.kind.target == "none" and (settings.nu is None or settings.contamination):
+                    model = with_fence(model, sample, fitted)
+                return model, fits
         return None, []
 
 
-def held_out_folds(data: Dataset, weights: Floats, sample: TrainingSet) -> Iterator[tuple[Rows, Rows]]:
+def held_out_folds(data: Dataset, sample: TrainingSet) -> Iterator[tuple[Rows, Rows]]:
     """Rows to train on and rows to score, parted as validation parts them, until enough have been scored."""
     present, scored = np.flatnonzero(sample.origin >= 0), 0
 
     def part(own: Floats) -> Rows:
         shares = (own / sample.weights)[sample.origin]
-        return Rows.of(data, weights * shares, sample, present[shares[present] > 0])
+        rows = Rows.of(data, sample, chosen := present[shares[present] > 0])
+        return replace(rows, weights=rows.weights * shares[chosen])
 
     for fold in split(sample, _FOLDS):
         if fold.held.any() and scored < _ENOUGH_SCORED:

@@ -28,17 +28,26 @@ class Rows(Dataset):
     near: Mask = field(kw_only=True)  # not one of the user's own far rows
 
     @classmethod
-    def of(cls, data: Dataset, weights: Floats, sample: TrainingSet, rows: Indices) -> "Rows":
+    def of(cls, data: Dataset, sample: TrainingSet, rows: Indices) -> "Rows":
         targets = np.zeros(len(rows), np.intp) if data.targets is None else data.targets[rows]
+        weights = np.ones(len(rows)) if data.weights is None else data.weights[rows]
         own = (data.features[rows], targets, data.row_numbers[rows], data.schema, data.classes)
-        return cls(*own, weights=weights[rows], near=sample.radius[sample.origin[rows]] <= FAR)
+        return cls(*own, weights=weights, near=sample.radius[sample.origin[rows]] <= FAR)
 
     @classmethod
-    def scaled(cls, data: Dataset, weights: Floats, sample: TrainingSet, rows: Indices) -> "Rows":
-        """As the solver sees them."""
-        own = cls.of(data, weights, sample, rows)
-        return replace(
+    def victims(cls, data: Dataset, sample: TrainingSet, seed: int) -> "Rows":
+        """As the solver sees them, in the order of attack: the heaviest first, and otherwise at random."""
+        rows = np.random.default_rng(seed).permutation(np.flatnonzero(sample.origin >= 0))
+        own = cls.of(data, sample, rows).weighted(sample)
+        own = replace(
             own, features=sample.scaling.apply(own.features), targets=sample.targets[sample.origin[rows]]
+        )
+        return own.take(np.argsort(-own.weights, kind="stable"))
+
+    def weighted(self, sample: TrainingSet) -> "Rows":
+        """With the weights that the classes have in `sample`."""
+        return (
+            replace(self, weights=self.weights * sample.class_factors[self.targets]) if self.classes else self
         )
 
     def take(self, rows: Indices) -> "Rows":

@@ -6,7 +6,6 @@ from robust_svm_cli.diagnostics.breakdown.curves import Damage
 from robust_svm_cli.diagnostics.breakdown.empirical import Survival
 from robust_svm_cli.report.breakdown import answer
 from robust_svm_cli.report.plots.canvas import BLUE, GREEN, GREY, ORANGE, picture
-from robust_svm_cli.report.wording import percent
 
 _TITLES = {
     "flip": "wrong labels",
@@ -34,7 +33,7 @@ def plot_curves(survival: Survival, damage: Damage, path: str | None) -> Any:
             axes.axhline(damage.guessing, color=GREY, linewidth=0.8, label="guessing")
             limits = axes.get_xlim()
             if share := (survival.guaranteed_rows or 0) / survival.rows:
-                label = f"provably bounded: {percent(share)}"
+                label = "provably bounded"
                 axes.axvspan(0, 100 * share, color=GREEN, alpha=0.1, linewidth=0, label=label)
             axes.set(title=_TITLES.get(attack, attack), xlabel="bad training rows (%)", xlim=limits)
         panels[0].set_ylabel(f"held-out {damage.metric}")
