@@ -18,7 +18,7 @@ from robust_svm_cli.training.prepare import TrainingSet
 Node = tuple[int, ...]  # a position on each axis
 
 # One-class has no labels to validate on. For a bounded kernel these rank rows well on public data.
-_ONE_CLASS = {True: (2.0, 0.1, 0.6), False: (1.0, 0.05, 0.02)}  # gamma's multiple, mu, nu
+_ONE_CLASS = {True: (6.0, 0.2, 0.4), False: (1.0, 0.05, 0.02)}  # gamma's multiple, mu, nu
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,9 @@ def _listed(field: str, values: list[Any]) -> Axis:
     return Axis(field, values, range(len(values)))
 
 
+_UNWEIGHTED = _listed("weighted", [False])
+
+
 class Grid:
     def __init__(self, sample: TrainingSet, settings: Settings, search: Search) -> None:
         axes, given = _open_axes(sample, settings, search.wide), {}
@@ -82,8 +85,9 @@ class Grid:
             if (ratio := totals.min() / (totals.min() + totals.max())) < 2 * RARE:
                 rare = int(ratio < RARE)
                 balance = Axis("balanced", [False, True], [0, 1] if search.wide else [rare])
+        columns = Axis("weighted", [False, True], [0, 1] if search.wide else [1]) if weighs else _UNWEIGHTED
         self.axes = {
-            "weighted": _listed("weighted", [False, True][: 1 + weighs]),
+            "weighted": columns,
             "balanced": balance,
             **axes,
         }
@@ -108,7 +112,7 @@ class Grid:
         return changed
 
     def unweighted(self) -> "Grid":
-        return self.with_axes(weighted=_listed("weighted", [False]))
+        return self.with_axes(weighted=_UNWEIGHTED)
 
     def is_narrowest_of_first(self, node: Node) -> bool:
         return node[2] == self.axes["gamma"].first[-1]
@@ -116,8 +120,8 @@ class Grid:
     def narrowest_field(self) -> list[Node]:
         """Kernels too narrow to try at first. A fine pattern looks like noise under all wider ones."""
         gamma = self.axes["gamma"]
-        narrow = gamma._replace(first=range(gamma.first[-1] + 3, len(gamma.values), 3))
-        return [node for node in self.with_axes(gamma=narrow).first_field() if not node[0]]
+        narrow = gamma._replace(first=range(gamma.first[-1] + 3, min(len(gamma.values), 15), 3))
+        return self.unweighted().with_axes(gamma=narrow).first_field()
 
     def beyond_region(self) -> "Grid | None":
         """The grid of pairs whose nu is solvable but too large to be admissible, if nu is open."""
@@ -140,9 +144,9 @@ class Grid:
 
 def _open_axes(sample: TrainingSet, settings: Settings, wide: bool) -> dict[str, Axis]:
     """The axes of a search in which the user has fixed nothing."""
-    powers = range(-7, 15 if settings.bounded else 1)
-    tried = ([2, 4, 5, 6, 7, 8, 10] if wide else [3, 5, 7, 9]) if settings.bounded else [3, 5, 7]
-    gamma = Axis("gamma", [sample.gamma * 2.0**power for power in powers], tried, 7)
+    powers = range(-5, 15 if settings.bounded else 1)
+    tried = ([0, 2, 3, 4, 5, 6, 8] if wide else [2, 4, 6]) if settings.bounded else [1, 3, 5]
+    gamma = Axis("gamma", [sample.gamma * 2.0**power for power in powers], tried, 5)
     # C weighs the loss against |f|^2, so it follows the unit of the weights and, if linear, of the data.
     base = (sample.gamma if "gamma" in settings.unused() else 1.0) / (
         1.0 if sample.whole else sample.weights.mean()

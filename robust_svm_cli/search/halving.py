@@ -32,6 +32,8 @@ _ROUNDS = [Round(1000, 4, 0, 3500), Round(4000, 7, 3, 3500), Round(16_000, 7, 2,
 _WIDE_ROUNDS = [Round(1600, 4, 0, 14_000), Round(6400, 10, 6, 14_000), Round(25_000, 30, 3, 14_000)]
 # A linear model keeps gaining from rows until it has about this many for each column, and fits them quickly.
 _ROWS_PER_COLUMN, _LINEAR_ROUND = 10, Round(250_000, 7, 1, 3500)
+# So many leaders of the first field are tried without the column weights too.
+_RIVALS = 3
 # The moves on the grid that more rows call for.
 _GROWTH = [{"nu": 1, "C": 1}, {"gamma": 1}, {"gamma": 1, "nu": 1}, {"mu": 2}, {"weighted": 1}]
 
@@ -90,6 +92,7 @@ def select(
     held_out = first.held_out if small is pool or search.wide else first.rows
     rung = new_rung(small, held_out, grid)
     rung.enter(grid.first_field(), prune=not search.wide)
+    rung.enter([grid.moved(node, weighted=-1) for node in rung.leaders[:_RIVALS]])
     if not rung.beats_guessing or grid.is_narrowest_of_first(rung.leaders[0]):
         rung.enter(grid.narrowest_field(), prune=True)
     if not rung.beats_guessing and (wider := grid.beyond_region()):

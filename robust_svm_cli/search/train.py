@@ -46,13 +46,6 @@ class Training:
         nu, mu = zip(*map(candidate.pair_in, regions_from(totals, sample.whole, settings)), strict=True)
         return median_high(nu), median_high(mu)
 
-    def refit(self, data: Dataset, params: Params, settings: Settings, *, loose: bool = False) -> Model:
-        """A model of other rows, scaled anew but weighted as these were. Raises CollapseError."""
-        weights, sample, settings = start(data, settings)
-        weights, sample = _as_chosen(data, weights, sample, self.selection)
-        params, space, fits = fit(sample, params, settings, loose=loose, fall_back=False)
-        return package(data, weights, sample, space, params, fits, settings)
-
 
 def train(
     data: Dataset, settings: Settings, progress: Progress = SILENT, search: Search | None = None

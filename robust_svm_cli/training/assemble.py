@@ -61,11 +61,10 @@ def package(
 
 
 def _moments(sample: TrainingSet, dropped: Indices) -> tuple[Floats, Floats]:
-    """The mean and standard deviation of each feature, over some of the rows that are kept and not far."""
-    ordinary = sample.radius <= FAR
-    ordinary[dropped] = False
-    some, weights = np.flatnonzero(ordinary if ordinary.any() else sample.weights), sample.population
-    some = some[:: 1 + len(some) // _ENOUGH_FOR_MOMENTS]
+    """The mean and standard deviation of each feature, with dropped and far rows weighted down."""
+    weights = sample.population * (FAR / np.maximum(sample.radius, FAR)) ** 2
+    weights[dropped] *= 1e-9
+    some = slice(None, None, 1 + len(sample) // _ENOUGH_FOR_MOMENTS)
     rows, shares = sample.features[some], weights[some] / weights[some].sum()
     means = shares @ rows
     return means, np.sqrt(np.maximum(shares @ (rows * rows) - means**2, 0))

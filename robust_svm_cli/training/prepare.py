@@ -23,7 +23,7 @@ from robust_svm_cli.training.feasibility import are_whole, class_factors
 from robust_svm_cli.training.row_hash import hash_rows
 
 # In spreads. Beyond this a value counts logarithmically, so that a long tail cannot drown the other columns.
-_KNEE = 2.0
+_KNEES = {"classes": 2.0, "number": 2.0, "none": 1.0}
 
 
 class Subproblem(NamedTuple):
@@ -223,6 +223,8 @@ def _scaled(
             scaling, largest=np.minimum(largest, robust_scale.limits(features, mostly_constant))
         )
         if kernel.parameters:
-            scaling = replace(scaling, knee=_KNEE, compressed=~(two_valued | data.schema.unscaled))
+            scaling = replace(
+                scaling, knee=_KNEES[settings.kind.target], compressed=~(two_valued | data.schema.unscaled)
+            )
         scaling.bound(features)
     return scaling, features, distances
