@@ -37,7 +37,7 @@ _MAX_ANSWERS = 100
 _CODE, _MIN_CODES = re.compile(r"[^\W\d].*\d.*"), 5
 _IDEOGRAPH = re.compile("[\u3040-\u9fff]")
 # A scale such as 1, 2, 3, 4+ has few steps, and its words are a regular part of the column.
-_MAX_SCALE_STEPS, _MIN_WORD_SHARE, _MIN_WORD_COUNT = 12, 0.1, 3
+_MAX_SCALE_STEPS, _MIN_WORD_SHARE, _MIN_WORD_COUNT = 15, 0.1, 3
 # Spreadsheet errors and infinities are faults in a numeric column, however many.
 _NEVER_A_CATEGORY = re.compile(r"#.*[!?]|[-+]?inf(inity)?", re.IGNORECASE)
 # Numbers with more distinct values than this are classes only if they are whole and all recur.
@@ -88,7 +88,7 @@ class Profile:
         return list(islice(self.words, 0, None, len(self.words) // most + 1))
 
     @cached_property
-    def _examined(self) -> list[str]:
+    def examined(self) -> list[str]:
         return self.some_words(_TEXTS_EXAMINED)
 
     @cached_property
@@ -109,7 +109,7 @@ class Profile:
             return NUMBER
         if all(word.lower() in numerals.FLAGS for word in self.words):
             return FLAG
-        some = self._examined
+        some = self.examined
         # Unlike lists, the bins [0, 5] and [5, 10] recur.
         if self._is_varied and sum(bool(numerals.parse_list(word)) for word in some) > _MOST * len(some):
             return VECTOR
@@ -130,8 +130,8 @@ class Profile:
     @property
     def _is_prose(self) -> bool:
         # A Chinese or Japanese word has about two characters.
-        cells = " ".join(self._examined)
-        length = (len(cells.split()) + len(_IDEOGRAPH.findall(cells)) / 2) / len(self._examined)
+        cells = " ".join(self.examined)
+        length = (len(cells.split()) + len(_IDEOGRAPH.findall(cells)) / 2) / len(self.examined)
         if length >= _MAX_WORDS_OF_A_NAME or len(self.table.names) <= 2:
             return length >= _MIN_WORDS - 1
         # Short texts are names if nearly every one has a word of its own.
@@ -145,7 +145,8 @@ class Profile:
         strays = [word for word, number in self._parsed.items() if number is None]
         counts = [self.words[word] for word in strays if not _NEVER_A_CATEGORY.fullmatch(word)]
         share = sum(counts) / self.words.total()
-        is_regular = share >= _MIN_WORD_SHARE and min(counts) >= _MIN_WORD_COUNT
+        steps = [count for count in counts if count >= _MIN_WORD_COUNT]
+        is_regular = len(steps) > 1 or sum(steps) >= _MIN_WORD_SHARE * self.words.total()
         is_scale = is_regular and len(self.words) <= _MAX_SCALE_STEPS
         # However often one word such as "unknown" appears among many numbers, they are still numbers.
         mostly_numbers = share <= 0.5 or len(self.words) - len(strays) > _FEW_VALUES * len(strays)
@@ -157,7 +158,7 @@ class Profile:
     @property
     def mixes_numbers_and_words(self) -> bool:
         return self.declared is None and any(
-            numerals.parse_either(word) is not None for word in self._examined
+            numerals.parse_either(word) is not None for word in self.examined
         )
 
     def times(self) -> Floats:

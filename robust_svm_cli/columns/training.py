@@ -26,10 +26,12 @@ from robust_svm_cli.columns.schema import Schema
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.io import limits
 from robust_svm_cli.io.issues import counted, listed, quoted
+from robust_svm_cli.io.names import is_code_name
 from robust_svm_cli.io.options import ReadOptions
 from robust_svm_cli.io.table import (
     CATEGORY,
     DATE,
+    DURATION,
     FLAG,
     NUMBER,
     VECTOR,
@@ -80,8 +82,9 @@ def training_set(table: Table, options: ReadOptions, target: str, guess: bool) -
 
 
 def read_all(table: Table, roles: Roles, target: str) -> list[Chunk]:
-    ids.declare_padded_codes(table)
-    as_text = {at for at in roles.free(table) if may_be_id(table, at) and table.declared.get(at) != DATE}
+    names = (at for at in roles.free(table) if may_be_id(table, at) or is_code_name(table.titles[at]))
+    as_text = {at for at in names if table.declared.get(at) not in (DATE, DURATION)}
+    as_text |= {at for at, cells in enumerate(table.sample) if ids.are_padded(cells)}
     as_text |= {at for at, kind in table.declared.items() if kind in (CATEGORY, WORDS)}
     as_text.update(roles.ignored, (at for at in (roles.id, roles.group) if at is not None))
     if target == "classes":

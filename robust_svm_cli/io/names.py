@@ -19,10 +19,11 @@ _NUMBER = r"(.* )?(num|number|code|serial|ref|reference|seq|record|case|sample|a
 _MEASURES = (
     "x|y|z|t|time|timestamp|date|year|yr|quarter|month|week|day|hour|minute|second|period|step|cycle|age|"
     "dose|temp|temperature|price|cost|income|salary|revenue|sales|amount|balance|population|pop|size|length|"
-    "width|height|depth|weight|mass|area|volume|distance|speed|count|score|rank|ranking|level|northing|easting|ms|bytes"
+    "width|height|depth|weight|mass|area|volume|distance|dist|speed|count|score|rank|ranking|level|northing|easting|ms|bytes"
 )
 _MEASURE = rf"\b({_MEASURES})s?\b"
-_WHERE_OR_WHEN = r"(.* )?(latitude|longitude|lat|lon|lng|year|month|day|date|time|timestamp|zip)"
+_WHERE_OR_WHEN = r"(.* )?(latitude|longitude|lat|lon|lng|year|month|day|weekday|hour|date|time|timestamp|zip)"
+_AMOUNT = r"\b(price|sales|revenue|profit|cost|charges|salary|wage|value|rating|demand|yield)\b"
 _NEW_WORD = r"[\s._-]+|(?<=[a-z])(?=[A-Z])"
 
 
@@ -60,6 +61,11 @@ def is_number_name(name: str) -> bool:
 def is_measure_name(name: str) -> bool:
     # R calls a column of row numbers X.
     return name != "X" and bool(re.search(_MEASURE, _words(name)))
+
+
+def is_amount_name(name: str) -> bool:
+    """What a regression often predicts."""
+    return bool(re.search(_AMOUNT, _words(name)))
 
 
 def is_place_or_time_name(name: str) -> bool:

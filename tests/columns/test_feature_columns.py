@@ -121,6 +121,7 @@ def test_a_different_unit_is_not_dropped(reader):
 def test_a_scale_with_a_word_is_categorical(reader):
     data = reader.train(table(*["2", "3", "4", "5more"] * 3))
     assert data.schema.columns[0].categories == ("2", "3", "4", "5more")
+    assert reader.train(table(*["1st", "2nd", "3rd", "3rd", "3rd"] * 3, "*")).schema.width == 5
 
 
 def test_the_median_of_huge_values_is_finite(reader):

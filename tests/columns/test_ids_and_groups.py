@@ -104,6 +104,12 @@ def test_a_few_shops_or_a_declared_category_are_no_groups(reader):
     assert declared.groups is None and declared.schema.width == 21
 
 
+def test_numbers_with_leading_zeros_are_categories_in_any_format(reader):
+    frame = pd.DataFrame({"area": ["02134", "10001"] * 2, "label": list("abba")})
+    for content in frame.to_csv(index=False).encode(), frame.to_parquet():
+        assert reader.train(content).schema.feature_names == ["area=02134", "area=10001"]
+
+
 def test_groups_and_times_follow_the_labelled_rows(reader):
     content = "site,day,x,label / p,2020-01-03,1,a / q,2020-01-01,2, / ,2020-01-02,3,b / p,1970-01-02,4,b"
     data = reader.train(content + " / ,1970-01-01,5,a", group="site", time="day", ignore=("day",))

@@ -53,6 +53,7 @@ def test_the_label_is_found_and_announced(reader, header, kinds, label):
         ("x,y,z,price", ("real",) * 4, "regress", "'y', 'price'"),
         ("survived,age,class", ("sign", "real", "letter"), "classify", "'survived', 'class'"),
         ("rent,rooms,Latitude", ("real", "count", "real"), "regress", "'rent', 'rooms'"),
+        ("price,carat,depth", ("real",) * 3, "regress", "'price', 'depth'"),
         ("V1,V2,V3,V4", ("real", "count", "real", "count"), "regress", "'V1', 'V2'"),
     ],
 )

@@ -14,7 +14,7 @@ from robust_svm_cli.columns.profile import Profile
 from robust_svm_cli.columns.roles.given import Roles, is_called_id, is_index, may_be_id
 from robust_svm_cli.io import names, numerals
 from robust_svm_cli.io.issues import counted, listed, the_column
-from robust_svm_cli.io.table import CATEGORY, DATE, NUMBER, OTHER, Table, Texts, as_strings
+from robust_svm_cli.io.table import CATEGORY, DATE, DURATION, NUMBER, OTHER, Table, Texts, as_strings
 
 # With fewer subjects there is not one for each fold to spare, and the column is a category, such as a shop.
 MIN_GROUPS = 10
@@ -22,18 +22,16 @@ MIN_GROUPS = 10
 _TIES_EXPECTED = 10
 # A count that starts again, as in joined files, runs further than the hours of a day or a patient's visits.
 _MIN_RUN = 50
-# Measurements seldom have this many digits, the same number of them in every row.
+# Measurements seldom have this many digits, the same number in every row, and come first or sorted.
 _LONG_NUMBER = 1e6
 _YEARS = range(1700, 2100)
 _ROWS_GLANCED_AT = 64
 _PADDED = re.compile(r"0\d{3,}")
 
 
-def declare_padded_codes(table: Table) -> None:
+def are_padded(cells: Sequence[str]) -> bool:
     """Numbers such as 02134 are names, not amounts."""
-    for position, cells in enumerate(table.sample):
-        if any(map(_PADDED.fullmatch, cells)) and all(cell.isdecimal() for cell in cells if cell):
-            table.declared.setdefault(position, CATEGORY)
+    return any(map(_PADDED.fullmatch, cells)) and all(c.isdecimal() or numerals.is_missing(c) for c in cells)
 
 
 def is_numbering(profile: Profile) -> bool:
@@ -47,7 +45,13 @@ def is_numbering(profile: Profile) -> bool:
     ):
         return False
     values, counts = profile.tally
-    if not profile.is_whole or len(values) < 2 or values[0] < 0 or names.is_measure_name(profile.name):
+    if (
+        not profile.is_whole
+        or len(values) < 2
+        or values[0] < 0
+        or values[-1] > 2**64
+        or names.is_measure_name(profile.name)
+    ):
         return False
     if int(values[0]) in _YEARS and int(values[-1]) in _YEARS:
         return False
@@ -62,11 +66,13 @@ def is_numbering(profile: Profile) -> bool:
         return True
     if not profile.is_distinct_by_row or len(values) < 2 * _TIES_EXPECTED:
         return False
-    is_even, is_long = len(f"{values[0]:.0f}") == len(f"{values[-1]:.0f}"), values[0] >= _LONG_NUMBER
+    is_even, is_sorted = len(f"{values[0]:.0f}") == len(f"{values[-1]:.0f}"), bool((steps > 0).all())
     if names.is_number_name(profile.name):
-        return is_even or bool((steps > 0).all())
-    opens_a_bare_table = position == 0 and not table.named and np.median(values) >= _LONG_NUMBER / 10
-    return bool(((is_even and is_long and not ties) or opens_a_bare_table) and not is_rounded)
+        return is_even or is_sorted
+    if position == 0 and not table.named:
+        return bool(np.median(values) >= _LONG_NUMBER / 10 and not is_rounded)
+    least = _LONG_NUMBER if position == 0 or is_sorted else 100 * _LONG_NUMBER
+    return bool(is_even and values[0] >= least and not ties and not is_rounded)
 
 
 def set_aside_non_features(table: Table, roles: Roles, profiles: Sequence[Profile]) -> list[str]:
@@ -77,6 +83,8 @@ def set_aside_non_features(table: Table, roles: Roles, profiles: Sequence[Profil
     notes += leave_out(table, roles, unreadable, "a type that holds neither numbers nor text")
     # In a matrix of numbers, every column is meant as a feature.
     open_ = [] if table.is_matrix else [at for at in roles.free(table) if at not in roles.kept]
+    open_ = [at for at in open_ if table.declared.get(at) != DURATION]
+    table.declared = {at: CATEGORY for at in open_ if are_padded(profiles[at].examined)} | table.declared
     ids = sorted((at for at in open_ if _is_id(profiles[at])), key=lambda at: not is_called_id(table, at))
     numberings = [at for at in open_ if at not in ids and is_numbering(profiles[at])]
     if len(ids) + len(numberings) < len(roles.free(table)):  # With nothing else, 1, 2, 3 is the x of a curve.

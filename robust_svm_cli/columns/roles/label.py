@@ -91,6 +91,8 @@ def _rivals(
 ) -> list[int]:
     """Columns with a better claim than the last: by name, or by standing out at the front."""
     rivals = [at for at in others if names.is_likely_label_name(table.titles[at])]
+    if target == "number" and not names.is_amount_name(table.titles[last]):
+        rivals += [at for at in others if "price" in table.titles[at].lower()]
     if rivals or len(others) < 3:
         return rivals
     first, between = others[0], others[1:][-_NEIGHBOURS_COMPARED:]
