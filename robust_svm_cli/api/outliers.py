@@ -1,14 +1,18 @@
 """Which rows are probably wrong?"""
 
 from dataclasses import dataclass
+from numbers import Integral, Real
 from typing import Any
 
-from robust_svm_cli.api.fit import fit
+from robust_svm_cli.api.fit import warn_about
 from robust_svm_cli.api.inputs import ask
 from robust_svm_cli.api.result import Result
+from robust_svm_cli.arrays import Floats, Indices, Mask
 from robust_svm_cli.columns.dataset import Dataset
-from robust_svm_cli.diagnostics.audit.ranking import Suspects, rank_suspects
-from robust_svm_cli.model.model import Model
+from robust_svm_cli.diagnostics.audit.ranking import Cut, Suspects, rank_suspects
+from robust_svm_cli.errors import InputError
+from robust_svm_cli.io.copying import write_copy
+from robust_svm_cli.io.output import FilePath
 from robust_svm_cli.progress import Progress
 from robust_svm_cli.report import suspects as content
 from robust_svm_cli.report.content import Report
@@ -24,39 +28,112 @@ class Outliers(Result):
     mu: float | None
     C: float | None
     gamma: float | None
+    judged: bool  # whether the columns predict the labels well enough to judge them
+    wrong_labels: int | None  # the expected number
+    wrong_labels_interval: tuple[int, int] | None  # 90%
     doubted: int
+    removed: int  # by cleaning
+    classes: dict[str, dict[str, Any]]  # each one's rows, doubted, removed and judged
+    left_out: list[str]  # columns that copy the label
     suspects: list[dict[str, Any]]
     _columns: Columns
     _data: Dataset
-    _model: Model
     _found: Suspects
 
+    @property
+    def suspicion(self) -> Floats:
+        """For every row, in the order given, the probability that it is wrong."""
+        return self._found.suspicion
+
+    @property
+    def indices(self) -> Indices:
+        """The positions, from 0, of the rows of `suspects`."""
+        return self._found.ranking[: len(self.suspects)]
+
+    @property
+    def keep(self) -> Mask:
+        """For every row, whether cleaning keeps it."""
+        return ~self._found.removed
+
+    def summary(self) -> list[str]:
+        return content.summary(self._data, self._found)
+
+    def listing(self) -> Report:
+        return content.listing(self._columns)
+
     def report(self) -> Report:
-        return [content.summary(self.doubted, self.rows), *content.listing(self._columns)]
+        return [*self.summary(), *content.listing(self._columns, content.ROWS_IN_A_REPR)]
 
     def table(self) -> Columns:
         return self._columns
 
-    def plot(self, path: Any = None) -> Any:
+    def to_frame(self) -> Any:
+        """Indexed by the rows' positions."""
+        return super().to_frame().set_axis(self.indices)
+
+    def plot(self, path: str | None = None) -> Any:
         from robust_svm_cli.report.plots.margins import plot_margins
 
-        return plot_margins(self._model, self._data, path, self._found.margins, self._found.doubted)
+        found = self._found
+        return plot_margins(found.model, self._data, path, found.verdict.margins, found.doubted)
 
-    def clean(self, path: str) -> None:
-        """Write the file again without the doubted rows."""
-        from robust_svm_cli.columns.reading import write_without_rows
-
-        write_without_rows(self._data, self._data.row_numbers[self._found.doubted], path)
-
-
-def audit(data: Dataset, settings: Settings, progress: Progress, everything: bool = False) -> Outliers:
-    training = fit(data, settings, progress)
-    found, model = rank_suspects(data, training, settings, progress), training.model
-    columns = content.suspect_columns(data, model, found, everything)
-    facts = (settings.task, model.rows, model.nu, model.mu, model.C, model.gamma, int(found.doubted.sum()))
-    return Outliers(*facts, records(columns), columns, data, model, found)
+    def clean(self, path: FilePath) -> str:
+        """Write the file again with only the rows of `keep`, and say what was removed."""
+        table = self._data.origin
+        write_copy(table, path, self._data.row_numbers[self._found.removed].tolist())
+        return content.cleaning(self._data, self._found, str(path))
 
 
-def find_outliers(X: Any, y: Any = None, *, all: bool = False, **options: Any) -> Outliers:
-    """The rows that look wrong, most suspect first. `options` are the estimators' parameters and `task`."""
-    return ask(audit, X, y, options, everything=all)
+def audit(
+    data: Dataset,
+    settings: Settings,
+    progress: Progress,
+    everything: bool = False,
+    top: int | None = None,
+    min_suspicion: float | None = None,
+) -> Outliers:
+    if top is not None and not (isinstance(top, Integral) and top >= 1):
+        raise InputError(f"--top must be a whole number, at least 1, not {top!r}.")
+    if min_suspicion is not None and not (isinstance(min_suspicion, Real) and 0 <= min_suspicion <= 1):
+        raise InputError(f"--min-suspicion must be a probability, from 0 to 1, not {min_suspicion!r}.")
+    found = rank_suspects(data, settings, progress, Cut(top, min_suspicion))
+    model, wrong = found.model, found.verdict.wrong_rows
+    warn_about(model, progress)
+    for warning in content.warnings(data, found):
+        progress.warn(warning)
+    columns = content.suspect_columns(data, found, everything)
+    return Outliers(
+        settings.task,
+        model.rows,
+        model.nu,
+        model.mu,
+        model.C,
+        model.gamma,
+        judged=data.targets is None or wrong is not None,
+        wrong_labels=wrong.expected if wrong else None,
+        wrong_labels_interval=wrong.interval if wrong else None,
+        doubted=int(found.doubted.sum()),
+        removed=int(found.removed.sum()),
+        classes=content.class_counts(data, found),
+        left_out=found.leaks,
+        suspects=records(columns),
+        _columns=columns,
+        _data=data,
+        _found=found,
+    )
+
+
+def find_outliers(
+    X: Any,
+    y: Any = None,
+    *,
+    all: bool = False,
+    top: int | None = None,
+    min_suspicion: float | None = None,
+    **options: Any,
+) -> Outliers:
+    """The rows that look wrong, most suspect first. `options` are the estimators' parameters and `task`.
+
+    `all` lists every row. `top` and `min_suspicion` move the cut, of the list and of `keep`.
+    """
+    return ask(audit, X, y, options, everything=all, top=top, min_suspicion=min_suspicion)

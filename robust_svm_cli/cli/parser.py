@@ -12,6 +12,7 @@ from typer.core import TyperCommand
 
 from robust_svm_cli import __version__
 from robust_svm_cli.cli.commands.breakdown import breakdown
+from robust_svm_cli.cli.commands.correct import correct
 from robust_svm_cli.cli.commands.explain import explain
 from robust_svm_cli.cli.commands.export import export
 from robust_svm_cli.cli.commands.fit import fit
@@ -26,7 +27,7 @@ from robust_svm_cli.errors import InputError
 from robust_svm_cli.settings import GAMMA_RULES, flag
 
 PROGRAM = "robust-svm"
-COMMANDS = (fit, predict, outliers, explain, breakdown, sweep, tune, grid, inspect, export)
+COMMANDS = (fit, predict, outliers, correct, explain, breakdown, sweep, tune, grid, inspect, export)
 
 
 class _Command(TyperCommand):

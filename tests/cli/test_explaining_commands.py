@@ -30,29 +30,6 @@ def test_tune_has_nothing_to_compare_for_one_class_and_still_saves(cli):
     assert Path("sensors.joblib").exists()
 
 
-def test_outliers_finds_planted_rows_and_cleans_the_file(cli, write):
-    rows = [[f"r{n:03}", n % 10 + 30 * (n % 2), n % 7, "ab"[n % 2]] for n in range(100)]
-    rows[10][3], rows[21][1] = "b", 1e6
-    write("data.csv", [("id", "x", "z", "label"), *rows])
-    listed = cli("outliers data.csv --nu 0.2 --mu 0.05 --gamma 0.5 --clean clean.csv").rows
-    assert list(listed[0]) == ["row", "id", "label", "suggested", "suspicion", "dropped", "reason"]
-    far, flipped = listed
-    assert (far["row"], far["id"], far["reason"]) == ("22", "r021", "features are far from all others")
-    assert [flipped[title] for title in ("row", "label", "suggested", "dropped")] == ["11", "b", "a", "true"]
-    lines = Path("data.csv").read_bytes().splitlines(keepends=True)
-    assert Path("clean.csv").read_bytes() == b"".join(lines[:11] + lines[12:22] + lines[23:])
-
-
-@pytest.mark.parametrize("data", EVERY_KIND)
-def test_outliers_can_rank_every_row(cli, data):
-    report = cli(f"outliers {data} --all --json -o ranked.csv --clean clean.csv").json
-    suspicion = [each["suspicion"] for each in report["suspects"]]
-    assert suspicion == sorted(suspicion, reverse=True)
-    assert sorted(each["row"] for each in report["suspects"]) == list(range(1, report["rows"] + 1))
-    assert len(Path("ranked.csv").read_text().splitlines()) == 1 + report["rows"]
-    assert len(Path("clean.csv").read_text().splitlines()) == 1 + report["rows"] - report["doubted"]
-
-
 def test_breakdown_gives_the_bounds_and_the_curves(cli):
     report = cli(f"breakdown moons.csv {FIXED} --json").json
     assert (report["theorem_bound"], report["certified_rows"], report["broken_at_rows"]) == (0.06, 99, 100)

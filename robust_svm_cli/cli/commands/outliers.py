@@ -7,6 +7,7 @@ from robust_svm_cli.cli.paths import check_files, is_standard_output
 from robust_svm_cli.cli.status import working
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.io.options import ReadOptions
+from robust_svm_cli.io.output_kinds import COPY, SUSPECTS
 
 
 def outliers(
@@ -14,7 +15,12 @@ def outliers(
     everything: Annotated[bool, option("--all", None, "Rank every row, not only the doubted ones.")] = False,
     path: CsvOutput = None,
     clean: Annotated[
-        str | None, option("--clean", "FILE", "Write DATA again here, without the doubted rows.")
+        str | None,
+        option("--clean", "FILE", "Copy DATA here, without the rows more likely wrong than right."),
+    ] = None,
+    top: Annotated[int | None, option("--top", "N", "List, and clean away, the N most suspect rows.")] = None,
+    min_suspicion: Annotated[
+        float | None, option("--min-suspicion", "P", "List, and clean away, rows at least this suspect.")
     ] = None,
     plot: Plot = None,
     *,
@@ -25,31 +31,38 @@ def outliers(
 ) -> None:
     """List the rows that look wrong, most suspect first.
 
-    Each row is judged by models that never saw it, and by its distance from the others.
+    A row's suspicion is the probability that it is wrong, by models that never saw it and by its distance
+    from the others. Review the list from -o in its column `corrected`, and apply it with `correct`.
     """
-    if is_standard_output(clean) and (output.as_json or path is None or is_standard_output(path)):
+    to_file = path is not None and not is_standard_output(path)
+    if is_standard_output(clean) and (output.as_json or not to_file):
         raise InputError("Standard output already carries the list. Give --clean a file name.")
-    check_files([data], path, clean, plot=plot)
+    if path is not None and path == clean:
+        raise InputError(f"The list would overwrite the cleaned copy, {clean}. Give -o another name.")
+    check_files([data], {path: SUSPECTS, clean: COPY}, plot=plot)
     from robust_svm_cli.api.inputs import read
+    from robust_svm_cli.io.copying import check_copy
     from robust_svm_cli.io.output import atomic_output
     from robust_svm_cli.io.text import write_csv
 
     with working(output, scheduler) as status:
         dataset = read(data, reading, settings, status)
+        if clean is not None:
+            check_copy(dataset.origin, clean)
+        status.step("Preparing the solver (the first run compiles it)")
         from robust_svm_cli.api.outliers import audit
 
-        result = audit(dataset, settings, status, everything)
+        result = audit(dataset, settings, status, everything, top, min_suspicion)
         if plot:
             result.plot(plot)
-        if clean is not None:
-            result.clean(clean)
-    summary, *listing = result.report()
-    status.note(f"{summary}" + (f"; {clean} has the other {result.rows - result.doubted:,}" if clean else ""))
-    to_file = path is not None and not is_standard_output(path)
+        notes = result.summary() + ([] if clean is None else [result.clean(clean)])
+    for note in notes:
+        status.note(note)
     if to_file or not (output.as_json or (path is None and terminal.is_terminal(sys.stdout))):
+        columns = result.table() | ({} if path is None else {"corrected": [None] * len(result.suspects)})
         with atomic_output(path or "-", text=True) as file:
-            write_csv(file, list(result.table().values()), list(result.table()))
+            write_csv(file, list(columns.values()), list(columns))
     elif not output.as_json:
-        terminal.show(listing)
+        terminal.show(result.listing())
     if output.as_json:
         terminal.json_object(result.to_dict())

@@ -1,1 +1,1 @@
-"""Which rows are probably wrong, and why."""
+"""Which rows are probably wrong, and why. `ranking` joins the pieces, and docs/outliers.md explains them."""
