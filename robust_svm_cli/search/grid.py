@@ -151,7 +151,7 @@ def _open_axes(sample: TrainingSet, settings: Settings, wide: bool) -> dict[str,
     base = (sample.gamma if "gamma" in settings.unused() else 1.0) / (
         1.0 if sample.whole else sample.weights.mean()
     )
-    cost = Axis("C", [base * 3.0**power for power in range(-3, 10)], range(2, 9 if wide else 7), 4)
+    cost = Axis("C", [base * 3.0**power for power in range(-3, 8)], range(2, 9 if wide else 7), 4)
     # Only an unbounded kernel must drop every far row, so there the steps are finer.
     budgets = [0.27, 0.125, 0.05, 0.0] if settings.bounded else [0.27, 0.2, 0.125, 0.05, 0.0]
     every = range(len(budgets))

@@ -111,7 +111,8 @@ def select(
         larger, leaders = new_rung(rows, step.held_out, grid), rung.leaders
         rival = [node for node in leaders if node[:2] != leaders[0][:2]][:1]  # the best under other weights
         larger.enter(leaders[: step.leaders] + rival + [grid.moved(leaders[0], **move) for move in _GROWTH])
-        larger.walk()
+        if leaders[0] not in larger.nodes or larger.has_gained_on(larger.nodes.index(leaders[0])):
+            larger.walk()
         if larger.leaders:
             rung, newer = larger, larger.table()
             table = newer | {node: row for node, row in table.items() if node not in newer}

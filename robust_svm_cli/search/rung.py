@@ -18,8 +18,7 @@ from robust_svm_cli.settings import Settings
 
 # A candidate's merit is mixed with that of its neighbours on the grid, each by this weight, against luck.
 _NEIGHBOURS = 0.15
-# In nats. A step must gain this much for the walk to go on.
-_PROGRESS, _MOST_STEPS = 1.0, 10
+_MOST_STEPS = 10
 
 
 class Tried(NamedTuple):
@@ -102,10 +101,16 @@ class Rung:
     def walk(self) -> None:
         """Follow the winner from neighbour to neighbour, past the first field's edge if need be."""
         for _ in range(_MOST_STEPS if self.order else 0):
-            best = self.merits.max()
+            before = self.order[0]
             self.enter(self.grid.neighbours(self.leaders[0]))
-            if self.merits.max() < best + _PROGRESS:
+            if not self.has_gained_on(before):
                 break
+
+    def has_gained_on(self, earlier: int) -> bool:
+        """Whether the winner is enough better than that entry to be worth following."""
+        return bool(
+            self.merits[self.order[0]] > self.merits[earlier] + self.judge.worthwhile(self.scores[earlier])
+        )
 
     def consensus(self) -> Floats:
         """The good candidates' mean decision values, for each row of the pool."""

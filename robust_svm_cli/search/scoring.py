@@ -19,6 +19,8 @@ _NOISE = 0.1
 _REMOTE = 4.0
 # Luck seldom gains this many nats over guessing, even with the best of a hundred candidates.
 _BEYOND_LUCK = 6.0
+# A search goes no further for less than this, in nats a row or in R^2.
+_WORTHWHILE = 0.003
 # Below this share of the rows, accuracy says little about a class.
 RARE = 0.2
 
@@ -63,6 +65,9 @@ class ClassJudge:
             self._marks |= zip(new, zip(map(self._measure, fits.logits), merits, strict=True), strict=True)
         return Marks(*np.array([self._marks[at] for at in range(len(decisions))]).T)
 
+    def worthwhile(self, _score: float) -> float:
+        return 1 + _WORTHWHILE * len(self.labels)
+
     def _measure(self, logits: Floats) -> float:
         if self.metric == "auc":
             scores = logits[1] - logits[0] if self.classes == 2 else voting.softmax(logits.T)
@@ -102,6 +107,9 @@ class ValueJudge:
         guessing = np.minimum(np.abs(self.targets - np.average(self.targets, weights=near)), most)
         left = (errors**2 @ weights + 1e-9) / (guessing**2 @ weights + 1e-9)
         return Marks(1 - left, -np.log(left) * len(weights) / 2)
+
+    def worthwhile(self, score: float) -> float:
+        return 1 + _WORTHWHILE * len(self.targets) / 2 / max(1 - score, _WORTHWHILE)
 
 
 Judge = ClassJudge | ValueJudge
