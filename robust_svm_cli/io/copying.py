@@ -3,7 +3,6 @@
 import os
 from collections.abc import Collection, Iterator, Mapping
 from functools import partial
-from tempfile import NamedTemporaryFile
 from typing import IO, NamedTuple
 
 from robust_svm_cli.errors import InputError
@@ -46,9 +45,6 @@ class FileTable(Table):
             else:
                 changed[first] = last, partial(self.relabel, edits.column, edits.labels[row])
         self.source.copy_edited(dropped, changed, output)
-
-    def copy_without(self, rows: set[int], output: IO[bytes]) -> None:
-        self.copy(Edits(frozenset(rows)), output)
 
     def fingerprints(self, copy: Source) -> set[int]:
         """Hashes of the rows of a copy, to tell whether another file holds anything more."""
@@ -94,6 +90,8 @@ def _check_replaceable(table: FileTable, path: FilePath, edits: Edits) -> None:
     """An earlier file may go only if it could be made again: each row is the input's, as it is or edited."""
     if not has_content(path):
         return
+    from tempfile import NamedTemporaryFile
+
     known: set[int] = set()
     for labels in [{}, edits.labels] if edits.labels else [{}]:
         with NamedTemporaryFile() as whole:
