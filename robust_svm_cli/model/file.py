@@ -96,6 +96,7 @@ def _is_consistent(model: Model) -> bool:
         and scaling.sources.dtype.kind == "i"
         and np.array_equal(np.unique(scaling.sources), np.arange(model.schema.width))
         and (not classes or model.settings.positive in (None, *model.classes))
+        and 0 <= model.doubt < 1
         and model.schema.is_consistent
         and (classes >= 2) == (model.settings.task == "classify")
         and (len(model.machines), len(model.class_counts)) == (machines, classes)

@@ -60,6 +60,7 @@ class Model(Record):
     certified_rows: int | None
     estimation_rows: int | None
     sharpness: np.ndarray | None
+    doubt: float
     tilt: np.ndarray | None
     balanced: bool
     validation: Validation | None
@@ -76,4 +77,4 @@ def from_format1(old: format1.Model, schema: dict[str, Any]) -> Model:
         "scaling": Scaling(center, factor, np.full(center.shape, largest), None, None, None),
     }
     unknown: dict[str, Any] = dict.fromkeys(["tilt", "validation", "feature_means", "feature_spreads"])
-    return Model(**asdict(old) | parts | unknown, balanced=False)
+    return Model(**asdict(old) | parts | unknown, balanced=False, doubt=0.0)

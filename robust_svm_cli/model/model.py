@@ -61,6 +61,7 @@ class Model:
     # Bad rows that the scaling and gamma withstand; None if neither was estimated.
     estimation_rows: int | None
     sharpness: Floats | None = None  # of the probabilities, for each predicted class
+    doubt: float = 0.0  # the share of each row's probability that is spread evenly over the classes
     # What each class's decision values have gained because errors cost differently. Probabilities omit it.
     tilt: Floats | None = None
     balanced: bool = False  # the search gave the classes equal weight, so nu and mu are shares of that weight
@@ -96,8 +97,9 @@ class Model:
         if self.sharpness is None:
             raise InputError("--threshold needs probabilities. Fit the model again with --proba.")
         model, tilt = replace(self, settings=settings), np.zeros(2)
+        chance = np.clip((threshold - self.doubt / 2) / (1 - self.doubt), 1e-12, 1 - 1e-12)
         side = model.positive if threshold > 0.5 else 1 - model.positive  # where the new boundary lies
-        tilt[model.positive] = np.log(1 / threshold - 1) / (2 * self.sharpness[side])
+        tilt[model.positive] = np.log(1 / chance - 1) / (2 * self.sharpness[side])
         return model.tilted(tilt)
 
     @property
@@ -166,7 +168,9 @@ class Model:
             raise InputError("This model has no probabilities. Train a classifier with --proba to get them.")
         if self.tilt is not None:
             decisions = decisions - voting.pair_gains(self.tilt)
-        return voting.probabilities(decisions, self.sharpness)
+        return (1 - self.doubt) * voting.probabilities(decisions, self.sharpness) + self.doubt / len(
+            self.classes
+        )
 
     def linear_terms(self) -> tuple[Floats, Floats]:
         """For the linear kernel, each machine's weights and intercept in the user's own units."""

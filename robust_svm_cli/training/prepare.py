@@ -24,6 +24,8 @@ from robust_svm_cli.training.row_hash import hash_rows
 
 # In spreads. Beyond this a value counts logarithmically, so that a long tail cannot drown the other columns.
 _KNEES = {"classes": 2.0, "number": 2.0, "none": 1.0}
+# In spreads. Where rows are not centred, a tiny spread must not carry them away from the origin.
+_FURTHEST_ORIGIN = 30.0
 
 
 class Subproblem(NamedTuple):
@@ -149,6 +151,8 @@ def prepare(data: Dataset, given: Floats, settings: Settings) -> TrainingSet:
 
     total, open_cost = float(weights.sum()), "C" in settings.kind.parameters and settings.C is None
     withstood = robust_scale.BREAKDOWN_SHARE * total if settings.scale or open_gamma or open_cost else None
+    if target == "none" and withstood is None:  # only there can k* pass half the rows, which move a median
+        withstood = 0.49 * total
     targets, center, spread, cost_unit = labels[firsts], 0.0, 1.0, 1.0
     if target == "number":
         center, spread, by_target = robust_scale.target_scale(targets, weights, chosen)
@@ -199,32 +203,33 @@ def _scaled(
     kernel, sample = kernel_of(settings, None), data.features[chosen]
     median, factor = robust_scale.medians(sample), np.ones(sample.shape[1])
     estimated = settings.scale and not robust_scale.have_unit_length(sample)
+    # Centring keeps rounding small and leaves most models unchanged. A one-class model with an unbounded
+    # kernel is measured from the origin, and a polynomial changes too, so that is centred only with --scale.
+    is_one_class = settings.kind.target == "none"
+    keeps_origin = not kernel.bounded and (is_one_class or bool(kernel.parameters and not settings.scale))
     if estimated:
-        median, (spread, varying, two_valued) = robust_scale.without_far_rows(
-            data.features, chosen, rows, median
-        )
+        median, found = robust_scale.without_far_rows(data.features, chosen, rows, median)
         # Beside numbers whose tails are compressed, a flag keeps its step of 1.
-        spread = np.where(two_valued & bool(kernel.parameters), 2 * spread, spread)
-        if settings.kind.target == "none":  # there, leaving a constant column's value is itself unusual
+        spread = np.where(found.two_valued & bool(kernel.parameters), 2 * found.spread, found.spread)
+        if is_one_class:  # there, leaving a constant column's value is itself unusual
             spread = np.where(spread > 0, spread, np.where(np.abs(median) > 1e-300, np.abs(median), 1.0))
+        spread = np.maximum(spread, keeps_origin * np.abs(median) / _FURTHEST_ORIGIN)
         factor = np.where(data.schema.unscaled, 1.0, robust_scale.factors(spread))
     largest = min(kernel.largest_value, robust_scale.LARGEST if settings.scale else np.inf)
     scaling = Scaling(median, factor, largest)
     features = scaling.apply(data.features, rows)
     distances = np.sqrt(squared_norms(features))
-    # Centring keeps rounding small and leaves most models unchanged. A one-class model with an unbounded
-    # kernel is measured from the origin, and a polynomial changes too, so that is centred only with --scale.
-    if not kernel.bounded and (settings.kind.target == "none" or (kernel.parameters and not settings.scale)):
-        scaling = Scaling(np.zeros_like(median), factor, largest + np.abs(median * factor) * settings.scale)
-        return scaling, scaling.apply(data.features, rows), distances
     if estimated:
-        mostly_constant = (2 * varying < len(chosen)) & ~data.schema.unscaled
-        scaling = replace(
-            scaling, largest=np.minimum(largest, robust_scale.limits(features, mostly_constant))
+        limits = robust_scale.limits(features, (2 * found.varying < len(chosen)) & ~data.schema.unscaled)
+        scaling = replace(scaling, largest=np.minimum(largest, limits))
+    if keeps_origin:
+        scaling = Scaling(
+            np.zeros_like(median), factor, scaling.largest + np.abs(median * factor) * settings.scale
         )
-        if kernel.parameters:
-            scaling = replace(
-                scaling, knee=_KNEES[settings.kind.target], compressed=~(two_valued | data.schema.unscaled)
-            )
+        return scaling, scaling.apply(data.features, rows), distances
+    if estimated and kernel.parameters:
+        compressed = ~(found.two_valued | data.schema.unscaled)
+        scaling = replace(scaling, knee=_KNEES[settings.kind.target], compressed=compressed)
+    if estimated:
         scaling.bound(features)
     return scaling, features, distances

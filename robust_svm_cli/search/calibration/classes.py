@@ -1,7 +1,7 @@
 """Class probabilities from held-out decision values.
 
 A label is modelled as drawn from softmax(slope * margins + offsets), or with some chance at random. That
-chance absorbs the wrong labels, and is left out of what is published.
+chance absorbs the wrong labels, and most of it is left out of what is published.
 """
 
 from dataclasses import replace
@@ -17,6 +17,8 @@ _NOISE = np.array([0.0, 0.01, 0.03, 0.06, 0.1, 0.2, 0.3, 0.4])
 # Noise must earn its place, in nats for each unit of it: left free, it would also explain honest overlap, and
 # the rows of a rare class. This is for two even classes, and grows as the rarest class shrinks.
 _PRICE_OF_NOISE = 40.0
+# Random labels may be the truth of the matter, so this much of their chance stays in the probabilities.
+_MOST_DOUBT = 0.03
 # Weak priors decide where held-out rows cannot. The slope is typical of a margin of 1.
 _USUAL_SLOPE, _SLOPE_PRECISION, _OFFSET_PRECISION = 1.2, 0.3, 2.0
 _LEAST_SLOPE = 0.05
@@ -87,9 +89,12 @@ def calibrated(model: Model, margins: Floats, labels: Indices, weights: Floats, 
         sides = [margins[:, 1] <= 0, margins[:, 1] > 0] if classes == 2 else [True]
         slopes = [_likeliest(margins, labels, weights * side, None)[0] for side in sides]
         return replace(model, sharpness=np.resize(slopes, classes))
-    slope, offsets = _likeliest(margins, labels, weights, -np.log(factors))
+    slope, offsets, noise = _likeliest(margins, labels, weights, -np.log(factors))
     # Between the two leading classes the margins are opposite, so their logits part at twice the slope.
-    gains, model = offsets / (2 * slope), replace(model, sharpness=np.full(classes, slope))
+    gains, model = (
+        offsets / (2 * slope),
+        replace(model, sharpness=np.full(classes, slope), doubt=min(noise, _MOST_DOUBT)),
+    )
     return model.shifted(gains) if settings.scale else replace(model, tilt=-gains)
 
 
@@ -100,7 +105,7 @@ def uncalibrated(model: Model) -> Model:
 
 def _likeliest(
     margins: Floats, labels: Indices, weights: Floats, usual: Floats | None
-) -> tuple[float, Floats]:
+) -> tuple[float, Floats, float]:
     classes = margins.shape[1]
     noise = _NOISE[:: 1 + margins.size // 10**6]
     fits = fit_logistic(
@@ -108,4 +113,4 @@ def _likeliest(
     )
     rarity = (weights.sum() + classes) / (np.bincount(labels, weights, classes).min() + 1) / classes
     best = int(np.argmax(np.log(fits.likelihoods) @ weights - _PRICE_OF_NOISE * rarity * noise))
-    return max(float(fits.slopes[best]), _LEAST_SLOPE), fits.offsets[best]
+    return max(float(fits.slopes[best]), _LEAST_SLOPE), fits.offsets[best], float(noise[best])

@@ -10,7 +10,7 @@ from robust_svm_cli.training.fit import Fitted
 from robust_svm_cli.training.prepare import TrainingSet
 
 # Rows are flagged beyond the 85% quantile of remoteness, by this many times its distance from the median.
-_QUANTILES, _FENCE = (0.5, 0.85), 1.6
+_QUANTILES, _FENCE = (0.5, 0.85), 1.8
 # On few rows the quantiles are uncertain, by this over the root of their number.
 _DOUBT = 6.0
 _ENOUGH_ROWS = 20_000
@@ -27,22 +27,20 @@ def with_fence(model: Model, sample: TrainingSet, fitted: Fitted) -> Model:
         level = values[order[max(flagged - 1, 0) : flagged + 1]].mean()
     else:
         # A new row has no term of its own, so one copy's share of that is left out.
-        own = (
-            np.bincount(term.support, term.coef, len(sample))[rows]
-            * fitted.space.kernel.feature_norm(sample.features[rows]) ** 2
-        )
-        level = _fence(values - own / np.maximum(weights, 1), weights, model.settings.bounded)
-    rounding = 0.01 * model.expansion.precision  # rows on the line are inliers
-    return replace(
-        model,
-        expansion=replace(model.expansion, intercepts=np.array([min(rounding, abs(level) / 2) - level])),
-    )
+        squares = fitted.space.kernel.feature_norm(sample.features[rows]) ** 2
+        own = np.bincount(term.support, term.coef, len(sample))[rows] * squares / np.maximum(weights, 1)
+        level = _fence(values - own, weights, model.settings.bounded)
+    if not model.settings.bounded:  # the line is a quantile, which the rows beyond it can carry off
+        beyond = (1 - _QUANTILES[1] if share is None else share) * weights.sum() / weights.max()
+        model = replace(model, estimation_rows=min(max(0, int(beyond) - 1), model.estimation_rows or 0))
+    level -= min(0.01 * model.expansion.precision, abs(level) / 2)  # rows on the line are inliers
+    return replace(model, expansion=replace(model.expansion, intercepts=np.array([-level])))
 
 
 def _fence(values: Floats, weights: Floats, bounded: bool) -> float:
-    # An RBF's f falls like a Gaussian of the distance, so its logarithm is on the scale of that squared.
+    # An RBF's f falls like a Gaussian of the distance, which this undoes.
     top = max(float(values.max()), 1e-300)
-    remoteness = -np.log(np.maximum(values / top, 1e-20)) if bounded else -values
+    remoteness = np.sqrt(-np.log(np.clip(values / top, 1e-20, 1))) if bounded else -values
     middle, high = np.quantile(remoteness, _QUANTILES, weights=weights, method="inverted_cdf")
     fence = high + (_FENCE + _DOUBT / np.sqrt(len(values))) * (high - middle)
-    return float(top * np.exp(-fence) if bounded else -fence)
+    return float(top * np.exp(-(fence**2)) if bounded else -fence)
