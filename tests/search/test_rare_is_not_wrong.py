@@ -40,7 +40,7 @@ def test_a_threshold_moves_the_prediction_and_not_the_probabilities(tmp_path):
     RobustSVC(threshold=0.06, **given).fit(features, labels).save(tmp_path / "model")
     model = load_model(tmp_path / "model")
     np.testing.assert_allclose(model.predict_proba(features), chances, atol=1e-9)
-    assert 0 < model.predict(features).sum() and (model.predict(features) == (chances[:, 1] > 0.06)).all()
+    assert model.predict(features).sum() > 0 and (model.predict(features) == (chances[:, 1] > 0.06)).all()
 
 
 TARGETS = {
