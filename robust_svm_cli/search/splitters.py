@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robust_svm_cli.arrays import Floats, Indices, to_dense
+from robust_svm_cli.arrays import Floats, Indices, Mask, to_dense
 from robust_svm_cli.kernels.functions import squared_norms
 from robust_svm_cli.training.prepare import TrainingSet
 
@@ -14,6 +14,8 @@ _NEAR, _GAP = 0.12, 4.0
 _MOST_NEAR_COPIES, _FEWEST_UNITS = 40, 25
 # They are sought in a random projection, among this many rows that are adjacent along one direction.
 _DIRECTIONS, _BLOCK_ROWS = 12, 1500
+# A pattern of features with this share of the rows is bound to come again.
+_COMMON = 0.02
 
 
 class Fold(NamedTuple):
@@ -24,7 +26,7 @@ class Fold(NamedTuple):
 
 
 def split(sample: TrainingSet, wanted: int) -> list[Fold]:
-    """Stratified folds, or by time if the rows have one. None if there are too few rows."""
+    """Stratified folds, or by time if the rows have one. Empty if there are too few rows."""
     return folds_and_scheme(sample, wanted)[0]
 
 
@@ -35,17 +37,20 @@ def folds_and_scheme(sample: TrainingSet, wanted: int) -> tuple[list[Fold], str]
         return [], ""
     if sample.time is not None and (folds := _trainable(sample, _by_time(sample, sample.time, count))):
         return folds, f"{len(folds)} later periods, each predicted from the rows before it"
-    if sample.group is None and _are_repeated_draws(sample):
-        ends = [weights.cumsum() + (count - 1 - fold) for fold in range(count)]
-        held, together = [end // count - (end - weights) // count for end in ends], ""
-    else:
-        codes = units(sample)
-        if (apart := codes.max() + 1) < 2:
-            return [], ""
-        turns = _turns(sample, codes, count := min(count, apart))
-        held = [weights * (turns == fold) for fold in range(count)]
-        together = ", with near-copies kept together" if apart < 0.9 * len(sample) else ""
-        together = together if sample.group is None else ", with each group kept together"
+    drawn, codes = _repeated_draws(sample), units(sample)
+    if (apart := codes.max() + 1) < 2 and not drawn.any():
+        return [], ""
+    count = count if drawn.any() else min(count, apart)
+    turns, ends = (
+        _turns(codes, count),
+        [(weights * drawn).cumsum() + (count - 1 - fold) for fold in range(count)],
+    )
+    held = [
+        np.where(drawn, end // count - (end - weights) // count, weights * (turns == fold))
+        for fold, end in enumerate(ends)
+    ]
+    together = ", with near-copies kept together" if apart < 0.9 * len(np.unique(sample.row_hash)) else ""
+    together = together if sample.group is None else ", with each group kept together"
     folds = _trainable(sample, [Fold(fold, weights - fold) for fold in held])
     return folds, f"{len(folds)} folds{together}"
 
@@ -58,14 +63,18 @@ def units(sample: TrainingSet) -> Indices:
     return np.unique(_near_copies(sample, firsts), return_inverse=True)[1][pattern]
 
 
-def _are_repeated_draws(sample: TrainingSet) -> bool:
-    """Where many equal rows disagree there are few patterns, and each fold needs its share of every one."""
+def _repeated_draws(sample: TrainingSet) -> Mask:
+    """The rows of which each fold needs its share.
+
+    Equal rows that disagree on the label are no copies. If they are many, new rows will be like them too.
+    """
     _, pattern, labels = np.unique(sample.row_hash, return_inverse=True, return_counts=True)
-    total = sample.weights.sum()
-    return sample.whole and sample.weights @ (labels[pattern] > 1) > total / 4 and total > 2 * len(sample)
+    disagree, total = (labels[pattern] > 1) & (sample.whole and sample.group is None), sample.weights.sum()
+    few_patterns = sample.weights @ disagree > total / 4 and total > 2 * len(sample)
+    return few_patterns | disagree & (np.bincount(pattern, sample.weights)[pattern] > max(4, _COMMON * total))
 
 
-def _turns(sample: TrainingSet, codes: Indices, count: int) -> Indices:
+def _turns(codes: Indices, count: int) -> Indices:
     """Each row's fold. Rows are in random order within their class, so their units take turns."""
     first_rows = np.unique(codes, return_index=True)[1]
     return (np.argsort(np.argsort(first_rows)) % count)[codes]
