@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from functools import cache
 from itertools import chain, islice
 from pathlib import Path
@@ -24,6 +24,8 @@ cluster_in_use: ContextVar[bool] = ContextVar("cluster_in_use", default=False)
 _MAX_BLOCKS_AHEAD = 8
 _MEMBERSHIP, _CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 _BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+# An entry for each allowed core that is idle. Nested work takes from it, so that none stays idle for long.
+_spare: ContextVar[list[None]] = ContextVar("spare cores")
 _blas_lock = threading.Lock()
 _blas_limits: list[Any] = []
 
@@ -94,11 +96,13 @@ def allowed_cores() -> int:
 @contextmanager
 def allowing_cores(jobs: int | None) -> Iterator[None]:
     """Let the functions below use this many cores. Outside such a block they use one."""
-    token = _cores.set(core_count(jobs))
+    count = core_count(jobs)
+    tokens = _cores.set(count), _spare.set([None] * (count - 1))
     try:
         yield
     finally:
-        _cores.reset(token)
+        _cores.reset(tokens[0])
+        _spare.reset(tokens[1])
 
 
 @contextmanager
@@ -125,21 +129,48 @@ def spans(size: int, most: int) -> list[slice]:
 
 
 def share(work: Callable[[Item], object], items: Sequence[Item]) -> None:
-    """Run short pieces of work that release the GIL. The caller takes part, so Ctrl-C is seen at once."""
-    waiting = iter(list(items))  # Taking from a list's iterator is atomic.
+    """Run pieces of work that release the GIL. The caller takes part, so Ctrl-C is seen at once."""
+    if len(items) == 1:
+        work(items[0])
+    else:
+        deque(_in_order(work, items), maxlen=0)
 
-    def drain() -> None:
-        for item in waiting:
-            work(item)
 
-    helpers = [_pool(os.getpid()).submit(drain) for _ in range(min(_cores.get(), len(items)) - 1)]
+def _in_order(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    """Like `map`, with the help of every core that is spare, or becomes so."""
+    # Taking from a list or from its iterator is atomic.
+    waiting, spare, results = iter(list(enumerate(items))), _spare.get([]), dict[int, Result]()
+    helpers: list[Future[None]] = []
+
+    def assist() -> None:
+        try:
+            for number, item in waiting:
+                results[number] = work(item)
+        finally:
+            spare.append(None)
+
+    given = 0
     try:
-        drain()
+        for number, item in waiting:
+            with suppress(IndexError):
+                while spare and len(helpers) < len(items) - number - 1:
+                    spare.pop()
+                    helpers.append(_pool(os.getpid()).submit(copy_context().run, assist))
+            results[number] = work(item)
+            while given in results:
+                yield results.pop(given)
+                given += 1
     finally:
         deque(waiting, maxlen=0)
     for helper in helpers:
+        spare.append(None)  # this core while it waits, or that of a helper that never began
         if not helper.cancel():
-            helper.result()
+            try:
+                helper.result()
+            finally:
+                with suppress(IndexError):
+                    spare.pop()
+    yield from (results.pop(number) for number in range(given, len(items)))
 
 
 def map_ahead(work: Callable[[Item], Result], blocks: Iterable[Item]) -> Iterator[Result]:
@@ -167,10 +198,9 @@ def _on_one_core(task: Callable[..., Result], arguments: tuple[Any, ...]) -> Res
 
 def run_tasks(task: Callable[..., Result], arguments: Sequence[tuple[Any, ...]]) -> Iterator[Result]:
     """Yield task(*each) in order: from threads, or from the cluster in use."""
-    workers = -1 if cluster_in_use.get() else _cores.get()
-    if len(arguments) == 1 or workers == 1:
-        return (task(*each) for each in arguments)
+    if len(arguments) == 1 or not cluster_in_use.get():
+        return _in_order(lambda each: task(*each), arguments)
     from joblib import Parallel, delayed
 
-    parallel = Parallel(workers, prefer="threads", return_as="generator")
+    parallel = Parallel(-1, return_as="generator")
     return parallel(delayed(_on_one_core)(task, each) for each in arguments)

@@ -82,26 +82,27 @@ def dot_rows(matrix: Floats, rows: Indices, vector: Floats, out: Floats) -> None
 
 @jit
 def gather(matrix: Floats, rows: Indices, columns: Indices, out: Floats, places: Indices) -> None:
-    """out[places] = matrix[rows, columns]."""
-    for i in range(rows.size):
-        source, target = matrix[rows[i]], out[places[i]]
-        for j in range(columns.size):
-            target[j] = source[np.uint64(columns[j])]
+    """out[places[b]] = matrix[rows[b], columns[b]] for each b."""
+    for b in range(rows.shape[0]):
+        for i in range(rows.shape[1]):
+            source, target = uintp(rows[b, i]), uintp(places[b, i])
+            for j in range(uintp(columns.shape[1])):
+                out[target, j] = matrix[source, uintp(columns[b, j])]
 
 
 @jit
-def add_products(
-    which: Indices, matrix: Floats, runs: Indices, coef: Floats, out: Floats, found: Any
-) -> None:
-    """out[b] += K_b @ coef[b] for the listed windows, passing over the zeros of `coef`."""
-    rows, factors = found
+def add_changes(which: Indices, kernel: Any, coef: Any, out: Floats, sizes: Floats, found: Any) -> None:
+    """out += K @ (after - before) in the listed windows, and `sizes` = the sum of (change * norm)^2."""
+    (matrix, runs, norms), (after, before), (rows, factors) = kernel, coef, found
     for n in range(which.size):
-        b, count = uintp(which[n]), 0
+        b, count, square = uintp(which[n]), 0, 0.0
         for run in range(2):
             for k in range(runs[b, run, 2]):
-                factor = coef[b, uintp(runs[b, run, 0] + k)]
+                v = uintp(runs[b, run, 0] + k)
+                factor = after[b, v] - before[b, v]
                 rows[uintp(count)], factors[uintp(count)] = runs[b, run, 1] + k, factor
-                count += factor != 0
+                count, square = count + (factor != 0), square + factor * norms[b, v] * factor * norms[b, v]
+        sizes[b] = square
         for k in range(count, count + 4):
             rows[k], factors[k] = 0, 0
         for k in range(0, count, 4):  # four at a time, or storing the sums would be the limit

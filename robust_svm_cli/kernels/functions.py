@@ -46,8 +46,8 @@ class RBF(Kernel):
     def apply(self, argument: Floats) -> Floats:
         import numpy as np
 
-        if argument.dtype == np.float64:
-            np.maximum(argument, -700.0, out=argument)  # exp is ten times slower where it underflows
+        # Values that underflow are ten times slower to compute, and to compute with.
+        np.maximum(argument, -700.0 if argument.dtype == np.float64 else -60.0, out=argument)
         return np.exp(argument, out=argument)
 
 

@@ -43,6 +43,20 @@ class Gram(ABC):
     def take(self, rows: Indices) -> "Gram":
         """The matrix of some of the rows."""
 
+    def blocks(self, rows: Indices) -> Floats:
+        """The block of each row of `rows`, one above the other."""
+        if self.whole is None:
+            return self.block(*rows)
+        out, places = (
+            square(rows.shape[1], self.whole.dtype, len(rows)),
+            np.arange(rows.size).reshape(rows.shape),
+        )
+        if out.size > 2**14:
+            _loops.gather(self.whole, rows, rows, out, places)
+        else:  # a small first fit need not wait for that to compile
+            out[places] = self.whole[rows[:, :, None], rows[:, None]]
+        return out
+
     def view(self, rows: Indices) -> "Gram":
         """Like `take`, for a short while: it may share what this matrix has stored."""
         return _View(self, rows) if isinstance(self, LinearGram | StoredGram) else self.take(rows)
@@ -151,7 +165,7 @@ class StoredGram(TiledGram):
         if not stored.size:
             return super().block(rows)
         out = square(len(rows), self.store.dtype)
-        _loops.gather(self.store, slots[stored], rows, out, stored)
+        _loops.gather(self.store, slots[None, stored], rows[None], out, stored[None])
         out[np.ix_(missing, stored)] = out[np.ix_(stored, missing)].T
         out[np.ix_(missing, missing)] = super().block(rows[missing])
         return out
@@ -199,9 +213,7 @@ class WholeGram(Gram):
         self.norms, self.rounding = source.norms[rows], source.rounding
 
     def block(self, rows: Indices) -> Floats:
-        out = square(len(rows), self.whole.dtype)
-        _loops.gather(self.whole, rows, rows, out, np.arange(len(rows)))
-        return out
+        return self.blocks(rows[None])
 
     def product(self, columns: Indices, coef: Floats, rows: Indices | None = None) -> Floats:
         if coef.ndim == 1:
@@ -218,11 +230,11 @@ class WholeGram(Gram):
         return self.source.in_float64(self.rows[rows])
 
 
-def square(size: int, dtype: Any) -> Floats:
-    """An empty matrix with a vector's worth of zeros behind it, since SMO reads rows in whole vectors."""
-    memory = np.empty(size * size + LANES, dtype)
+def square(size: int, dtype: Any, count: int = 1) -> Floats:
+    """Empty matrices, one above the other. Zeros follow them, since SMO reads rows in whole vectors."""
+    memory = np.empty(count * size * size + LANES, dtype)
     memory[-LANES:] = 0
-    return memory[:-LANES].reshape(size, size)
+    return memory[:-LANES].reshape(count * size, size)
 
 
 def _middle(values: Floats) -> float:

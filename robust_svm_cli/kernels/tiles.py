@@ -39,7 +39,7 @@ def product(rows: Points, columns: Points, coef: Floats, *, jitted: bool = True)
 def matrix(rows: Points, columns: Points, out: Floats | None = None) -> Floats:
     """K(rows, columns)."""
     values = np.empty((len(rows), len(columns)), rows.dense.dtype) if out is None else out
-    if values.dtype == np.float32 and isinstance(rows.kernel, RBF):
+    if values.dtype == np.float32 and isinstance(rows.kernel, RBF) and values.size > _TILE_ENTRIES:
         from robust_svm_cli.kernels._loops import exp_into
 
         def store(tile: Floats, across: slice, down: slice) -> None:

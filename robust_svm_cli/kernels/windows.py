@@ -88,17 +88,19 @@ class Windows(Batched):
         runs = np.tile([[0, 0, size], [size, 0, size]], (len(self), 1, 1))
         return replace(self, runs=runs, rows=np.tile(self.rows, 2), norms=np.tile(self.norms, 2))
 
-    def add_product(self, coef: Floats, out: Floats, which: Indices) -> None:
-        """out += K @ coef, for the problems `which`."""
+    def add_change(self, after: Floats, before: Floats, out: Floats, which: Indices) -> Floats:
+        """out += K @ (after - before) for the problems `which`. Returns its rounding, per unit of norm."""
         if (whole := self.gram.whole) is None:
-            by_row = coef.reshape(-1, len(self.gram)).sum(axis=0)
-            if (columns := by_row.nonzero()[0]).size:
-                out.reshape(-1, len(by_row))[:] += self.gram.product(columns, by_row[columns])
-            return
-        size = coef.shape[1]
+            change = (after - before).reshape(-1, len(self.gram)).sum(axis=0)
+            (columns,) = (change != 0).nonzero()
+            if columns.size:
+                out.reshape(-1, len(change))[:] += self.gram.product(columns, change[columns])
+            return self.gram.rounding * np.array([np.linalg.norm(change[columns] * self.gram.norms[columns])])
+        size, squares, kernel = after.shape[1], np.zeros(len(after)), (whole, self.runs, self.norms)
 
         def add(span: slice) -> None:
             found = np.empty(size + 4, np.uintp), np.empty(size + 4, whole.dtype)
-            _loops.add_products(which[span], whole, self.runs, coef, out, found)
+            _loops.add_changes(which[span], kernel, (after, before), out, squares, found)
 
         share(add, spans(len(which), 2**24 // size**2))
+        return self.gram.rounding * np.sqrt(squares)

@@ -170,7 +170,7 @@ class Problem(Batched, ABC):
         coef = self.weights * (limit / np.maximum(windows.norms, limit)) ** 2
         for stratum, sign in zip(self.strata, (1, -1), strict=False):
             coef[:, stratum] /= sign * coef[:, stratum].sum(axis=1, keepdims=True)
-        windows.add_product(coef, values, np.arange(len(self)))
+        windows.add_change(coef, np.zeros(coef.shape), values, np.arange(len(self)))
         return values
 
     def smoothed(self, further: float) -> Self:

@@ -28,9 +28,14 @@ _SURELY_COLLAPSED = 5000
 _LEAST_WORK = 3000
 
 
-def best_of_starts(problem: Problem, windows: Windows, options: SolveOptions) -> Solution:
+def best_of_starts(
+    problem: Problem, windows: Windows, options: SolveOptions, limits: SolveOptions | None = None
+) -> Solution:
+    """The starts are compared within the work and the least rho of `limits`, by default of `options`."""
     settled = max(_ROUGHLY_SETTLED, options.settled)
     rough = replace(options, tolerance=max(LOOSE, options.tolerance), settled=settled, exact=False)
+    if limits is not None:
+        rough = replace(rough, work=limits.work, least_rho=limits.least_rho)
     best, size = None, problem.weights.shape[1]
     if options.sweeps(windows.gram):  # with about as many columns as rows, a subsample says little
         best = _from_smoother(problem, windows, rough, 0.0) if problem.budget.any() else None
@@ -44,7 +49,7 @@ def best_of_starts(problem: Problem, windows: Windows, options: SolveOptions) ->
         best = _run_starts(problem, windows, rough)
     if options == rough:
         return best
-    if (which := (best.failed & (problem.budget > 0)).nonzero()[0]).size:
+    if limits is None and (which := (best.failed & (problem.budget > 0)).nonzero()[0]).size:
         rescued = _from_smoother(problem[which], windows[which], rough, 0.5)
         best = _better(best, which, rescued) if best.eta.shape[1] == size else rescued
     if best.failed.all():
@@ -93,7 +98,10 @@ def _from_smoother(problem: Problem, windows: Windows, options: SolveOptions, fu
 
 def _run_starts(problem: Problem, windows: Windows, options: SolveOptions) -> Solution:
     """A start that needs far more work than a successful one is stuck near f = 0, and is cut short."""
-    starts, allowance = problem.starts(windows), np.full(len(problem), options.work / 2)
+    starts, allowance = (
+        problem.starts(windows),
+        np.full(len(problem), options.work / (1 if options.least_rho else 2)),
+    )
     best = _run(problem, windows, starts[0], replace(options, work=allowance))
     for number, start in enumerate(starts[1:], 1):
         if problem.ceiling is None:
@@ -101,6 +109,8 @@ def _run_starts(problem: Problem, windows: Windows, options: SolveOptions) -> So
                 allowance, np.where(best.failed, np.inf, 2 * best.state.work + _LEAST_WORK)
             )
         is_new = np.all([(start.eta != earlier.eta).any(axis=1) for earlier in starts[:number]], axis=0)
+        if start.eta is problem.weights:  # more rows only bring the classes closer
+            is_new &= ~best.failed
         if (which := is_new.nonzero()[0]).size:
             own = Start(
                 start.eta[which], None if start.values is None else start.values[which], start.shuns_far

@@ -17,9 +17,6 @@ from robust_svm_cli.training.fallback import fallbacks, retry
 from robust_svm_cli.training.params import Params
 from robust_svm_cli.training.prepare import TrainingSet
 
-# rho against the kernel's spread squared. Below this solving is slow, and was never better on public data.
-_SMALLEST_RHO = 0.003
-
 
 @dataclass(frozen=True)
 class Step(Batched):
@@ -116,7 +113,9 @@ class WarmPaths:
         self.collapsed[paths] = run.failed
         if run.failed.all():
             return None, []
-        self.flat[paths] = run.fit.margin < _SMALLEST_RHO * batch.windows.spread**2
+        self.flat[paths] = (
+            run.fit.margin < 2 * self.options.least_rho * batch.windows.spread**2
+        ) | ~run.state.solved
         published = batch.published(run, problem, self.sample, self.settings.tol)
         step = Step(paths, batch, folds, folds, run.alpha_by_row(), run.fit.values, published)
         return run if batch.windows.gram.whole is not None else None, [step.only(~self.collapsed)]

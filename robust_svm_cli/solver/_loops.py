@@ -21,6 +21,8 @@ from robust_svm_cli.jit import (
 )
 
 _HUGE = 1e300  # fast-math code may not meet infinity
+# Once a problem has proved slow, overshooting each step by this factor saves a fifth of them.
+_OVERSHOOT = 1.4
 
 
 @inner
@@ -90,6 +92,8 @@ def check(which: Indices, point: Any, box: Any, totals: Floats, out: Any, items:
         b, gap, product = uintp(which[n]), 0.0, 0.0
         for group in range(totals.shape[1]):
             start, stop = uintp(split * group), uintp(alpha.shape[1] if group else split)
+            sign = 1.0 - 2 * group
+            mass = sign * totals[b, group]
             low, high, lenient_low, lenient_high = _HUGE, -_HUGE, _HUGE, -_HUGE
             for k in range(start, stop):
                 rising = where_less(alpha[b, k], upper[b, k], gradient[b, k], _HUGE)
@@ -97,21 +101,18 @@ def check(which: Indices, point: Any, box: Any, totals: Floats, out: Any, items:
                 low, high = smaller(low, rising), larger(high, falling)
                 lenient_low = smaller(lenient_low, rising + noise[b] * norms[b, k])
                 lenient_high = larger(lenient_high, falling - noise[b] * norms[b, k])
+                mass -= smaller(sign * lower[b, k], sign * upper[b, k])
                 product += alpha[b, k] * gradient[b, k]
             gap = larger(gap, lenient_high - lenient_low)
             # The multiplier lies between those two ends, so only the few variables there need sorting.
-            sign, empty = (-1.0, upper) if group else (1.0, lower)
             first, last = smaller(sign * low, sign * high), larger(sign * low, sign * high)
-            count, mass, full, last_full = 0, sign * totals[b, group], 0.0, -_HUGE
-            for k in range(start, stop):
-                mass -= sign * empty[b, k]
-                key, room = sign * gradient[b, k], upper[b, k] - lower[b, k]
-                full += where_less(key, first, room, 0.0)
-                last_full = larger(last_full, key if (key < first) & (room > 0) else -_HUGE)
+            count, full, last_full = 0, 0.0, -_HUGE
             for k in range(start, stop):
                 key, room = sign * gradient[b, k], upper[b, k] - lower[b, k]
                 items[0, uintp(count)], items[1, uintp(count)] = key, room
                 count += (key >= first) & (key <= last) & (room > 0)
+                full += where_less(key, first, room, 0.0)
+                last_full = larger(last_full, key if (key < first) & (room > 0) else -_HUGE)
             if full == 0 or mass - full > 1e-11 * mass:  # otherwise what they hold is rounding
                 last_full = _quantile(items, count, mass - full, 1e-11 * mass)[0]
             multipliers[b, group] = sign * last_full
@@ -119,15 +120,16 @@ def check(which: Indices, point: Any, box: Any, totals: Floats, out: Any, items:
 
 
 @jit
-def smo(which: Indices, kernel: Any, point: Any, box: Any, goal: Any, out: Any, work: Floats) -> None:
+def smo(which: Indices, kernel: Any, point: Any, box: Any, goal: Any, out: Floats, work: Floats) -> None:
     """Move pairs of one group until the KKT gap is within tolerance, keeping the gradient up to date.
 
-    Each variable's violation is forgiven up to its `slack`. `work` holds the two runs of variables, each
-    padded to whole vectors, in five rows: the gradient; barriers, which are huge where a bound stops a
-    variable from rising, or from falling; K's diagonal; and the places 0, 1, 2, ...
+    A problem's window starts at row `tops[b]` of the matrix. Each violation is forgiven up to its `slack`.
+    `work` holds the two runs of variables, each padded to whole vectors, in five rows: the gradient;
+    barriers, which are huge where a bound stops a variable from rising, or from falling; K's diagonal;
+    and the places 0, 1, 2, ...
     """
-    (matrix, runs, norms), (alpha, gradient, multipliers), (lower, upper, split) = kernel, point, box
-    (tolerances, slack, most_steps, huge, flatness), (steps_taken, travel) = goal, out
+    (matrix, tops, runs, norms), (alpha, gradient, multipliers), (lower, upper, split) = kernel, point, box
+    tolerances, slack, most_steps, huge, flatness = goal
     width, stride, joined = work.shape[1], matrix.shape[1], split == alpha.shape[1]
     for n in range(which.size):
         b = uintp(which[n])
@@ -135,6 +137,8 @@ def smo(which: Indices, kernel: Any, point: Any, box: Any, goal: Any, out: Any, 
         ends = (0, second, second + ((runs[b, 1, 2] + LANES - 1) & -LANES))
         # What to add to a place of either run, to get its variable and its row of the matrix.
         to_variable, to_row = (0, runs[b, 1, 0] - second), (runs[b, 0, 1], runs[b, 1, 1] - second)
+        top = tops[b] * stride
+        to_entry = (top + to_row[0], top + to_row[1])
         for run in range(2):
             # A constant within a group changes nothing, and without it float32 keeps more digits.
             level = multipliers[b, 0 if joined else run]
@@ -147,8 +151,8 @@ def smo(which: Indices, kernel: Any, point: Any, box: Any, goal: Any, out: Any, 
                     work[1, k] = where_less(alpha[b, v], upper[b, v], slack[b, v], huge)
                     work[2, k] = where_less(lower[b, v], alpha[b, v], slack[b, v], huge)
                     work[3, k] = norms[b, v] * norms[b, v]
-        row_i = row_j = steps = 0
-        step = moved = 0.0
+        row_i = row_j = 0
+        step, steps, moved = 0.0, out[0, b], out[1, b]
         while True:
             # Apply the last step, and find the group whose ends are furthest apart, and i, its lowest.
             gap, chosen = 0.0, 0
@@ -156,7 +160,7 @@ def smo(which: Indices, kernel: Any, point: Any, box: Any, goal: Any, out: Any, 
             for run in range(2):
                 if not joined:
                     lows = highs = filled(work, huge)
-                from_i, from_j = row_i * stride + to_row[run], row_j * stride + to_row[run]
+                from_i, from_j = row_i * stride + to_entry[run], row_j * stride + to_entry[run]
                 for at in range(ends[run], ends[run + 1], LANES):
                     value = load(work, at) + (load(matrix, from_i + at) - load(matrix, from_j + at)) * step
                     store(work, at, value)
@@ -166,14 +170,14 @@ def smo(which: Indices, kernel: Any, point: Any, box: Any, goal: Any, out: Any, 
                 apart = -least(highs) - least(lows)
                 if apart > gap:
                     gap, chosen, best_lows, best_places = apart, run, lows, places
-            if gap <= tolerances[b] or steps == most_steps:
+            if gap <= tolerances[b] or steps >= most_steps:
                 break
             i = int(least(where_less(filled(work, least(best_lows)), best_lows, huge, best_places)))
             row_i = i + to_row[int(i >= second)]
             # j is the variable whose fall lowers the objective most (Fan, Chen and Lin).
             low, own, gains = work[0, uintp(i)], work[3, uintp(i)], filled(work, 0.0)
             for run in range(0 if joined else chosen, 2 if joined else chosen + 1):
-                from_i = row_i * stride + to_row[run]
+                from_i = row_i * stride + to_entry[run]
                 for at in range(ends[run], ends[run + 1], LANES):
                     slope = larger(load(work, at) - load(work, 2 * width + at) - low, 0.0)
                     bend = load(matrix, from_i + at) * 2.0 - load(work, 3 * width + at) - own
@@ -186,11 +190,11 @@ def smo(which: Indices, kernel: Any, point: Any, box: Any, goal: Any, out: Any, 
             j = int(least(where_less(filled(work, best), gains, huge, places)))
             row_j = j + to_row[int(j >= second)]
             up, down = uintp(i + to_variable[int(i >= second)]), uintp(j + to_variable[int(j >= second)])
-            at_i, at_j = uintp(row_i), uintp(row_j)
-            squares = np.float64(matrix[at_i, at_i]) + matrix[at_j, at_j]
+            at_i, at_j = uintp(tops[b] + row_i), uintp(tops[b] + row_j)
+            squares = np.float64(matrix[at_i, uintp(row_i)]) + matrix[at_j, uintp(row_j)]
             head, foot = upper[b, up] - alpha[b, up], alpha[b, down] - lower[b, down]
-            step = (work[0, uintp(j)] - low) / larger(squares - 2.0 * matrix[at_i, at_j], 1e-100)
-            step = smaller(step, smaller(head, foot))
+            step = (work[0, uintp(j)] - low) / larger(squares - 2.0 * matrix[at_i, uintp(row_j)], 1e-100)
+            step = smaller(step * (_OVERSHOOT if steps > 50 else 1.0), smaller(head, foot))
             alpha[b, up] = upper[b, up] if step >= head * (1 - 1e-12) else alpha[b, up] + step
             alpha[b, down] = lower[b, down] if step >= foot * (1 - 1e-12) else alpha[b, down] - step
             for k, v in ((uintp(i), up), (uintp(j), down)):
@@ -200,7 +204,7 @@ def smo(which: Indices, kernel: Any, point: Any, box: Any, goal: Any, out: Any, 
         for run in range(2):
             for place in range(ends[run], ends[run] + runs[b, run, 2]):
                 gradient[b, uintp(place + to_variable[run])] += work[0, uintp(place)]
-        steps_taken[b], travel[b] = steps, moved
+        out[0, b], out[1, b] = steps, moved
 
 
 @jit

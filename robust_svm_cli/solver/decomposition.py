@@ -17,11 +17,15 @@ from robust_svm_cli.solver.state import State
 # Solving a little past the tolerance leaves room for the rounding of the next gradient update.
 HEADROOM = 0.7
 # The exact finish takes the KKT gap to this many units of score, in at most so many rounds.
-_EXACT, _FINISHING_ROUNDS = 1e-6, 3
+_EXACT, _FINISHING_ROUNDS = 1e-6, 4
 # f counts as 0 once the classes' reduced hulls are closer than this share of the data's spread.
 _TOUCHING = 1e-6
 # A round's own cost in SMO steps, so that rounds of few steps also use up the work.
 _ROUND_WORK = 300
+# A block repays gathering its matrix only in a problem with more variables than this.
+_BLOCKS_FROM = 1200
+# rho is known early, so a negligible one is believed while the gap is still this many times as large.
+_DOUBT = 3.0
 
 
 @dataclass(frozen=True)
@@ -45,9 +49,10 @@ def solve(qp: QP, state: State, options: SolveOptions, wanted: Mask) -> None:
     """Move the `wanted` problems, whose alpha need not be feasible, to their optima."""
     which: Indices = wanted.nonzero()[0]
     qp.box.repair(state.alpha, state.gradient, qp.totals, which)
+    first = True
     while (which := check_kkt(qp, state, options, which)).size:
         options.on_round()
-        which = _round(qp.box, state, options, which)
+        which, first = _round(qp.box, state, options, which, first), False
     for problem in (wanted & state.solved).nonzero()[0].tolist() if options.exact else ():
         _finish(qp, state, options, problem)
 
@@ -59,79 +64,93 @@ def check_kkt(qp: QP, state: State, options: SolveOptions, which: Indices) -> In
         state.sync(stale)
         kkt.measure(qp, state, stale)
         state.unit = np.full(len(state.gap), qp.unit)
+        negligible: Floats | float = 0.0
+        state.goal = options.tolerance * state.unit
         if qp.can_collapse:
             mass, scale = np.abs(qp.totals).sum(axis=1), state.windows.spread**2
             # At the optimum rho is the larger; far from it, it may even be negative.
-            rho = np.maximum(margin(state.multipliers), state.square / mass)
-            touching = state.square <= (_TOUCHING * mass) ** 2 * scale
-            state.collapsed, state.unit = (
-                touching | (rho + state.gap <= options.least_rho * scale),
-                qp.unit * rho,
+            rho, negligible = (
+                np.maximum(margin(state.multipliers), state.square / mass),
+                options.least_rho * scale,
             )
-        stale = stale[:0] if qp.partial else state.sharpen(qp.linear, options.tolerance * state.unit)
-    state.solved = (state.gap <= options.tolerance * state.unit) & ~state.collapsed
+            floor = negligible * np.where(tiny := rho <= negligible, _DOUBT, qp.unit / 2)
+            state.unit, state.goal = qp.unit * rho, np.maximum(state.goal * rho, floor)
+            state.collapsed = (tiny & (state.gap <= floor)) | (
+                state.square <= (_TOUCHING * mass) ** 2 * scale
+            )
+        stale = stale[:0] if qp.partial else state.sharpen(qp.linear, np.maximum(state.goal, negligible))
+    state.solved = (state.gap <= state.goal) & ~state.collapsed
     return which[((state.work < options.work) & ~(state.solved | state.collapsed))[which]]
 
 
-def _round(box: Box, state: State, options: SolveOptions, which: Indices) -> Indices:
+def _round(box: Box, state: State, options: SolveOptions, which: Indices, first: bool) -> Indices:
     """Returns the problems that moved; in the others, rounding has had the last word."""
-    target, stalled = HEADROOM * options.tolerance * state.unit, np.zeros(len(state.gap), bool)
-    if state.gram.whole is not None and not options.only_osqp:
-        steps, stalled = smo.solve_batch(box, state, which, np.maximum(target, 1e-3 * state.gap))
-        idle = steps[which] == 0
+    target, size = HEADROOM * state.goal, state.alpha.shape[1]
+    steps: Floats = np.zeros(len(target))
+    stalled = which[:0]
+    if options.only_osqp or options.sweeps(state.gram):
+        solver, most = (osqp.solve_block, osqp.SIZE) if options.only_osqp else (coordinate.solve_block, size)
+        for problem in which.tolist():
+            (block,), _, complete = kkt.worst(box, state, np.array([problem]), most)
+            tolerance = max(target[problem], (0.02 if complete else 0.1) * state.gap[problem])
+            steps[problem] = _solve_block(solver, box, state, problem, block, tolerance)
+        steps *= (state.alpha != state.synced).any(axis=1)
     else:
-        steps, sweeps = np.zeros(len(state.gap)), options.sweeps(state.gram)
-        for problem in which:
-            size = state.alpha.shape[1] if sweeps else osqp.SIZE if options.only_osqp else smo.SIZE
-            block, complete = kkt.worst(box, state, problem, size)
+        held, left = state.gram.whole is not None, int(np.max((options.work - state.work)[which])) + 1
+        # Most problems need few steps. A slow one goes on in a block, where each step costs less.
+        brief = held and first and size > _BLOCKS_FROM
+        chosen = None if brief or (held and size <= _BLOCKS_FROM) else kkt.worst(box, state, which, smo.SIZE)
+        if chosen is None or (held and 2 * chosen.variables.shape[1] > size):
+            tolerance = np.maximum(target, 1e-3 * state.gap)
+            steps, most = smo.solve_whole(box, state, which, tolerance, size // 2 if brief else left)
+        else:
             # While violators wait outside the block, solving it exactly is wasted.
-            reduction = 0.02 if sweeps else 0.01 if complete else 0.1
-            job = box, state, problem, block, max(target[problem], reduction * state.gap[problem])
-            if sweeps or options.only_osqp:
-                steps[problem] = _solve_block(coordinate.solve_block if sweeps else osqp.solve_block, *job)
-            else:
-                steps[problem], stalled[problem] = smo.solve_block(*job)
-        idle = (state.alpha == state.synced).all(axis=1)[which]
-    state.work[which] += steps[which] * (1 + stalled[which]) + _ROUND_WORK
-    for problem in stalled.nonzero()[0].tolist():
-        _cross_valley(box, state, problem, target[problem])
-    return which[~idle]
+            tolerance = np.maximum(target, (0.02 if chosen.complete else 0.1) * state.gap)
+            steps[which], most = smo.solve_blocks(box, state, which, chosen, tolerance, left)
+        stalled = stalled if brief or most == left else (steps >= most).nonzero()[0]
+    state.work[which] += steps[which] + _ROUND_WORK
+    for problem in stalled.tolist():
+        state.work[problem] += _cross_valley(box, state, which, problem, target[problem])
+    return which[steps[which] > 0]
 
 
-def _cross_valley(box: Box, state: State, problem: int, tolerance: float) -> None:
+def _cross_valley(box: Box, state: State, moved: Indices, problem: int, tolerance: float) -> int:
     """SMO has stalled in a flat valley. A solver that moves all the free variables at once can cross it."""
     alpha, own = state.alpha[problem], box.of(problem)
     urgency = 1.0 * ((alpha > own.lower) & (alpha < own.upper))
     if 1 < (free := urgency.nonzero()[0]).size <= osqp.LARGEST:
-        state.sync(np.array([problem]))
+        state.sync(moved)
         _solve_block(osqp.solve_block, box, state, problem, free, tolerance)
     if len(free) <= MOST_FREE:
-        state.sync(np.array([problem]))
+        state.sync(moved)
         kkt.favour_ends(urgency, own, alpha, state.gradient[problem], 0)
         _solve_block(lambda *job: (newton_step(*job[:4]), 0), box, state, problem, urgency.nonzero()[0], 0)
+    return 1000 + 60 * min(len(free), MOST_FREE)  # about as long as this many SMO steps
 
 
 def _finish(qp: QP, state: State, options: SolveOptions, problem: int) -> None:
     """Solve for the free and nearly free variables together: by OSQP, unless its cubic cost is too high."""
     which, box = np.array([problem]), qp.box.of(problem)
+    first_gap, before = state.gap[problem], state.alpha[problem].copy()
     for _ in range(_FINISHING_ROUNDS):
-        gap, target, before = state.gap[problem], _EXACT * state.unit[problem], state.alpha[problem].copy()
-        if gap <= 3 * target:
-            return
-        urgency = kkt.violations(box, before, state.gradient[problem], state.multipliers[problem])
-        if len(block := np.flatnonzero(urgency >= -2 * gap)) > smo.SIZE:
-            return
+        if (gap := state.gap[problem]) <= 3 * _EXACT * state.unit[problem]:
+            break
+        urgency = kkt.violations(
+            box, state.alpha[problem], state.gradient[problem], state.multipliers[problem]
+        )
+        if len(block := np.flatnonzero(urgency >= -3 * gap)) > smo.SIZE:
+            break
         if state.gram.rounding > 1e-12:
             state.refresh(problem, block, qp.linear)
         if len(block) <= osqp.SIZE:
-            _solve_block(osqp.solve_block, qp.box, state, problem, block, target)
+            _solve_block(osqp.solve_block, qp.box, state, problem, block, _EXACT * state.unit[problem])
         else:
-            smo.solve_block(qp.box, state, problem, block, target)
+            own = kkt.Blocks(block[None], box.take(block).split, True)
+            smo.solve_blocks(qp.box, state, which, own, _EXACT * state.unit, 2**30)
         check_kkt(qp, state, options, which)
-        if not state.gap[problem] < gap:
-            state.alpha[problem] = before
-            check_kkt(qp, state, options, which)
-            return
+    if state.gap[problem] > first_gap:
+        state.alpha[problem] = before
+        check_kkt(qp, state, options, which)
 
 
 def _solve_block(solver: Any, box: Box, state: State, problem: int, block: Indices, tolerance: float) -> int:

@@ -41,9 +41,11 @@ class Box(NamedTuple):
 
     def repair(self, alpha: Floats, gradient: Floats, totals: Floats, which: Indices | None = None) -> Floats:
         """Make `alpha` feasible, in place: clip it, and restore each sum where that is cheapest."""
-        points, keys, lower, upper, totals = np.atleast_2d(alpha, gradient, self.lower, self.upper, totals)
-        which, items = np.arange(len(points)) if which is None else which, np.empty((2, points.shape[1] + 1))
-        _loops.pour(which, points, keys, (lower, upper, self.split), totals, items)
+        if alpha.ndim == 1:
+            box = Box(self.lower[None], self.upper[None], self.split)
+            return box.repair(alpha[None], gradient[None], totals[None])[0]
+        which, items = np.arange(len(alpha)) if which is None else which, np.empty((2, alpha.shape[1] + 1))
+        _loops.pour(which, alpha, gradient, tuple(self), totals, items)
         return alpha
 
 

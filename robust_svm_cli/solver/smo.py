@@ -1,77 +1,95 @@
-"""Sequential minimal optimisation, on a batch of problems whose matrix is at hand or on one block."""
+"""Sequential minimal optimisation of a batch of problems: whole, or a block of each."""
+
+from typing import Any
 
 import numpy as np
 
-from robust_svm_cli.arrays import Floats, Indices, Mask
+from robust_svm_cli.arrays import Floats, Indices
 from robust_svm_cli.jit import LANES
-from robust_svm_cli.kernels.gram import WholeGram
 from robust_svm_cli.parallel import share, spans
 from robust_svm_cli.solver import _loops, kkt
-from robust_svm_cli.solver.qp import QP, Box
+from robust_svm_cli.solver.qp import Box
 from robust_svm_cli.solver.state import State
 
-SIZE = 1024  # variables in a block
+SIZE = 1024  # the most variables in a block
 # A problem takes well under a second, so Ctrl-C is seen, and float32 rounding has no time to build up.
 _STEPS_PER_VARIABLE = 30
 # With a feature norm this many times the usual, the tolerance falls in stages, by this factor.
 _NORM_RATIO, _STAGE = 30.0, 3.0
 
 
-def solve_batch(box: Box, state: State, which: Indices, tolerance: Floats) -> tuple[Floats, Mask]:
-    """Returns the steps that each problem took, and whether it stalled."""
-    matrix, windows, (count, size) = state.gram.whole, state.windows, state.alpha.shape
-    assert matrix is not None
-    most, single = 1000 + _STEPS_PER_VARIABLE * size, matrix.dtype == np.float32
-    huge, flatness, eps = (1e37, 1e-7, 6e-8) if single else (1e300, 1e-15, 1e-16)
-    kernel, point = (matrix, windows.runs, windows.norms), (state.alpha, state.gradient, state.multipliers)
-    out = np.zeros((2, count))
+def solve_whole(box: Box, state: State, which: Indices, tolerance: Floats, most: int) -> tuple[Floats, int]:
+    """Returns the steps that each problem took, and their limit."""
+    windows, most = state.windows, min(most, 1000 + _STEPS_PER_VARIABLE * state.alpha.shape[1])
+    kernel = state.gram.whole, np.zeros(len(windows), np.intp), windows.runs, windows.norms
+    point = state.alpha, state.gradient, state.multipliers
+    steps, travel = _solve(which, kernel, point, box, windows.typical_norm, tolerance, most)
+    eps = 6e-8 if state.gram.rounding > 1e-12 else 1e-16
+    shaken = steps * (eps * state.gap / windows.typical_norm) ** 2 + travel * state.gram.rounding**2
+    state.drift, state.synced[:] = np.sqrt(state.drift**2 + shaken), state.alpha
+    return steps, most
+
+
+def solve_blocks(
+    box: Box, state: State, which: Indices, blocks: kkt.Blocks, tolerance: Floats, most: int
+) -> tuple[Floats, int]:
+    """Likewise, with steps for the problems `which` alone. Gradients are left to the next sync."""
+    (variables, split, _), windows = blocks, state.windows
+    size, steps = variables.shape[1], np.zeros(len(which))
+    most = min(most, 1000 + _STEPS_PER_VARIABLE * size)
+
+    def solve(span: slice) -> None:
+        own, places = which[span], variables[span] + state.alpha.shape[1] * which[span, None]
+        arrays = state.alpha, state.gradient, box.lower, box.upper, windows.rows, windows.norms
+        alpha, gradient, lower, upper, rows, norms = (each.take(places) for each in arrays)
+        runs, numbers = (
+            np.full((len(own), 2, 3), [[0, 0, split], [split, split, size - split]]),
+            np.arange(len(own)),
+        )
+        kernel = state.gram.blocks(rows), size * numbers, runs, norms
+        point, box_of_block = (alpha, gradient, state.multipliers[own]), Box(lower, upper, split)
+        steps[span] = _solve(
+            numbers, kernel, point, box_of_block, windows.typical_norm[own], tolerance[own], most
+        )[0]
+        state.alpha.put(places, alpha)
+
+    share(solve, spans(len(which), 2**19 // size**2))
+    return steps, most
+
+
+def _solve(
+    which: Indices, kernel: Any, point: Any, box: Box, typical_norm: Floats, tolerance: Floats, most: int
+) -> Floats:
+    """The steps, and the sum of their squares in feature space."""
+    (matrix, *_, norms), (count, size) = kernel, box.lower.shape
+    out, single = np.zeros((2, count)), matrix.dtype == np.float32
+    limits = (most, 1e37, 1e-7) if single else (most, 1e300, 1e-15)
 
     def run(which: Indices, target: Floats, slack: Floats) -> None:
         def some(span: slice) -> None:
-            goal, work = (target, slack, most, huge, flatness), _workspace(size, matrix.dtype)
-            _loops.smo(which[span], kernel, point, tuple(box), goal, taken, work)
+            goal, work = (target, slack, *limits), _workspace(size, matrix.dtype)
+            _loops.smo(which[span], kernel, point, tuple(box), goal, out, work)
 
-        taken = np.zeros(count), np.zeros(count)
-        share(some, spans(len(which), 2**21 // size**2))
-        out[:] += taken
+        share(some, spans(len(which), 2**20 // size**2))
 
     # Each step shakes a wild row's gradient in proportion to its norm, and SMO would do nothing but chase
     # it. So such rows are first held only to a tolerance that is as many times wider.
-    if (
-        not single
-        and (wild := which[windows.norms[which].max(axis=1) > _NORM_RATIO * windows.typical_norm[which]]).size
-    ):
-        widths = np.maximum(windows.norms / windows.typical_norm[:, None], 1)
-        target = (kkt.violations(box, state.alpha, state.gradient, state.multipliers) / widths).max(axis=1)
+    if not single and (wild := which[(norms.max(axis=1) > _NORM_RATIO * typical_norm)[which]]).size:
+        widths = np.maximum(norms / typical_norm[:, None], 1)
+        target = (kkt.violations(box, *point) / widths).max(axis=1)
         last = 0.7 * tolerance  # settling the wild rows moves the others a little
-        while (wild := wild[(target[wild] > last[wild]) & (out[0, wild] < most)]).size:
+        while (wild := wild[((target > last) & (out[0] < most))[wild]]).size:
             target = np.maximum(target / _STAGE, last)
             run(wild, target, target[:, None] * (widths - 1))
-    run(which[out[0, which] < most], tolerance, np.zeros((count, size)))
-    steps, travel = out
-    shaken = steps * (eps * state.gap / windows.typical_norm) ** 2 + travel * state.gram.rounding**2
-    state.drift, state.synced[:] = np.sqrt(state.drift**2 + shaken), state.alpha
-    return steps, steps >= most
-
-
-def solve_block(box: Box, state: State, problem: int, block: Indices, tolerance: float) -> tuple[float, bool]:
-    """Move the variables `block` of one problem, and leave its gradient to the next sync."""
-    windows, own = state.windows[problem : problem + 1], box.of(problem).take(block)
-    windows = windows.all_of(WholeGram(state.gram, windows.rows[0, block]), own.split)
-    qp = QP(Box(own.lower[None], own.upper[None], own.split), None, np.zeros((1, len(own.groups))))
-    part = State.at_zero(windows, qp)
-    part.alpha[0], part.gradient[0] = state.alpha[problem, block], state.gradient[problem, block]
-    part.multipliers[0] = state.multipliers[problem, (block[[0, -1]] >= box.split)[: len(own.groups)] * 1]
-    steps, stalled = solve_batch(qp.box, part, np.arange(1), np.array([tolerance]))
-    state.alpha[problem, block] = part.alpha[0]
-    return steps[0], stalled[0]
+    run(which, tolerance, np.zeros((count, size)))
+    return out
 
 
 def _workspace(size: int, dtype: np.dtype) -> Floats:
     """What `_loops.smo` works in, aligned to the cache's lines."""
     width = (size // LANES + 3) * LANES
     memory = np.empty(5 * width + LANES, dtype)
-    start = -memory.__array_interface__["data"][0] % 64 // dtype.itemsize
+    start = -memory.ctypes.data % 64 // dtype.itemsize
     work = memory[start : start + 5 * width].reshape(5, width)
     work[4] = np.arange(width)
     return work

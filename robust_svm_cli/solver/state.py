@@ -22,6 +22,7 @@ class State(Batched):
     steps: Floats  # changes of eta so far
     # What the latest check of the KKT conditions found.
     gap: Floats
+    goal: Floats  # for the gap
     unit: Floats  # the gradient that counts as a score of 1
     square: Floats  # alpha . gradient, which is |f|^2 where p is zero
     multipliers: Floats
@@ -34,7 +35,7 @@ class State(Batched):
         alpha, gradient, synced = np.zeros((3, count, size))
         if qp.linear is not None:
             gradient += qp.linear
-        rest: Any = *np.zeros((6, count)), np.zeros_like(qp.totals), *np.zeros((2, count), bool)
+        rest: Any = *np.zeros((7, count)), np.zeros_like(qp.totals), *np.zeros((2, count), bool)
         return cls(windows.for_variables(size), alpha, gradient, synced, *rest)
 
     @property
@@ -42,9 +43,9 @@ class State(Batched):
         return self.windows.gram
 
     def sync(self, which: Indices) -> None:
-        change = self.alpha - self.synced
-        self.windows.add_product(change, self.gradient, which)
-        self._mark_synced(change)
+        """The problems `which` must be all that have moved."""
+        rounding = self.windows.add_change(self.alpha, self.synced, self.gradient, which)
+        self.drift, self.synced[:] = np.hypot(self.drift, rounding), self.alpha
 
     def sharpen(self, linear: Floats | None, tolerance: Floats) -> Indices:
         """Recompute the gradients whose rounding nears `tolerance`, more precisely if need be; list them."""
@@ -92,17 +93,17 @@ class State(Batched):
         values = self._pending_at(others)
         for copy in self.gradient.reshape(-1, len(self.gram)):
             copy[others] += values
-        self._mark_synced(self.alpha - self.synced)
+        self.drift, self.synced[:] = (
+            np.hypot(self.drift, self._rounding(self.alpha - self.synced)),
+            self.alpha,
+        )
 
     def _pending_at(self, rows: Indices) -> Floats | float:
         change = (self.alpha - self.synced).reshape(-1, len(self.gram)).sum(axis=0)
-        (columns,) = change.nonzero()
+        (columns,) = (change != 0).nonzero()
         return self.gram.product(columns, change[columns], rows) if columns.size and rows.size else 0.0
 
     def _rounding(self, coef: Floats) -> Floats:
         """Of a product with `coef`."""
         lengths = coef * self.windows.norms
         return self.gram.rounding * np.sqrt(np.vecdot(lengths, lengths))
-
-    def _mark_synced(self, change: Floats) -> None:
-        self.drift, self.synced[:] = np.hypot(self.drift, self._rounding(change)), self.alpha

@@ -70,9 +70,11 @@ def fit(
         memory = settings.memory_bytes if len(numbers) == 1 else memory_of_a_core(settings)
         tiles = machines[np.array(numbers)].tiles(1, memory)
         fits: dict[int, Fit | Choice] = {}
+        # A pair gives up where it would have in validation, while there is a larger nu to fall back on.
+        hasty = sample.classes > 2 and fall_back and params.nu is None and params.nu_share < 0.9
         own = progress if sample.classes <= 2 else SILENT
         tasks = [
-            (sample, space_at(params.gamma).gram, tile, params, settings, memory, loose, own)
+            (sample, space_at(params.gamma).gram, tile, params, settings, memory, loose, hasty, own)
             for tile in tiles
         ]
         for results in run_tasks(_fit_tile, tasks):
@@ -97,6 +99,7 @@ def _fit_tile(
     settings: Settings,
     memory: float,
     loose: bool,
+    hasty: bool,
     progress: Progress,
 ) -> dict[int, Fit | Choice]:
     """By machine, its fit; or if it collapsed, the parameters at which it did."""
@@ -108,7 +111,10 @@ def _fit_tile(
         problem = batch.problem(sample, sample.weights[batch.rows], settings)
         problem, choices = pose(problem, [params] * len(machines), sample, settings)
         options = solve_options(sample, batch, settings, memory, loose)
-        run = best_of_starts(problem, batch.windows, replace(options, on_round=lambda: progress.step(label)))
+        limits = solve_options(sample, batch, settings, memory, loose=True) if hasty else None
+        run = best_of_starts(
+            problem, batch.windows, replace(options, on_round=lambda: progress.step(label)), limits
+        )
         fits = choices if run.failed.all() else _fits(sample, settings, batch, problem, choices, run)
         results.update(zip(machines.numbers.tolist(), fits, strict=True))
 

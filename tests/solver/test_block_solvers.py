@@ -151,5 +151,5 @@ def test_kept_wild_rows_do_not_starve_the_others_of_steps():
     state = at_zero(qp, gram)
     state.alpha = start
     decomposition.check_kkt(qp, state, SolveOptions(1e-3, 1e7), np.arange(1))
-    _, stalled = smo.solve_batch(box, state, np.arange(1), np.array([1e-3]))
-    assert not stalled.any() and true_gap(qp, gram, state.alpha) < 2e-3
+    steps, most = smo.solve_whole(box, state, np.arange(1), np.array([1e-3]), 10**6)
+    assert steps < most and true_gap(qp, gram, state.alpha) < 2e-3
