@@ -1,26 +1,18 @@
-"""The default fit on contaminated training rows, beside tuned SVCs, cleanlab and an oracle."""
+"""The default fit on contaminated training rows, beside a tuned SVC and the same SVC without the bad rows."""
 
 import warnings
 from itertools import product
 
 import joblib
 import numpy as np
-from cleanlab.filter import find_label_issues
 from datasets import CONTAMINATIONS, contaminate, load_binary
 from reporting import arguments, header, row
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import average_precision_score
-from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_predict, train_test_split
+from sklearn.model_selection import GridSearchCV, StratifiedKFold, train_test_split
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import RobustScaler, StandardScaler
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from robust_svm_cli.columns.dataset import Dataset
-from robust_svm_cli.columns.schema import Schema
-from robust_svm_cli.diagnostics.audit.ranking import rank_suspects
-from robust_svm_cli.progress import SILENT
-from robust_svm_cli.search.train import train
-from robust_svm_cli.settings import Settings
+from robust_svm_cli import RobustSVC
 
 SETS = [
     "spam",
@@ -39,7 +31,6 @@ SETS = [
 ]
 KERNELS = ["linear", "rbf"]
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
-PEERS = ["tuned SVC", "with RobustScaler", "with cleanlab", "oracle"]
 
 
 def spoiled_split(folder, name, kind, seed):
@@ -59,62 +50,29 @@ def spoiled_split(folder, name, kind, seed):
     return training, (scaler.transform(split[1]), split[3])
 
 
-def tuned_svc(features, labels, kernel, scaler):
+def tuned_svc(features, labels, kernel):
     grid = {"C": [0.01, 0.1, 1, 10]}
     if kernel == "rbf":
         grid = {"C": [0.1, 1, 10, 100], "gamma": np.array([0.03, 0.1, 0.3, 1, 3]) / features.shape[1]}
     # Without a limit, LIBSVM runs for minutes on rows of 999.
     search = GridSearchCV(SVC(kernel=kernel, max_iter=100_000), grid, cv=FOLDS)
-    return make_pipeline(scaler, search).fit(features, labels)
+    return make_pipeline(StandardScaler(), search).fit(features, labels)
 
 
 def peers(training, test, kernel):
-    """The accuracy of each of PEERS, and the tuned SVC's out-of-fold margins."""
-    warnings.simplefilter("ignore")
+    """The accuracy of the tuned SVC, and of the oracle."""
     features, labels, bad = training
-    plain = tuned_svc(features, labels, kernel, StandardScaler())
-    winner = make_pipeline(StandardScaler(), plain[-1].best_estimator_)
-    scores = cross_val_predict(winner, features, labels, cv=FOLDS, method="decision_function")[:, None]
-    trusted = ~find_label_issues(
-        labels, LogisticRegression().fit(scores, labels).predict_proba(scores), n_jobs=1
-    )
-    good = np.delete(np.arange(len(labels)), bad)
-    accuracies = [
-        plain.score(*test),
-        tuned_svc(features, labels, kernel, RobustScaler()).score(*test),
-        winner.fit(features[trusted], labels[trusted]).score(*test),
-    ]
-    oracle = (
-        tuned_svc(features[good], labels[good], kernel, StandardScaler()).score(*test)
-        if len(bad)
-        else accuracies[0]
-    )
-    return [*accuracies, oracle], np.where(labels, scores[:, 0], -scores[:, 0])
+    plain, good = tuned_svc(features, labels, kernel).score(*test), np.delete(np.arange(len(labels)), bad)
+    return plain, tuned_svc(features[good], labels[good], kernel).score(*test) if len(bad) else plain
 
 
 def measure(folder, name, kernel, kind, seed, cache):
-    """Our accuracy, the peers', and both average precisions at finding the bad rows."""
+    warnings.simplefilter("ignore")
     training, test = spoiled_split(folder, name, kind, seed)
-    features, labels, bad = training
-    accuracies, margins = joblib.Memory(cache or None, verbose=0).cache(peers)(training, test, kernel)
-    data = Dataset(
-        np.ascontiguousarray(features),
-        labels,
-        np.arange(len(labels)) + 1,
-        Schema.for_array(features.shape[1]),
-        ["0", "1"],
+    ours = RobustSVC(kernel=kernel, n_jobs=1).fit(*training[:2]).score(*test)
+    return 100 * np.array(
+        [ours, *joblib.Memory(cache or None, verbose=0).cache(peers)(training, test, kernel)]
     )
-    settings = Settings(kernel=kernel, jobs=1)
-    trained = train(data, settings)
-    ours = (trained.model.read(trained.model.predictions, test[0], 1) == test[1]).mean()
-    precisions = [np.nan, np.nan]
-    if kind in ("flip", "far"):
-        suspicion = rank_suspects(data, trained, settings, SILENT).suspicion
-        precisions = [
-            average_precision_score(np.isin(np.arange(len(labels)), bad), each)
-            for each in (suspicion, -margins)
-        ]
-    return 100 * np.array([ours, *accuracies, *precisions])
 
 
 def main():
@@ -128,10 +86,10 @@ def main():
         axis=3
     )
     means = by_set.mean(axis=0)
-    header("kernel", "contamination", "robust-svm", *PEERS, "suspects: ours", "suspects: SVC margins")
+    header("kernel", "contamination", "robust-svm", "tuned SVC", "oracle")
     for (k, kernel), (c, kind) in product(enumerate(KERNELS), enumerate(CONTAMINATIONS)):
-        row(kernel, kind, *(f"{value:.1f}".replace("nan", "") for value in means[k, c]))
-    ours, plain, _, _, oracle = means[:, 1:, :5].mean(axis=(0, 1))
+        row(kernel, kind, *(f"{value:.1f}" for value in means[k, c]))
+    ours, plain, oracle = means[:, 1:].mean(axis=(0, 1))
     share, lead = (oracle - ours) / (oracle - plain), by_set[..., 0] - by_set[..., 1]
     print(f"\nLoss against the oracle: {oracle - ours:.2f} points, {share:.0%} of the tuned SVC's.")
     print(f"Of {lead.size} single-set cells, {(lead > 0.5).sum()} are over 0.5 points ahead of it. Behind:")
