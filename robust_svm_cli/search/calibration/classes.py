@@ -5,7 +5,7 @@ chance absorbs the wrong labels, and most of it is left out of what is published
 """
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -37,21 +37,32 @@ class Logistic(NamedTuple):
     likelihoods: Floats  # of each row's label
 
 
+class _Choice(NamedTuple):
+    merit: float
+    slope: float
+    offsets: Floats
+    noise: float
+
+
 def fit_logistic(
     margins: Floats,
     labels: Indices,
     weights: Floats,
-    usual: Floats | None,
-    noise: Floats | float,
+    usual: Floats,
+    noise: Any,
     steps: int = 6,
+    free: bool = True,
 ) -> Logistic:
-    """Newton's method on `margins`, fits by rows by classes. Offsets are drawn to `usual`, or else 0."""
-    x = np.ascontiguousarray(np.clip(margins, -_LARGEST_MARGIN, _LARGEST_MARGIN).transpose(0, 2, 1))
+    """Newton's method on `margins`, fits by rows by classes. Offsets are drawn to `usual`, or held there."""
+    # A fit that is all but collapsed has a tiny rho, and so margins of any size.
+    sizes = np.maximum(1, np.median(np.abs(margins[:, :: 1 + len(labels) // 200].max(axis=2)), axis=1))
+    x = np.ascontiguousarray(margins.transpose(0, 2, 1)) / sizes[:, None, None]
+    np.clip(x, -_LARGEST_MARGIN, _LARGEST_MARGIN, out=x)
     (count, classes, size), noise = x.shape, np.reshape(noise, (-1, 1))
     given, diagonal = (slice(None), labels, np.arange(size)), np.arange(classes + 1)
-    prior = np.append(_USUAL_SLOPE, np.zeros(classes) if usual is None else usual - usual.mean())
-    precision = np.append(_SLOPE_PRECISION, np.full(classes, 1e12 if usual is None else _OFFSET_PRECISION))
-    start = np.log(np.bincount(labels, weights, classes) + 1) * (usual is not None)
+    prior = np.append(_USUAL_SLOPE, usual - usual.mean())
+    precision = np.append(_SLOPE_PRECISION, np.full(classes, _OFFSET_PRECISION if free else 1e12))
+    start = np.log(np.bincount(labels, weights, classes) + 1) if free else usual
     theta = np.tile(np.append(0.0, start - start.mean()), (count, 1))
     while True:
         logits = theta[:, :1, None] * x + theta[:, 1:, None]
@@ -59,7 +70,7 @@ def fit_logistic(
         own = (1 - noise) * chances[given]
         likelihoods = own + noise / classes + 1e-300
         if (steps := steps - 1) < 0:
-            return Logistic(theta[:, 0], theta[:, 1:], logits, likelihoods)
+            return Logistic(np.maximum(theta[:, 0], _LEAST_SLOPE) / sizes, theta[:, 1:], logits, likelihoods)
         trusted = weights * own / likelihoods
         apart, shares = x - (chances * x).sum(axis=1, keepdims=True), chances * trusted[:, None]
         surplus = -shares
@@ -87,9 +98,13 @@ def calibrated(model: Model, margins: Floats, labels: Indices, weights: Floats, 
     if not settings.scale and not settings.class_weight:
         # Two classes get a slope for each side, which makes up for the missing offset when one is rare.
         sides = [margins[:, 1] <= 0, margins[:, 1] > 0] if classes == 2 else [True]
-        slopes = [_likeliest(margins, labels, weights * side, None)[0] for side in sides]
+        slopes = [
+            _likeliest(margins, labels, weights * side, np.zeros(classes), False).slope for side in sides
+        ]
         return replace(model, sharpness=np.resize(slopes, classes))
-    slope, offsets, noise = _likeliest(margins, labels, weights, -np.log(factors))
+    held, free = (_likeliest(margins, labels, weights, -np.log(factors), each) for each in (False, True))
+    # The SVM's own boundary stands unless the held-out rows speak against it (Akaike's criterion).
+    _, slope, offsets, noise = free if free.merit > held.merit + classes - 1 else held
     # Between the two leading classes the margins are opposite, so their logits part at twice the slope.
     gains, model = (
         offsets / (2 * slope),
@@ -103,14 +118,11 @@ def uncalibrated(model: Model) -> Model:
     return replace(model, sharpness=np.full(len(model.classes), _USUAL_SLOPE))
 
 
-def _likeliest(
-    margins: Floats, labels: Indices, weights: Floats, usual: Floats | None
-) -> tuple[float, Floats, float]:
-    classes = margins.shape[1]
-    noise = _NOISE[:: 1 + margins.size // 10**6]
-    fits = fit_logistic(
-        np.broadcast_to(margins, (len(noise), *margins.shape)), labels, weights, usual, noise, 16
-    )
+def _likeliest(margins: Floats, labels: Indices, weights: Floats, usual: Floats, free: bool) -> _Choice:
+    classes, noise = margins.shape[1], _NOISE[:: 1 + margins.size // 10**6]
+    copies = np.broadcast_to(margins, (len(noise), *margins.shape))
+    fits = fit_logistic(copies, labels, weights, usual, noise, 14, free)
     rarity = (weights.sum() + classes) / (np.bincount(labels, weights, classes).min() + 1) / classes
-    best = int(np.argmax(np.log(fits.likelihoods) @ weights - _PRICE_OF_NOISE * rarity * noise))
-    return max(float(fits.slopes[best]), _LEAST_SLOPE), fits.offsets[best], float(noise[best])
+    merits = np.log(fits.likelihoods) @ weights - _PRICE_OF_NOISE * rarity * noise
+    best = int(merits.argmax())
+    return _Choice(float(merits[best]), float(fits.slopes[best]), fits.offsets[best], float(noise[best]))
