@@ -19,7 +19,7 @@ _PIECES, _MOST_CUT_COLUMNS = 4, 100
 _MOST_UNTIED = 64
 _MOST_WEIGHTS, _FEWEST_ROWS = 700, 40
 # Each step sees this many rows, at a cost that is cubic in them.
-_BATCH_ROWS, _STEPS, _STEP_SIZE = 400, 20, 0.35
+_BATCH_ROWS, _STEPS, _STEP_SIZE = 320, 20, 0.35
 # Of the prior on the logarithm of a squared weight: what a column's pieces share, and each one's own part.
 _PRECISION = 1.0
 # In spreads. Clipped here, wild targets are mere noise and a rare group still shows.

@@ -114,14 +114,11 @@ class Grid:
     def unweighted(self) -> "Grid":
         return self.with_axes(weighted=_UNWEIGHTED)
 
-    def is_narrowest_of_first(self, node: Node) -> bool:
-        return node[2] == self.axes["gamma"].first[-1]
-
-    def narrowest_field(self) -> list[Node]:
-        """Kernels too narrow to try at first. A fine pattern looks like noise under all wider ones."""
-        gamma = self.axes["gamma"]
-        narrow = gamma._replace(first=range(gamma.first[-1] + 3, min(len(gamma.values), 15), 3))
-        return self.unweighted().with_axes(gamma=narrow).first_field()
+    def narrow_probes(self) -> list[Node]:
+        """Kernels narrower than the first field's, under all of which a fine pattern looks like noise."""
+        gamma, start = self.axes["gamma"], self.moved(self.default(), mu=9)
+        places = range(gamma.first[-1] + 3, len(gamma.values) - 3, 3)
+        return [self.moved(start, gamma=at - gamma.default) for at in places]
 
     def beyond_region(self) -> "Grid | None":
         """The grid of pairs whose nu is solvable but too large to be admissible, if nu is open."""

@@ -92,9 +92,7 @@ def select(
     held_out = first.held_out if small is pool or search.wide else first.rows
     rung = new_rung(small, held_out, grid)
     rung.enter(grid.first_field(), prune=not search.wide)
-    rung.enter([grid.moved(node, weighted=-1) for node in rung.leaders[:_RIVALS]])
-    if not rung.beats_guessing or grid.is_narrowest_of_first(rung.leaders[0]):
-        rung.enter(grid.narrowest_field(), prune=True)
+    rung.enter([grid.moved(node, weighted=-1) for node in rung.leaders[:_RIVALS]] + grid.narrow_probes())
     if not rung.beats_guessing and (wider := grid.beyond_region()):
         # Heavy overlap can leave nothing but f = 0 in the admissible region. Then solvable has to do.
         rescue = new_rung(small, held_out, wider)

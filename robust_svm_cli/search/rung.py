@@ -7,6 +7,7 @@ import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices
 from robust_svm_cli.model.scaling import Pieces
+from robust_svm_cli.parallel import share
 from robust_svm_cli.progress import Progress
 from robust_svm_cli.search.column_weights import Relevance
 from robust_svm_cli.search.cross_validation import hold_out
@@ -15,6 +16,7 @@ from robust_svm_cli.search.scoring import ClassJudge, Goal, Judge, ValueJudge
 from robust_svm_cli.search.splitters import Fold
 from robust_svm_cli.search.subsample import Pool
 from robust_svm_cli.settings import Settings
+from robust_svm_cli.training.params import Params
 
 # A candidate's merit is mixed with that of its neighbours on the grid, each by this weight, against luck.
 _NEIGHBOURS = 0.15
@@ -34,15 +36,19 @@ class CrossFit:
         self.relevance, self.folds, self.half = relevance, folds, (len(folds) + 1) // 2
         self._learnt: dict[bool, tuple[Floats, Pieces]] = {}
 
-    def for_fold(self, number: int) -> Pieces:
-        if (second := number >= self.half) not in self._learnt:
+    def for_halves(self, count: int) -> list[Pieces]:
+        """For the first half of the folds, or for both."""
+
+        def learn(second: bool) -> None:
             folds = self.folds[self.half :] if second else self.folds[: self.half]
             theta = self.relevance.learn(np.min([fold.kept for fold in folds], axis=0))
             self._learnt[second] = theta, self.relevance.weighted(theta)
-        return self._learnt[second][1]
+
+        share(learn, [second for second in (False, True)[:count] if second not in self._learnt])
+        return [self._learnt[second][1] for second in (False, True)[:count]]
 
     def for_all(self) -> Pieces:
-        start = np.mean([theta for theta, _ in self._learnt.values()], axis=0)
+        start = np.mean([theta for _, (theta, _) in sorted(self._learnt.items())], axis=0)
         return self.relevance.weighted(self.relevance.learn(self.relevance.sample.weights, start))
 
 
@@ -128,24 +134,22 @@ class Rung:
         return {node: Tried(self.grid.candidate(node), scores.get(node), rows) for node in nodes}
 
     def _validate(self, nodes: list[Node], prune: bool) -> None:
-        candidates, parts = list(map(self.grid.candidate, nodes)), []
-        weights = self.weights if candidates[0].weighted else None
-        label = f"Choosing parameters on {len(self.sample):,} rows"
-        half = len(self.folds) if weights is None else weights.half
-        for first, folds in ((0, self.folds[:half]), (half, self.folds[half:]))[
-            : 1 + (half < len(self.folds))
-        ]:
-            sample = self.sample.balanced() if candidates[0].balanced else self.sample
-            factors = sample.weights / self.sample.weights
-            folds = [Fold(held * factors, kept * factors) for held, kept in folds]
-            sample = sample if weights is None else sample.cut_into(weights.for_fold(first))
-            held = hold_out(sample, list(candidates), self.settings, folds, self.progress, label, prune=prune)
-            parts.append(dict(zip(candidates, held.decisions, strict=True)))
-            candidates = [each for each in candidates if parts[-1][each] is not None]
-            if not candidates:
-                return
-        for node in nodes:
-            if (candidate := self.grid.candidate(node)) in candidates:
-                self.nodes.append(node)
-                self.decisions.append(np.concatenate([part[candidate] for part in parts]))
-                self.factors.append(sample.class_factors)
+        """These share their weights of columns and classes."""
+        first, label = self.grid.candidate(nodes[0]), f"Choosing parameters on {len(self.sample):,} rows"
+        sample = self.sample.balanced() if first.balanced else self.sample
+        factors = sample.weights / self.sample.weights
+        folds = [Fold(held * factors, kept * factors) for held, kept in self.folds]
+        views = [(sample, folds)]
+        if self.weights and first.weighted:
+            halves = [each for each in (folds[: self.weights.half], folds[self.weights.half :]) if each]
+            views = list(zip(map(sample.cut_into, self.weights.for_halves(len(halves))), halves, strict=True))
+        found: dict[Node, list[Floats]] = {node: [] for node in nodes}
+        for view, own in views:
+            candidates: list[Params] = list(map(self.grid.candidate, found))
+            held = hold_out(view, candidates, self.settings, own, self.progress, label, prune=prune)
+            pairs = zip(found.items(), held.decisions, strict=True)
+            if not (found := {node: [*before, new] for (node, before), new in pairs if new is not None}):
+                break
+        self.nodes += found
+        self.decisions += map(np.concatenate, found.values())
+        self.factors += [sample.class_factors] * len(found)

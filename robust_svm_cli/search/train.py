@@ -28,7 +28,7 @@ from robust_svm_cli.training.prepare import TrainingSet, prepare
 
 # A fit that is expected to take longer than this says so before it starts.
 _LONG_SECONDS = 120
-_SECONDS_PER_PAIR = 0.0015  # of classes, however few their rows
+_SECONDS_PER_PAIR = 0.0001  # of classes, however few their rows
 
 
 @dataclass(frozen=True)

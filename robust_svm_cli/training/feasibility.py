@@ -46,10 +46,13 @@ def are_whole(weights: Floats) -> bool:
 
 def regions_of(data: Dataset, weights: Floats, settings: Settings) -> list[Region]:
     """One region for each machine."""
-    totals = [float(weights.sum())]
-    if settings.kind.target == "classes":
-        totals = np.bincount(np.asarray(data.targets, np.intp), weights, len(data.classes)).tolist()
-    return regions_from(totals, are_whole(weights), settings)
+    return regions_from(_totals(data, weights, settings), are_whole(weights), settings)
+
+
+def _totals(data: Dataset, weights: Floats, settings: Settings) -> list[float]:
+    if settings.kind.target != "classes":
+        return [float(weights.sum())]
+    return np.bincount(np.asarray(data.targets, np.intp), weights, len(data.classes)).tolist()
 
 
 def regions_from(totals: list[float], whole: bool, settings: Settings) -> list[Region]:
@@ -65,10 +68,14 @@ def is_solvable(region: Region, nu: float | None, mu: float | None) -> bool:
 
 
 def check_solvable(data: Dataset, weights: Floats, settings: Settings) -> None:
-    regions, nu, mu = regions_of(data, weights, settings), settings.nu, settings.mu
-    failing = [number for number, region in enumerate(regions) if not is_solvable(region, nu, mu)]
-    if not failing:
+    totals, nu, mu = _totals(data, weights, settings), settings.nu, settings.mu
+    # Only pairs with the smallest class are tested, since there can be half a million others.
+    (smallest, *others), whole = sorted(totals), are_whole(weights)
+    hardest = [[smallest, other] for other in set(others)] or [totals]
+    if all(is_solvable(regions_from(pair, whole, settings)[0], nu, mu) for pair in hardest):
         return
+    regions = regions_of(data, weights, settings)
+    failing = [number for number, region in enumerate(regions) if not is_solvable(region, nu, mu)]
     number = min(failing, key=lambda number: regions[number].nu_limit(mu or 0.0))
     region = regions[number]
     asked = " with ".join(

@@ -103,8 +103,8 @@ def calibrated(model: Model, margins: Floats, labels: Indices, weights: Floats, 
         ]
         return replace(model, sharpness=np.resize(slopes, classes))
     held, free = (_likeliest(margins, labels, weights, -np.log(factors), each) for each in (False, True))
-    # The SVM's own boundary stands unless the held-out rows speak against it (Akaike's criterion).
-    _, slope, offsets, noise = free if free.merit > held.merit + classes - 1 else held
+    # Without class weights, the SVM's own boundary stands unless held-out rows speak against it (Akaike).
+    _, slope, offsets, noise = free if np.ptp(factors) or free.merit > held.merit + classes - 1 else held
     # Between the two leading classes the margins are opposite, so their logits part at twice the slope.
     gains, model = (
         offsets / (2 * slope),
