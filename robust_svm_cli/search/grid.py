@@ -14,6 +14,7 @@ from robust_svm_cli.search.scoring import RARE
 from robust_svm_cli.settings import FOLDS, Settings
 from robust_svm_cli.training.params import Params
 from robust_svm_cli.training.prepare import TrainingSet
+from robust_svm_cli.training.robust_scale import LARGEST, LARGEST_MU_SHARE
 
 Node = tuple[int, ...]  # a position on each axis
 
@@ -164,4 +165,16 @@ def _open_axes(sample: TrainingSet, settings: Settings, wide: bool) -> dict[str,
         stretch, share, outside = _ONE_CLASS[settings.bounded]
         gamma, mu = _listed("gamma", [stretch * sample.gamma]), _listed("mu_share", [share])
         nu = _listed("nu_share", [outside / (1 - 2 * share)])
+    if least := _least_mu_share(sample, settings):
+        mu = mu._replace(values=[max(share, least) for share in mu.values])
     return {"gamma": gamma, "mu": mu, "nu": nu, "C": cost}
+
+
+def _least_mu_share(sample: TrainingSet, settings: Settings) -> float:
+    """Enough to drop every row that is plainly absurd, so that no choice can leave the guarantee behind."""
+    absurd = (sample.radius > LARGEST / 10) & (not settings.bounded)
+    absurd |= (np.abs(sample.targets) >= LARGEST) & (not sample.classes)
+    smallest = min(float(sample.weights[run].sum()) for run in sample.runs)
+    return min(
+        LARGEST_MU_SHARE, 1.3 * float(sample.weights @ absurd) / smallest
+    )  # with room for a fold's luck

@@ -12,6 +12,7 @@ from robust_svm_cli.model import metrics, voting
 from robust_svm_cli.search.calibration import values
 from robust_svm_cli.search.calibration.classes import fit_logistic
 from robust_svm_cli.training.prepare import TrainingSet
+from robust_svm_cli.training.robust_scale import LARGEST
 
 # The chance of a random label, against the rarest class's share. It bounds what one wrong label can cost.
 _NOISE = 0.1
@@ -91,7 +92,8 @@ class ValueJudge:
     metric, baseline = "R^2 without wild targets", 0.0
 
     def __init__(self, sample: TrainingSet, rows: Indices, weights: Floats, _goal: Goal) -> None:
-        self.sample, self.targets, self.weights = sample, sample.targets[rows], weights / weights.mean()
+        self.sample, self.weights = sample, weights / weights.mean()
+        self.targets = np.clip(sample.targets[rows], -LARGEST, LARGEST)
         self.remote = _remote(sample)[rows]
         self.beyond_luck = min(_BEYOND_LUCK, len(rows) / 4)
 

@@ -151,13 +151,18 @@ def prepare(data: Dataset, given: Floats, settings: Settings) -> TrainingSet:
 
     total, open_cost = float(weights.sum()), "C" in settings.kind.parameters and settings.C is None
     withstood = robust_scale.BREAKDOWN_SHARE * total if settings.scale or open_gamma or open_cost else None
+    if classes and not (settings.scale or settings.bounded) and None in (settings.nu, settings.mu):
+        # Nothing is clipped, so the bound rests on a choice of parameters that drops the bad rows.
+        withstood = robust_scale.BREAKDOWN_SHARE * float(np.bincount(labels, given).min())
     if target == "none" and withstood is None:  # only there can k* pass half the rows, which move a median
         withstood = 0.49 * total
     targets, center, spread, cost_unit = labels[firsts], 0.0, 1.0, 1.0
     if target == "number":
         center, spread, by_target = robust_scale.target_scale(targets, weights, chosen)
         targets = scaled_targets(targets, center, spread, robust_scale.LARGEST if settings.scale else 1e30)
-        withstood = by_target if settings.scale or open_cost else withstood
+        withstood = (
+            by_target if settings.scale or None in (settings.nu, settings.mu, settings.C) else withstood
+        )
         # Regression's C is shared among the rows, and without --scale it is in the target's units.
         cost_unit = total * (1.0 if settings.scale else spread)
     return TrainingSet(

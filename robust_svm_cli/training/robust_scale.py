@@ -13,6 +13,8 @@ from robust_svm_cli.parallel import spans
 # Deviations are clipped at 3 times their 80% quantile, so it takes a fifth of the rows to move a spread far.
 BREAKDOWN_SHARE = 0.2
 _CLIP = 3.0
+# Of the smaller class. A search can always choose a mu that drops BREAKDOWN_SHARE of it, and stay admissible.
+LARGEST_MU_SHARE = 0.27
 # A column's spread is at least this share of its typical deviation, or rare values would look wild.
 _FLOOR = 0.5
 # Two values of a mostly constant column that differ by this factor are not measurements of one kind.
@@ -105,8 +107,8 @@ def target_scale(targets: Floats, weights: Floats, chosen: Indices) -> tuple[flo
     """The centre and spread of a regression's target, and the weight of bad rows that they withstand."""
     center = medians(targets[chosen, None])
     measured = _measure(targets[:, None], chosen, np.arange(len(targets)), center, distrust_large=False)
-    # Where most targets are equal, the spread is a median of the others.
-    withstood = min(BREAKDOWN_SHARE * weights.sum(), 0.4 * (weights @ (targets != center)))
+    # Where most targets are equal, the spread rests on the others.
+    withstood = BREAKDOWN_SHARE * (weights @ (targets != center))
     return float(center[0]), float(measured.spread[0]) or 1.0, float(withstood)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from robust_svm_cli.arrays import Floats, Mask
 from robust_svm_cli.model.model import Model
+from robust_svm_cli.training.robust_scale import LARGEST
 
 # Noise is measured among this many rows with similar predictions, as this quantile of their errors.
 _BIN_ROWS, _MOST_BINS, _NOISE_QUANTILE = 60, 20, 0.7
@@ -24,9 +25,9 @@ _STEEPEST_LINE = 10.0
 
 def explicable(predicted: Floats, targets: Floats) -> Mask:
     """False for targets further from their held-out predictions than the other errors' tail would go."""
-    errors, kept = targets - predicted, np.ones(len(targets), bool)
+    errors, kept = targets - predicted, np.abs(targets) < LARGEST
     # Many targets that all equal the centre, as zeros do, say nothing about the noise of the others.
-    if not (telling := np.flatnonzero(targets)).size:
+    if not (telling := np.flatnonzero(targets * kept)).size:
         return kept
     order = telling[np.argsort(predicted[telling], kind="stable")]
     bins = np.array_split(order, np.clip(len(order) // _BIN_ROWS, 1, _MOST_BINS))
