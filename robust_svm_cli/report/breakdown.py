@@ -60,6 +60,8 @@ def _cost(damage: Damage) -> str:
     )
     text = "Bounded is not accurate: with these parameters it keeps half its lead over guessing "
     text += _how_long(first, damage)
+    if not others and first:
+        text += "; it drops no rows, and a mu above 0 or the ramp loss may last longer"
     return (
         text + "".join(f"; the {damage.rivals[1]} model, {_how_long(each, damage)}" for each in others) + "."
     )

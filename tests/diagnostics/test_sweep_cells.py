@@ -49,6 +49,7 @@ def test_cells_break_exactly_where_the_theorems_say(classes, kernel):
         assert cell.admissible == (2 * cell.mu * ("kernel" in kernel) < cell.nu < 1 - 4 * cell.mu)
 
 
+@pytest.mark.filterwarnings("ignore:This model does no better")
 def test_the_error_is_on_rows_that_the_fit_never_saw():
     rng = np.random.default_rng(0)
     (cell,) = sweep(rng.normal(size=(200, 5)), rng.integers(2, size=200), nu=0.3, mu=0.02, gamma=5).cells
@@ -91,7 +92,7 @@ def test_the_default_grid_crosses_both_boundaries_and_the_picture_has_the_theore
     [
         ({"loss": "ramp"}, "loss='ramp' does not have"),
         ({"nu": [0.2, 3]}, "^nu must be"),
-        ({"test": blobs(10)[0]}, "no labelled row"),
+        ({"test": blobs(10)[0]}, "test must be a tuple"),
         ({"nu": np.linspace(0.1, 0.9, 60), "mu": np.linspace(0, 0.2, 60)}, "at most 2,500 cells"),
     ],
 )

@@ -1,4 +1,3 @@
-from functools import partial
 from typing import Annotated
 
 from robust_svm_cli.api.inputs import read
@@ -43,10 +42,9 @@ def sweep(
     check_files([data, test], {path: listing("a sweep", "nu,mu,admissible,status,.*")}, plot=plot)
     with working(output, scheduler) as status:
         dataset = read(data, reading, settings, status)
-        from robust_svm_cli.api.sweep import from_file, run_sweep
+        from robust_svm_cli.api.sweep import run_sweep
 
-        reader = None if test is None else partial(from_file, test, reading)
-        result = run_sweep(dataset, settings, status, nu, mu, reader)
+        result = run_sweep(dataset, settings, status, nu, mu, test, reading)
         if plot:
             result.plot(plot)
     if path is not None and not (output.as_json and is_standard_output(path)):

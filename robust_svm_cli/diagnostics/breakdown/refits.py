@@ -121,7 +121,7 @@ def _clipped_r2(held: Rows, predicted: Floats) -> float:
 
 
 def _largest_class(held: Rows) -> float:
-    return float(np.bincount(held.targets.clip(0), held.weights).max() / held.weights.sum())
+    return float(np.bincount(held.targets, held.weights).max() / held.weights.sum())
 
 
 METRICS = {
@@ -132,5 +132,5 @@ METRICS = {
         lambda held, signs: _accuracy(held, signs < 0),
         lambda _: 0.5,
     ),
-    "regress": Metric("clipped R^2", "1 - clipped R^2", _clipped_r2, lambda _: 0.0),
+    "regress": Metric("clipped R^2", "unexplained variance", _clipped_r2, lambda _: 0.0),
 }

@@ -28,11 +28,16 @@ class Rows(Dataset):
     near: Mask = field(kw_only=True)  # not one of the user's own far rows
 
     @classmethod
+    def every(cls, data: Dataset) -> "Rows":
+        size = len(data.row_numbers)
+        targets = np.zeros(size, np.intp) if data.targets is None else data.targets
+        weights = np.ones(size) if data.weights is None else data.weights
+        own = (data.features, targets, data.row_numbers, data.schema, data.classes)
+        return cls(*own, weights=weights, near=np.ones(size, bool))
+
+    @classmethod
     def of(cls, data: Dataset, sample: TrainingSet, rows: Indices) -> "Rows":
-        targets = np.zeros(len(rows), np.intp) if data.targets is None else data.targets[rows]
-        weights = np.ones(len(rows)) if data.weights is None else data.weights[rows]
-        own = (data.features[rows], targets, data.row_numbers[rows], data.schema, data.classes)
-        return cls(*own, weights=weights, near=sample.radius[sample.origin[rows]] <= FAR)
+        return replace(cls.every(data), near=sample.radius[sample.origin] <= FAR).take(rows)
 
     @classmethod
     def victims(cls, data: Dataset, sample: TrainingSet, seed: int) -> "Rows":

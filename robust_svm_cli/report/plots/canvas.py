@@ -30,7 +30,7 @@ def picture(path: str | None, width: float, height: float) -> Iterator[Any]:
     from matplotlib.figure import Figure
 
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):  # type: ignore[arg-type]
-        figure = Figure((width, height), dpi=130, layout="constrained")
+        figure = Figure((width, height), dpi=110, layout="constrained")
         yield figure
         if path is not None:
             with atomic_output(str(path)) as file:

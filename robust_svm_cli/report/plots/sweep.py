@@ -8,7 +8,7 @@ from robust_svm_cli.arrays import Floats
 from robust_svm_cli.diagnostics.sweep import COLLAPSED, UNSOLVABLE, Grid
 from robust_svm_cli.report.plots.canvas import RED, picture
 
-_UNSOLVABLE_COLOUR = "#dddddd"
+_UNSOLVABLE_COLOUR, _NO_VALUE_COLOUR = "#dddddd", "#f3d5cc"
 _MARKS = {
     "broken by floor(mu m) bad rows": (lambda cell: cell.broken and cell.status != UNSOLVABLE, "X"),
     "collapsed to f = 0": (lambda cell: cell.status == COLLAPSED, "o"),
@@ -58,7 +58,7 @@ def _draw(figure: Any, axes: Any, grid: Grid, name: str) -> None:
     theorem = "Theorem 1" if grid.task == "classify" else "admissible"
     outline = np.append(low[open_], high[open_][::-1]), np.append(mus[open_], mus[open_][::-1])
     axes.plot(*outline, color=RED, linewidth=2.2, label=f"{theorem}: {grid._region.condition}")
-    axes.set(xlim=across[[0, -1]], ylim=up[[0, -1]])
+    axes.set(facecolor=_NO_VALUE_COLOUR, xlim=across[[0, -1]], ylim=up[[0, -1]])
 
 
 def _edges(values: list[float]) -> Floats:
