@@ -18,6 +18,7 @@ from robust_svm_cli.training.robust_scale import LARGEST, LARGEST_MU_SHARE
 
 Node = tuple[int, ...]  # a position on each axis
 
+_EVEN = 0.47  # from this share of a pair on, balancing changes next to nothing
 # One-class has no labels to validate on. For a bounded kernel these rank rows well on public data.
 _ONE_CLASS = {True: (6.0, 0.2, 0.4), False: (1.0, 0.05, 0.02)}  # gamma's multiple, mu, nu
 
@@ -83,7 +84,7 @@ class Grid:
         balance = _listed("balanced", [False])
         if balances:
             totals = np.bincount(sample.targets, sample.weights)
-            if (ratio := totals.min() / (totals.min() + totals.max())) < 2 * RARE:
+            if (ratio := totals.min() / (totals.min() + totals.max())) < _EVEN:
                 rare = int(ratio < RARE)
                 balance = Axis("balanced", [False, True], [0, 1] if search.wide else [rare])
         columns = Axis("weighted", [False, True], [0, 1] if search.wide else [1]) if weighs else _UNWEIGHTED

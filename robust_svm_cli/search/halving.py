@@ -93,6 +93,8 @@ def select(
     rung = new_rung(small, held_out, grid)
     rung.enter(grid.first_field(), prune=not search.wide)
     rung.enter([grid.moved(node, weighted=-1) for node in rung.leaders[:_RIVALS]] + grid.narrow_probes())
+    if not rung.beats_guessing:  # even classes collapse least easily
+        rung.enter([grid.moved(node, balanced=1) for node in grid.first_field()], prune=True)
     if not rung.beats_guessing and (wider := grid.beyond_region()):
         # Heavy overlap can leave nothing but f = 0 in the admissible region. Then solvable has to do.
         rescue = new_rung(small, held_out, wider)

@@ -1,5 +1,6 @@
 """The rows that a search validates on, with their folds, and the smaller samples of its early rounds."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -46,7 +47,9 @@ def pool_of(sample: TrainingSet, folds: int, validation: Dataset | None, rows: i
 def subsample(sample: TrainingSet, rows_per_pair: int, most_classes: int) -> tuple[TrainingSet, Indices]:
     """A stratified subsample and its rows; of many classes, the ones that are hardest to tell apart."""
     runs = sample.runs
-    if sample.classes > most_classes:
+    # More classes are kept if they are so small that all their pairs together cost no more.
+    are_small = len(sample) * (sample.classes - 1) <= rows_per_pair * math.comb(most_classes, 2)
+    if sample.classes > most_classes * (3 if are_small else 1):
         runs = [runs[code] for code in _most_confusable(sample, most_classes)]
     share = min(1.0, rows_per_pair / sum(sorted(map(len, runs))[-2:]))
     if share > 0.65 and len(runs) == len(sample.runs):
