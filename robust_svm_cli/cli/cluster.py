@@ -47,7 +47,7 @@ def on_cluster(address: str, progress: Progress) -> Iterator[None]:
         if not (threads := client.nthreads()):
             raise InputError(f"The cluster at {address} has no workers. Start one: dask worker {address}")
         progress.note(
-            f"validation, pairs of classes and attacks run on {counted(len(threads), 'Dask worker')}; "
+            f"searches, attacks and many pairs of classes run on {counted(len(threads), 'Dask worker')}; "
             "any single fit runs here"
         )
         token = cluster_in_use.set(True)

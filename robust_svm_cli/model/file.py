@@ -94,7 +94,7 @@ def _is_consistent(model: Model) -> bool:
     return (
         all(array is None or (array.shape == shape and np.isfinite(array).all()) for array, shape in shapes)
         and scaling.sources.dtype.kind == "i"
-        and np.array_equal(np.unique(scaling.sources), np.arange(model.schema.width))
+        and set(scaling.sources.tolist()) == set(range(model.schema.width))
         and (not classes or model.settings.positive in (None, *model.classes))
         and 0 <= model.doubt < 1
         and model.schema.is_consistent

@@ -26,9 +26,9 @@ def workers(tmp_path_factory):
 @pytest.mark.parametrize(
     "line",
     [
-        "fit wine.csv --nu 0.2 --mu 0.05 --gamma 0.1",
+        "fit wine.csv --nu 0.2 --mu 0.05",
         "tune moons.csv --nu 0.2,0.3 --mu 0,0.05 --gamma 0.5,1",
-        "outliers moons.csv --nu 0.2 --mu 0.05 --gamma 1",
+        "outliers moons.csv --nu 0.2 --mu 0.05",
         "breakdown moons.csv --nu 0.2 --mu 0.05 --gamma 1",
     ],
 )
