@@ -86,10 +86,11 @@ def finish(
     params: Params,
     settings: Settings,
     progress: Progress,
+    loose: bool = False,
 ) -> tuple[Model, Fitted]:
     """The model for these parameters, before any calibration."""
     try:
-        fitted = fit(sample, params, settings, progress)
+        fitted = fit(sample, params, settings, progress, loose=loose)
     except CollapseError as collapse:
         raise NoUsableFitError(collapse.explain(data.classes, settings)) from None
     return package(data, weights, sample, fitted.space, fitted.params, fitted.fits, settings), fitted

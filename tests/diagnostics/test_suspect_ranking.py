@@ -310,3 +310,31 @@ def test_too_few_rows_to_hold_any_out(task, rows):
     X, y = plane(rows) if task == "regress" else blobs(rows)
     found = find_outliers(X, y, task=task, top=rows)
     assert np.isfinite(found.suspicion).all() and found.doubted == rows and found.keep.sum() >= 2
+
+
+@pytest.mark.parametrize("task", ["classify", "regress", "one-class"])
+def test_rows_beyond_those_that_the_svms_learn_from_are_judged_alike(task, monkeypatch):
+    monkeypatch.setattr("robust_svm_cli.diagnostics.audit.judges._SVM_ROWS", 200)
+    X, y = plane(600) if task == "regress" else blobs(600, gap=8)
+    if task == "one-class":
+        X[:12] = 300 * noise(12, 3, 1)[1]
+    else:
+        y = y + 20 * (np.arange(600) < 12) if task == "regress" else flipped(y, 12)
+    found = find_outliers(X, y, task=task)
+    assert removed(found) == list(range(12))
+    assert found.to_frame().loc[range(12), "dropped"].sum() >= 9
+
+
+def test_errors_that_swamp_a_class_are_listed_but_the_class_stays():
+    X, y = blobs(600, gap=8, classes=3)
+    y = flipped(y, 60)
+    y[60:80] = 3
+    found = find_outliers(X, y)
+    assert listed(found) == list(range(80)) and found.keep[60:80].all()
+
+
+def test_the_forest_judges_alone_where_every_svm_collapses():
+    rng = np.random.default_rng(0)
+    turn, y = rng.uniform(1, 8 * np.pi, 1200), np.arange(1200) % 2
+    X = (2 * y[:, None] - 1) * turn[:, None] * np.column_stack([np.cos(turn), np.sin(turn)])
+    assert average_precision_score(np.arange(1200) < 60, find_outliers(X, flipped(y, 60)).suspicion) > 0.4

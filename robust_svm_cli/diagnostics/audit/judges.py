@@ -9,12 +9,12 @@ from functools import cached_property
 
 import numpy as np
 
-from robust_svm_cli.arrays import Floats, Indices, Numbers
+from robust_svm_cli.arrays import Floats, Indices, Mask, Numbers
 from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.diagnostics.audit.forest import leaf_mates
 from robust_svm_cli.diagnostics.audit.neighbours import Neighbourhood
 from robust_svm_cli.model.model import Model
-from robust_svm_cli.progress import Progress
+from robust_svm_cli.progress import SILENT, Progress
 from robust_svm_cli.search import splitters
 from robust_svm_cli.search.cross_validation import hold_out
 from robust_svm_cli.search.train import finish, start
@@ -33,8 +33,9 @@ _SVMS = {
 }
 # Far rows bend an unbounded kernel unless it may drop them all.
 _UNBOUNDED_MU_SHARE = 0.2
-# On more rows than this a fold's model is as good with two thirds of them, and far cheaper.
-_FEW_ROWS, _FOLDS_OF_MANY_ROWS = 3000, 3
+# The SVMs learn from about this many rows, and at least so many of a class. The forest sees them all.
+_SVM_ROWS, _ROWS_OF_A_CLASS = 4000, 100
+_SMALL_UNIT = 50  # rows; a larger group is sampled from
 
 
 @dataclass(frozen=True)
@@ -43,9 +44,15 @@ class Panel:
 
     data: Dataset
     sample: TrainingSet
-    model: Model  # the better of the SVMs, fitted to all rows
+    model: Model  # the better of the SVMs
     scores: Floats  # held out: SVMs by rows by classes, or by the one decision value; the better SVM first
+    held_out: bool  # if not, every SVM collapsed or the rows are too few, and the scores are the model's own
+    units: Indices  # rows that share one are held out together
     near: Neighbourhood
+
+    @property
+    def opinions(self) -> Floats:
+        return self.scores if self.held_out else self.scores[:0]
 
     @cached_property
     def weights(self) -> Floats:
@@ -58,12 +65,6 @@ class Panel:
         rows = np.flatnonzero(self.sample.origin >= 0)
         merged = self.sample.origin[rows]
         return rows[np.lexsort((merged, self.sample.row_hash[merged]))]
-
-    @cached_property
-    def units(self) -> Indices:
-        """Rows that share one are held out together."""
-        codes = splitters.units(self.sample)
-        return np.append(codes, codes.max() + 1)[self.sample.origin]
 
     @cached_property
     def independence(self) -> float:
@@ -79,20 +80,53 @@ class Panel:
 
 
 def convene(data: Dataset, settings: Settings, progress: Progress) -> Panel:
-    if settings.kind.target == "classes" and settings.nu is None:
+    """A user who gives nu asks for that very model, so it is fitted as `fit` would."""
+    as_asked = settings.nu is not None
+    if settings.kind.target == "classes" and not as_asked:
         # Otherwise a rare class leaves only tiny values of nu, with which a model learns the noise.
         settings = replace(settings, class_weight="balanced")
-    weights, sample, settings = start(data, settings, progress)
+    weights, everyone, settings = start(data, settings, progress if as_asked else SILENT)
+    units, sample = splitters.units(everyone), everyone
+    if not as_asked and len(everyone) > 1.5 * _SVM_ROWS:
+        taught = _some_rows(everyone, units)[everyone.origin] * (
+            1.0 if data.weights is None else data.weights
+        )
+        weights, sample, settings = start(replace(data, weights=taught), settings)
     svms = list(dict.fromkeys(_as_given(each, sample, settings) for each in _SVMS[settings.kind.target]))
     held = _held_out(sample, svms, settings, progress)
     ranked = sorted(held, key=lambda params: _error(sample, held[params])) or svms[:1]
-    model, _ = finish(data, weights, sample, ranked[0], settings, progress)
+    model, _ = finish(data, weights, sample, ranked[0], settings, progress, loose=not as_asked)
+
     never = np.full((len(sample), max(1, sample.classes)), np.nan)
     scores = np.array([held.get(params, never)[sample.origin] for params in ranked])
-    # A row without weight, or alone in its class, cannot be held out.
+    # The model itself judges the rows that it never saw, and any that is alone in its class.
     if (rows := np.flatnonzero((sample.origin < 0) | np.isnan(scores[0, :, 0]))).size:
+        scores = scores if sample is everyone else scores[:1]
         scores[:, rows] = model.read(model.margins, data.features[rows], settings.jobs)
-    return Panel(data, sample, model, scores, Neighbourhood(data, sample))
+    if sample is not everyone:
+        model = _dropping_alike(model, data, scores[0], (sample.origin < 0) & (everyone.origin >= 0))
+    units = np.append(units, units.max() + 1)[everyone.origin]
+    return Panel(data, everyone, model, scores, bool(held), units, Neighbourhood(data, everyone))
+
+
+def _some_rows(sample: TrainingSet, units: Indices) -> Mask:
+    """Equally many of each class, as far as it has them, and small units whole."""
+    turns = np.where(np.bincount(units)[units] <= _SMALL_UNIT, units, units.max() + 1 + np.arange(len(units)))
+    turns, chosen = np.random.default_rng(0).random(turns.max() + 1)[turns], np.zeros(len(sample), bool)
+    for run in sample.runs:
+        chosen[run[np.argsort(turns[run])[: max(_ROWS_OF_A_CLASS, _SVM_ROWS // len(sample.runs))]]] = True
+    return chosen
+
+
+def _dropping_alike(model: Model, data: Dataset, scores: Floats, unseen: Mask) -> Model:
+    """Of the rows that the fit never saw, the same share counts as dropped: those that it fits worst."""
+    (rows,), fits = unseen.nonzero(), scores[:, 0]
+    if data.classes:
+        fits = scores[np.arange(len(fits)), np.asarray(data.targets)]
+    elif data.targets is not None:
+        fits = -np.abs(data.targets - fits)
+    worst = rows[np.argsort(fits[rows])[: len(rows) * len(model.dropped) // (model.rows - len(rows))]]
+    return replace(model, dropped=np.union1d(model.dropped, worst))
 
 
 def _as_given(usual: Params, sample: TrainingSet, settings: Settings) -> Params:
@@ -117,9 +151,8 @@ def _held_out(
     sample: TrainingSet, svms: list[Params], settings: Settings, progress: Progress
 ) -> dict[Params, Floats]:
     """For the SVMs that do not collapse, the margins of the sample's rows; NaN if never held out."""
-    count = FOLDS if len(sample) <= _FEW_ROWS else _FOLDS_OF_MANY_ROWS
     # Folds by time would never hold out the earliest rows.
-    if not (folds := splitters.split(replace(sample, time=None), count)):
+    if not (folds := splitters.split(replace(sample, time=None), FOLDS)):
         return {}
     held = hold_out(
         sample, svms, settings, folds, progress, "Judging each row by the others", as_margins=True

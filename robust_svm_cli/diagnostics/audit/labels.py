@@ -6,7 +6,7 @@ any pair of flipping rates.
 
 import numpy as np
 
-from robust_svm_cli.arrays import Floats, Indices
+from robust_svm_cli.arrays import Floats, Indices, Mask
 from robust_svm_cli.diagnostics.audit.judges import Panel
 from robust_svm_cli.diagnostics.audit.posterior import Density, Gradient, NoiseModel, posterior
 from robust_svm_cli.diagnostics.audit.verdict import Verdict
@@ -26,16 +26,17 @@ _PREDICTED = 1.8
 def judge_labels(panel: Panel) -> Verdict:
     labels, classes = np.asarray(panel.data.targets), len(panel.data.classes)
     rows = np.arange(len(labels))
-    scores = _standardised(np.log(_votes(panel, labels, classes) + _STRAY_VOTES), panel.scores)
+    scores = _standardised(np.log(_votes(panel, labels, classes) + _STRAY_VOTES), panel.opinions)
     given = (labels == np.arange(classes)[:, None]).astype(np.float32)
-    model = _noise_model(scores, given, panel.weights)
+    # Fitted says would flatter the scores, so each judge is tested alone.
+    lift = (scores * given).mean(axis=2) / (scores.std(axis=2) * given.std(axis=1) + 1e-12)
+    luck = (np.sqrt(2 * np.log(classes)) + _PREDICTED) / np.sqrt(panel.independence * len(rows))
+    predicted = lift.max(axis=0) > luck
+
+    model = _noise_model(scores, given, panel.weights)._replace(predicted=predicted)
     wrong, interval, parameters = posterior(model, panel.weights, panel.order, panel.independence)
     chances = _chances(scores, parameters)
-
-    # The fitted says would flatter the scores, so each judge is tested alone.
-    lift = (scores * given).sum(axis=2) / (scores.std(axis=2) * given.std(axis=1) + 1e-12) / len(rows) ** 0.5
-    predicted = lift.max(axis=0) * panel.independence**0.5 > np.sqrt(2 * np.log(classes)) + _PREDICTED
-    wrong = np.where(predicted[labels], _among_copies(panel, wrong, chances[labels, rows]), 0.0)
+    wrong = _among_copies(panel, wrong, chances[labels, rows]) * _credence(wrong, labels, predicted)[labels]
     # A doubted row is offered the best other class.
     suggested = np.where(wrong > 0.1, chances - given, chances + given * ~predicted[:, None]).argmax(axis=0)
     return Verdict(
@@ -49,6 +50,16 @@ def judge_labels(panel: Panel) -> Verdict:
     )
 
 
+def _credence(wrong: Floats, labels: Indices, predicted: Mask) -> Floats:
+    """For each class, how far its rows' probabilities are believed.
+
+    A class that nothing predicts is either real or swamped by errors. It is doubted only as far as other
+    classes show errors enough to swamp it, and never so far that its rows would be removed.
+    """
+    strays = np.median(np.bincount(labels, wrong)[predicted]) if predicted.any() else 0.0
+    return np.where(predicted, 1.0, np.minimum(strays / np.bincount(labels), 0.5))
+
+
 def _votes(panel: Panel, labels: Indices, classes: int) -> Floats:
     mates, votes = panel.mates([labels]), np.empty((len(labels), classes))
     for span in spans(len(labels), 4096):
@@ -59,8 +70,10 @@ def _votes(panel: Panel, labels: Indices, classes: int) -> Floats:
 
 def _standardised(forest: Floats, svms: Floats) -> Floats:
     """Judges by classes by rows."""
-    limits = _LARGEST_SCORE * np.quantile(np.abs(svms), 0.75, axis=(1, 2), keepdims=True)
-    scores = np.ascontiguousarray(np.concatenate([forest[None], svms.clip(-limits, limits)]).swapaxes(1, 2))
+    limits = [_LARGEST_SCORE * np.quantile(np.abs(svm), 0.75) for svm in svms]
+    scores = np.array(
+        [forest.T, *(svm.T.clip(-most, most) for svm, most in zip(svms, limits, strict=True))], order="C"
+    )
     scores -= scores.mean(axis=1, keepdims=True)
     scores -= scores.mean(axis=2, keepdims=True)
     return scores / (scores.std(axis=(1, 2), keepdims=True) + 1e-12)

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.interpolate import PchipInterpolator
 from scipy.optimize import minimize
 
-from robust_svm_cli.arrays import Floats, Indices
+from robust_svm_cli.arrays import Floats, Indices, Mask
 
 _RATES = np.array([0, 0.0005, 0.002, 0.008, 0.02, 0.04, 0.065, 0.095, 0.13, 0.18, 0.24, 0.31, 0.4])
 # The prior chance that nothing is wrong. It is what keeps a rare class that overlaps the others unlisted.
@@ -44,6 +44,7 @@ class NoiseModel(NamedTuple):
     kinds: Floats  # by rows: the density of the label under each kind of error
     usual_rate: float  # the mean of the rate's exponential prior
     classes: int = 0  # a class drawn at random may be the right one, and a number never is
+    predicted: Mask | None = None  # the classes that the scores tell from the others
 
 
 class Posterior(NamedTuple):
@@ -61,9 +62,12 @@ def posterior(model: NoiseModel, weights: Floats, order: Indices, independence: 
     evidence, wrong, fits = np.empty(len(_RATES)), np.empty((len(_RATES), len(weights))), []
     fit = fitter.best(np.append(model.usual, np.zeros(len(model.kinds))), 0.0, 0.0)[1]
     belief = 0.0
-    if model.classes:  # a class that is hardly predicted would be made "separable" by calling all of it wrong
+    if model.predicted is not None and model.predicted.sum() > 1:
+        # A class that is only weakly predicted would be made "separable" by calling all of it wrong.
         recall = model.kinds @ everyone(fit[:size])[0] / model.kinds.sum(axis=1)
-        belief = float(np.interp(np.quantile(recall, 0.25, method="lower"), _WELL_PREDICTED, [0, 1]))
+        belief = float(
+            np.interp(np.quantile(recall[model.predicted], 0.25, method="lower"), _WELL_PREDICTED, [0, 1])
+        )
     for at, rate in enumerate(_RATES * (model.classes / (model.classes - 1) if model.classes else 1)):
         evidence[at], fit = fitter.best(fit, rate, belief)
         right, error = everyone(fit[:size])[0], rate * _softmax(fit[size:]) @ model.kinds
@@ -88,7 +92,8 @@ class _Fitter:
 
     def best(self, start: Floats, rate: float, belief: float) -> tuple[float, Floats]:
         """The highest log posterior at this rate and belief in separability, and where it is."""
-        bounds = [(least, None) for least in self._model.least] + [(None, None)] * len(self._kinds)
+        most = self._model.usual + 10 * self._model.spread  # so that no trial step overflows
+        bounds = [*zip(self._model.least, most, strict=True), *[(None, None)] * len(self._kinds)]
         result = minimize(self._cost, start, (rate, belief), "L-BFGS-B", True, bounds=bounds, tol=1e-6)
         return -result.fun, result.x
 

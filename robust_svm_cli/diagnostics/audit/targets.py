@@ -36,7 +36,7 @@ def judge_targets(panel: Panel) -> Verdict:
     targets, ranks = scaled_targets(given, center, spread).clip(-1e9, 1e9), _ranks(given)
     # Ranks ignore wild targets, while sizes show where a rare group with large ones begins.
     mates = np.ascontiguousarray(panel.mates([ranks, np.arcsinh(targets)]))
-    svms = ((panel.scores[:, :, 0] - center) / spread).clip(-1e9, 1e9)
+    svms = ((panel.opinions[:, :, 0] - center) / spread).clip(-1e9, 1e9)
     opinions, few = [*svms, _among(mates, targets, 0.35, 0.65)], len(panel.order) < _FEW_ROWS
     line = None
     if panel.model.settings.kernel == "linear":
