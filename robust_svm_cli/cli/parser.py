@@ -1,9 +1,10 @@
 """The Typer program: its commands, and how their options are parsed and listed."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from functools import partial, wraps
+from importlib import import_module
 from inspect import Parameter, Signature, signature
 from typing import Annotated, Any, get_args
 
@@ -11,23 +12,15 @@ import typer
 from typer.core import TyperCommand
 
 from robust_svm_cli import __version__
-from robust_svm_cli.cli.commands.breakdown import breakdown
-from robust_svm_cli.cli.commands.correct import correct
-from robust_svm_cli.cli.commands.explain import explain
-from robust_svm_cli.cli.commands.export import export
-from robust_svm_cli.cli.commands.fit import fit
-from robust_svm_cli.cli.commands.grid import grid
-from robust_svm_cli.cli.commands.inspect import inspect
-from robust_svm_cli.cli.commands.outliers import outliers
-from robust_svm_cli.cli.commands.predict import predict
-from robust_svm_cli.cli.commands.sweep import sweep
-from robust_svm_cli.cli.commands.tune import tune
 from robust_svm_cli.cli.options import GROUPS
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.settings import GAMMA_RULES, flag
 
 PROGRAM = "robust-svm"
-COMMANDS = (fit, predict, outliers, correct, explain, breakdown, sweep, tune, grid, inspect, export)
+# Each is the function of that name in cli/commands/NAME.py.
+COMMANDS = ["fit", "predict", "outliers", "correct", "explain", "breakdown", "sweep", "tune", "grid"]
+COMMANDS += ["inspect", "export"]
+_ALIASES = {"admissible-grid": "grid"}
 
 
 class _Command(TyperCommand):
@@ -69,16 +62,20 @@ def _overview(
     """
 
 
-def build_program(arguments: Collection[str]) -> Any:
-    """Only a command that is named in `arguments` gets its options, since each takes milliseconds."""
+def build_program(arguments: Sequence[str]) -> Any:
+    """Only the command that `arguments` begin with is loaded and given options, since each takes time."""
     app = typer.Typer(
         callback=_overview,
         add_completion=False,
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
-    for name, command in [*((each.__name__, each) for each in COMMANDS), ("admissible-grid", grid)]:
-        alias = None if name == command.__name__ else f"Another name for {command.__name__}."
+    names = [*COMMANDS, *_ALIASES]
+    chosen = [name for name in arguments[:1] if name in names]
+    for name in chosen or names:
+        home = _ALIASES.get(name, name)
+        command = getattr(import_module(f"robust_svm_cli.cli.commands.{home}"), home)
+        alias = None if name == home else f"Another name for {home}."
         register = app.command(name, cls=_Command, help=command.__doc__, short_help=alias)
         register(with_flags(command) if name in arguments else lambda: None)
     program: Any = typer.main.get_command(app)

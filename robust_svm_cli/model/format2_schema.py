@@ -1,5 +1,7 @@
 """The Schema in model format 2, and format 1's as today's. Saved files depend on every key and type here."""
 
+from functools import cache
+from importlib import import_module
 from typing import Any, Literal
 
 import msgspec
@@ -7,7 +9,7 @@ import numpy as np
 from msgspec.structs import asdict as fields_of
 
 from robust_svm_cli.columns import schema
-from robust_svm_cli.columns.encoders import base, category, date, missing, number, vector, words
+from robust_svm_cli.columns.encoders import base, missing, number
 from robust_svm_cli.model import format1
 from robust_svm_cli.model.format1 import Record
 
@@ -66,24 +68,24 @@ class Schema(Record):
     gaps: Gaps | None
 
 
-_ENCODERS: dict[type[Column], type[base.Encoder]] = {
-    Number: number.Number,
-    Category: category.Category,
-    Date: date.Date,
-    Words: words.Words,
-    Vector: vector.Vector,
-}
+_RECORDS = {record.__name__: record for record in (Number, Category, Date, Words, Vector)}
+
+
+@cache
+def _encoder(kind: str) -> type[base.Encoder]:
+    """Each has its record's name and a module of its own, which a model without such a column never loads."""
+    return getattr(import_module(f"robust_svm_cli.columns.encoders.{kind.lower()}"), kind)
 
 
 def to_payload(live: schema.Schema) -> dict[str, Any]:
-    kinds = {encoder: record for record, encoder in _ENCODERS.items()}
-    columns = [_payload(kinds[type(c)], c) | {"kind": kinds[type(c)].__name__.lower()} for c in live.columns]
+    kinds = [(type(column).__name__, column) for column in live.columns]
+    columns = [_payload(_RECORDS[kind], column) | {"kind": kind.lower()} for kind, column in kinds]
     return _payload(Schema, live) | {"columns": columns, "gaps": live.gaps and _payload(Gaps, live.gaps)}
 
 
 def from_payload(payload: dict[str, Any]) -> schema.Schema:
     record = msgspec.convert(payload, Schema)
-    columns = tuple(_ENCODERS[type(column)](**fields_of(column)) for column in record.columns)
+    columns = tuple(_encoder(type(column).__name__)(**fields_of(column)) for column in record.columns)
     gaps = None if record.gaps is None else missing.Gaps(**fields_of(record.gaps))
     parts: dict[str, Any] = {"columns": columns, "gaps": gaps}
     return schema.Schema(**fields_of(record) | parts)
@@ -91,6 +93,8 @@ def from_payload(payload: dict[str, Any]) -> schema.Schema:
 
 def from_format1(record: format1.Schema) -> dict[str, Any]:
     """Format 1 filled missing cells, and took every other number as it stood."""
+    from robust_svm_cli.columns.encoders import category
+
     columns: list[base.Encoder] = []
     fills, feature = {}, 0
     for column in record.columns:

@@ -59,12 +59,14 @@ def _binary_format(source: Source) -> str | None:
 
 
 def _text_format(source: Source, options: ReadOptions) -> str:
-    from robust_svm_cli.io.formats.libsvm import looks_like_libsvm
-
     start, suffix = source.start(), os.path.splitext(source.name)[1].lower()
     if _ARFF.match(start) or (suffix == ".arff" and start.lstrip().startswith(b"%")):
         return "arff"
     if _JSON.match(start):
         return "jsonl"
-    is_libsvm = suffix in (".libsvm", ".svm", ".svmlight") or looks_like_libsvm(start)
+    is_libsvm = suffix in (".libsvm", ".svm", ".svmlight")
+    if not is_libsvm and b":" in start:
+        from robust_svm_cli.io.formats.libsvm import looks_like_libsvm
+
+        is_libsvm = looks_like_libsvm(start)
     return "libsvm" if is_libsvm and not options.delimiter else "csv"
