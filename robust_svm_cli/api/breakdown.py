@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from robust_svm_cli.api.fit import fit
-from robust_svm_cli.api.inputs import ask
-from robust_svm_cli.api.result import Result
+from robust_svm_cli.api.shared.inputs import ask
+from robust_svm_cli.api.shared.result import Result
 from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.diagnostics.breakdown.curves import Damage, measure_damage
 from robust_svm_cli.diagnostics.breakdown.empirical import Survival, run_attacks

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from robust_svm_cli.api.messages import in_python_terms
-from robust_svm_cli.api.result import Result
+from robust_svm_cli.api.shared.messages import in_python_terms
+from robust_svm_cli.api.shared.result import Result
 from robust_svm_cli.arrays import Floats
 from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.diagnostics.explain.importance import Importance, ranked, stored_importance

@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from robust_svm_cli.api.messages import in_python_terms
+from robust_svm_cli.api.shared.messages import in_python_terms
 from robust_svm_cli.io.output import FilePath, atomic_output, check_kind
 from robust_svm_cli.io.output_kinds import ONNX
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
-from robust_svm_cli.api.inputs import ask
-from robust_svm_cli.api.result import Result
+from robust_svm_cli.api.shared.inputs import ask
+from robust_svm_cli.api.shared.result import Result
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.progress import Progress
 from robust_svm_cli.report.content import Report

@@ -5,8 +5,8 @@ from numbers import Integral, Real
 from typing import Any
 
 from robust_svm_cli.api.fit import warn_about
-from robust_svm_cli.api.inputs import ask
-from robust_svm_cli.api.result import Result
+from robust_svm_cli.api.shared.inputs import ask
+from robust_svm_cli.api.shared.result import Result
 from robust_svm_cli.arrays import Floats, Indices, Mask
 from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.diagnostics.audit.ranking import Cut, Suspects, rank_suspects

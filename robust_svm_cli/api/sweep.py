@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from robust_svm_cli.api.fit import fit
-from robust_svm_cli.api.inputs import ask
-from robust_svm_cli.api.result import Result
-from robust_svm_cli.api.validation import read_validation, validation_data
+from robust_svm_cli.api.shared.inputs import ask
+from robust_svm_cli.api.shared.result import Result
+from robust_svm_cli.api.shared.validation import read_validation, validation_data
 from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.diagnostics.breakdown.refits import METRICS, Recipe, held_out_folds
 from robust_svm_cli.diagnostics.breakdown.spoiling import Rows

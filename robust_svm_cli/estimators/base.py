@@ -11,10 +11,10 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
 from robust_svm_cli.api.fit import fit
-from robust_svm_cli.api.inputs import posed
-from robust_svm_cli.api.messages import in_python_terms, python_terms
 from robust_svm_cli.api.predict import read_out
-from robust_svm_cli.api.validation import validation_data
+from robust_svm_cli.api.shared.inputs import posed
+from robust_svm_cli.api.shared.messages import in_python_terms, python_terms
+from robust_svm_cli.api.shared.validation import validation_data
 from robust_svm_cli.arrays import Floats
 from robust_svm_cli.columns.memory import prediction_data
 from robust_svm_cli.io.output import check_kind

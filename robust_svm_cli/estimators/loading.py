@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from robust_svm_cli.api.messages import PARAMETER_NAMES
+from robust_svm_cli.api.shared.messages import PARAMETER_NAMES
 from robust_svm_cli.estimators.classifiers import RampSVC, RobustSVC
 from robust_svm_cli.estimators.one_class import RobustOneClassSVM
 from robust_svm_cli.estimators.regression import RobustSVR

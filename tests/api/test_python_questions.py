@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from robust_svm_cli import admissible_grid
-from robust_svm_cli.api.messages import python_terms
+from robust_svm_cli.api.shared.messages import python_terms
 
 WINE = Path(__file__).parents[2] / "sample_data" / "wine.csv"
 

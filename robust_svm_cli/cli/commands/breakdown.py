@@ -1,4 +1,4 @@
-from robust_svm_cli.api.inputs import read
+from robust_svm_cli.api.shared.inputs import read
 from robust_svm_cli.cli import terminal
 from robust_svm_cli.cli.options import AnalysisSettings, DataFile, Output, Plot, Scheduler
 from robust_svm_cli.cli.paths import check_files

@@ -1,4 +1,4 @@
-from robust_svm_cli.api.inputs import read
+from robust_svm_cli.api.shared.inputs import read
 from robust_svm_cli.cli import terminal
 from robust_svm_cli.cli.options import DataFile, ModelOutput, Output, Plot, Scheduler, ValidationFile
 from robust_svm_cli.cli.paths import check_files, model_path
@@ -26,7 +26,7 @@ def fit(
     path = model_path(path, data)
     check_files([data, validation], {path: MODEL}, plot=plot)
     from robust_svm_cli.api import fit as api
-    from robust_svm_cli.api.validation import read_validation
+    from robust_svm_cli.api.shared.validation import read_validation
     from robust_svm_cli.model.file import save
     from robust_svm_cli.report.model import model_facts, model_json
 

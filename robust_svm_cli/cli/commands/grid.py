@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from robust_svm_cli.api.inputs import read
+from robust_svm_cli.api.shared.inputs import read
 from robust_svm_cli.cli import terminal
 from robust_svm_cli.cli.options import DATA_HELP, MuList, NuList, Output, Plot, RegionSettings, option
 from robust_svm_cli.cli.paths import check_files

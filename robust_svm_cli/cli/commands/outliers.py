@@ -40,7 +40,7 @@ def outliers(
     if path is not None and path == clean:
         raise InputError(f"The list would overwrite the cleaned copy, {clean}. Give -o another name.")
     check_files([data], {path: SUSPECTS, clean: COPY}, plot=plot)
-    from robust_svm_cli.api.inputs import read
+    from robust_svm_cli.api.shared.inputs import read
     from robust_svm_cli.io.copying import check_copy
     from robust_svm_cli.io.output import atomic_output
     from robust_svm_cli.io.text import write_csv

@@ -1,6 +1,6 @@
 from typing import Annotated
 
-from robust_svm_cli.api.inputs import read
+from robust_svm_cli.api.shared.inputs import read
 from robust_svm_cli.cli import terminal
 from robust_svm_cli.cli.options import (
     AnalysisSettings,

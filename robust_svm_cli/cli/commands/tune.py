@@ -1,6 +1,6 @@
 from typing import Annotated
 
-from robust_svm_cli.api.inputs import read
+from robust_svm_cli.api.shared.inputs import read
 from robust_svm_cli.cli import options, terminal
 from robust_svm_cli.cli.options import DataFile, ModelOutput, Output, Plot, Scheduler, ValidationFile, option
 from robust_svm_cli.cli.paths import check_files, model_path
@@ -33,7 +33,7 @@ def tune(
     path = model_path(path, data)
     check_files([data, validation], {path: MODEL}, plot=plot)
     from robust_svm_cli.api import tune as api
-    from robust_svm_cli.api.validation import read_validation
+    from robust_svm_cli.api.shared.validation import read_validation
     from robust_svm_cli.model.file import save
     from robust_svm_cli.report.model import model_facts, model_json
     from robust_svm_cli.report.selection import candidate_records, candidates_report

@@ -7,6 +7,7 @@ import traceback
 import warnings
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from robust_svm_cli.errors import RobustSVMError
 from robust_svm_cli.progress import Progress
@@ -34,7 +35,7 @@ _WITH_A_WORD = r"(?:task|loss|kernel|solver|format|metric|class-weight) (?!must|
 # Left to be compiled on first use, which the command line never reaches.
 _FLAG = rf"(?<![\w'-])--(no-)?({_WITH_A_WORD}[a-z][\w-]*|[A-Za-z][a-z0-9-]*)( (?=[0-9]))?"
 _CLAUSE_START = r"(?=; |, or |\.(?: [A-Z]|$)|\n)"
-_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_PACKAGE = f"{Path(__file__).parents[2]}{os.sep}"
 _UNKNOWN = "\0"
 
 

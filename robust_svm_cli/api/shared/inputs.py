@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from robust_svm_cli.api.messages import COLUMN_PARAMETERS, PARAMETER_NAMES, in_python_terms
+from robust_svm_cli.api.shared.messages import COLUMN_PARAMETERS, PARAMETER_NAMES, in_python_terms
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.io.options import ReadOptions
 from robust_svm_cli.progress import Progress

@@ -1,0 +1,1 @@
+"""What all the questions share: the ways in, messages in Python's terms, and the base of results."""
