@@ -70,7 +70,7 @@ class Rung:
         counts = np.cumsum([np.count_nonzero(fold.held) for fold in pool.folds])
         self.folds = pool.folds[: 1 + int(counts.searchsorted(held_out))]
         self.rows: Indices = np.concatenate([fold.held.nonzero()[0] for fold in self.folds])
-        held = np.concatenate([fold.held[fold.held > 0] for fold in self.folds])
+        self.held = held = np.concatenate([fold.held[fold.held > 0] for fold in self.folds])
         self.judge: Judge = (ClassJudge if sample.classes else ValueJudge)(sample, self.rows, held, goal)
         self.entered: set[Node] = set()
         # Of the candidates that did not collapse:
@@ -106,6 +106,12 @@ class Rung:
 
     def walk(self) -> None:
         """Follow the winner from neighbour to neighbour, past the first field's edge if need be."""
+        for _ in range(_MOST_STEPS if self.order else 0):
+            if (hopeful := self.judge.hopeful) is None:
+                break
+            self.enter([self.grid.moved(self.nodes[hopeful], C=1, mu=step) for step in (0, 9)])
+            if self.judge.hopeful == hopeful:
+                break
         for _ in range(_MOST_STEPS if self.order else 0):
             before = self.order[0]
             self.enter(self.grid.neighbours(self.leaders[0]))

@@ -40,6 +40,8 @@ class Marks(NamedTuple):
 
 
 class ClassJudge:
+    hopeful = None
+
     def __init__(self, sample: TrainingSet, rows: Indices, weights: Floats, goal: Goal) -> None:
         self.classes, self.labels = sample.classes, sample.targets[rows]
         self.population = weights / sample.class_factors[self.labels]
@@ -89,6 +91,7 @@ class ValueJudge:
     Targets that even the reference cannot explain are set aside, and squared error on the rest decides.
     """
 
+    hopeful: int | None = None
     metric, baseline = "R^2 without wild targets", 0.0
 
     def __init__(self, sample: TrainingSet, rows: Indices, weights: Floats, _goal: Goal) -> None:
@@ -101,10 +104,15 @@ class ValueJudge:
         predicted = (np.array(decisions)[:, :, 0] - self.sample.target_center) / self.sample.target_spread
         # A far row's prediction can be wrong without bound, so there an error counts for at most one spread.
         most = np.where(self.remote, 1.0, np.inf)
-        reference = predicted[np.argmin(np.minimum(np.abs(predicted - self.targets), most) @ self.weights)]
-        weights = self.weights * (self.remote | values.explicable(reference, self.targets))
-        near = weights * np.where(self.remote, 1e-30, 1.0)
-        self.lines = slopes, offsets = values.fit_lines(predicted, self.targets, near)
+        absolute = np.minimum(np.abs(predicted - self.targets), most) @ self.weights
+        explicable = self.remote | values.explicable(
+            predicted[reference := int(absolute.argmin())], self.targets
+        )
+        # What it cannot explain yet may be a group that a more flexible neighbour would.
+        self.hopeful = None if explicable.all() else reference
+        weights = self.weights * explicable
+        self.trusted = near = weights * np.where(self.remote, 1e-30, 1.0)
+        slopes, offsets = values.fit_lines(predicted, self.targets, near)
         errors = np.minimum(np.abs(slopes[:, None] * predicted + offsets[:, None] - self.targets), most)
         guessing = np.minimum(np.abs(self.targets - np.average(self.targets, weights=near)), most)
         left = (errors**2 @ weights + 1e-9) / (guessing**2 @ weights + 1e-9)

@@ -8,16 +8,12 @@ import numpy as np
 from robust_svm_cli.arrays import Floats, is_sparse
 from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.errors import NoUsableFitError
-from robust_svm_cli.model import voting
 from robust_svm_cli.model.model import Model
 from robust_svm_cli.parallel import using_cores
 from robust_svm_cli.progress import SILENT, Progress
-from robust_svm_cli.search.calibration import classes, normality, values
-from robust_svm_cli.search.cross_validation import hold_out
+from robust_svm_cli.search.calibration.publish import PUBLISH
 from robust_svm_cli.search.grid import Candidate, Search
 from robust_svm_cli.search.halving import Selection, select
-from robust_svm_cli.search.scoring import ValueJudge
-from robust_svm_cli.search.subsample import pool_of
 from robust_svm_cli.settings import GAMMA_RULES, Settings
 from robust_svm_cli.training.assemble import package
 from robust_svm_cli.training.fallback import CollapseError
@@ -61,8 +57,8 @@ def train(
             sample = replace(sample, guess=rung.consensus())
         model, fitted = finish(data, weights, sample, selection.best, settings, progress)
         model = replace(model, balanced=selection.best.balanced, validation=selection.validation)
-        training = Training(model, replace(sample, guess=None), plain, fitted.params, selection)
-        return replace(training, model=_PUBLISH[settings.kind.target](training, fitted, search, progress))
+        model = PUBLISH[settings.kind.target](model, sample, fitted, selection, search, progress)
+        return Training(model, replace(sample, guess=None), plain, fitted.params, selection)
 
 
 def start(
@@ -103,61 +99,6 @@ def _as_chosen(
         given, sample = sample.class_factors, sample.balanced()
         weights = weights * (sample.class_factors / given)[np.asarray(data.targets, np.intp)]
     return weights, sample if selection.pieces is None else sample.cut_into(selection.pieces)
-
-
-def _with_probabilities(training: Training, _: Fitted, search: Search, progress: Progress) -> Model:
-    model, sample, rung = training.model, training.sample, training.selection.rung
-    settings, count = model.settings, sample.classes
-    if rung and rung.sample.classes == count and training.candidate == training.selection.best:
-        margins = voting.margins(rung.decisions[rung.order[0]], count)
-        labels = rung.sample.targets[rung.rows]
-        weights = (
-            np.concatenate([fold.held[fold.held > 0] for fold in rung.folds])
-            / rung.sample.class_factors[labels]
-        )
-        model = classes.calibrated(model, margins, labels, weights, sample.class_factors)
-    elif settings.proba or settings.threshold or model.balanced or (rung and rung.sample.classes == count):
-        model = _calibrated_anew(training, search, progress)
-    if model.sharpness is None:
-        return model
-    if settings.threshold:
-        return model.with_threshold(settings.threshold)
-    if settings.class_weight and settings.scale:  # the class with the least expected cost
-        totals = np.bincount(sample.targets, sample.population)
-        costs = 1 / totals if settings.class_weight == "balanced" else np.array(settings.class_weight)
-        return model.tilted(np.log(costs / costs.max()) / (2 * model.sharpness))
-    return model
-
-
-def _calibrated_anew(training: Training, search: Search, progress: Progress) -> Model:
-    model, sample = training.model, training.sample
-    pool = pool_of(sample, search.folds, search.validation, len(sample), sample.classes)
-    if folds := pool.folds[: 1 + classes.ENOUGH_ROWS * len(pool.folds) // len(sample)]:
-        label = "Calibrating probabilities"
-        held = hold_out(
-            pool.sample, [training.candidate], model.settings, folds, progress, label, as_margins=True
-        )
-        if (margins := held.decisions[0]) is not None:
-            labels, factors = pool.sample.targets[held.rows], sample.class_factors
-            return classes.calibrated(model, margins, labels, held.weights / factors[labels], factors)
-    return classes.uncalibrated(model)
-
-
-def _unbiased(training: Training, _: Fitted, __: Search, ___: Progress) -> Model:
-    model, sample, rung = training.model, training.sample, training.selection.rung
-    if rung is None or not model.settings.scale or not isinstance(rung.judge, ValueJudge):
-        return model
-    slope, offset = (float(each[rung.order[0]]) for each in rung.judge.lines)
-    return values.unbiased(model, slope, offset * sample.target_spread + (1 - slope) * sample.target_center)
-
-
-def _fenced(training: Training, fitted: Fitted, _: Search, __: Progress) -> Model:
-    settings = training.model.settings
-    by_nu = settings.nu is not None and settings.contamination is None
-    return training.model if by_nu else normality.with_fence(training.model, training.sample, fitted)
-
-
-_PUBLISH = {"classes": _with_probabilities, "number": _unbiased, "none": _fenced}
 
 
 def _gamma_by_rule(data: Dataset, sample: TrainingSet, settings: Settings) -> float:

@@ -12,6 +12,7 @@ import numpy as np
 from robust_svm_cli.arrays import Floats, Indices
 from robust_svm_cli.model import voting
 from robust_svm_cli.model.model import Model
+from robust_svm_cli.training.prepare import TrainingSet
 
 _NOISE = np.array([0.0, 0.01, 0.03, 0.06, 0.1, 0.2, 0.3, 0.4])
 # Noise must earn its place, in nats for each unit of it: left free, it would also explain honest overlap, and
@@ -35,6 +36,22 @@ class Logistic(NamedTuple):
     offsets: Floats  # by classes
     logits: Floats  # by classes by rows
     likelihoods: Floats  # of each row's label
+
+
+class Scores(NamedTuple):
+    """Of held-out rows."""
+
+    margins: Floats
+    labels: Indices
+    weights: Floats  # the population's
+    factors: Floats  # by which training multiplied each class's weights
+
+    @classmethod
+    def of(cls, sample: TrainingSet, rows: Indices, held: Floats, margins: Floats) -> "Scores":
+        some = slice(None, None, 1 + len(rows) // (2 * ENOUGH_ROWS))
+        labels = sample.targets[rows[some]]
+        weights = held[some] / sample.class_factors[labels]
+        return cls(margins[some], labels, weights / weights.mean(), sample.class_factors)
 
 
 class _Choice(NamedTuple):
@@ -87,13 +104,9 @@ def fit_logistic(
         theta[:, 0] = np.maximum(theta[:, 0], 0)
 
 
-def calibrated(model: Model, margins: Floats, labels: Indices, weights: Floats, factors: Floats) -> Model:
-    """`weights` are the population's, and `factors` what training multiplied each class's by.
-
-    Without scaling the model must stay LIBSVM's, so there the boundary is not moved.
-    """
-    some = slice(None, None, 1 + len(labels) // (2 * ENOUGH_ROWS))
-    margins, labels, weights = margins[some], labels[some], weights[some] / weights[some].mean()
+def calibrated(model: Model, scores: Scores) -> Model:
+    """Without scaling the model must stay LIBSVM's, so there the boundary is not moved."""
+    margins, labels, weights, factors = scores
     settings, classes = model.settings, len(model.classes)
     if not settings.scale and not settings.class_weight:
         # Two classes get a slope for each side, which makes up for the missing offset when one is rare.
@@ -105,17 +118,22 @@ def calibrated(model: Model, margins: Floats, labels: Indices, weights: Floats, 
     held, free = (_likeliest(margins, labels, weights, -np.log(factors), each) for each in (False, True))
     # Without class weights, the SVM's own boundary stands unless held-out rows speak against it (Akaike).
     _, slope, offsets, noise = free if np.ptp(factors) or free.merit > held.merit + classes - 1 else held
+    return _with_offsets(replace(model, doubt=min(noise, _MOST_DOUBT)), slope, offsets)
+
+
+def by_prior(model: Model, factors: Floats, some: Scores | None) -> Model:
+    """Where not every class can be validated, the offsets only undo the class weights.
+
+    The slope is that of `some` classes, or the usual one.
+    """
+    slope = _USUAL_SLOPE if some is None else _likeliest(*some[:3], -np.log(some.factors), True).slope
+    return _with_offsets(model, slope, -np.log(factors))
+
+
+def _with_offsets(model: Model, slope: float, offsets: Floats) -> Model:
     # Between the two leading classes the margins are opposite, so their logits part at twice the slope.
-    gains, model = (
-        offsets / (2 * slope),
-        replace(model, sharpness=np.full(classes, slope), doubt=min(noise, _MOST_DOUBT)),
-    )
-    return model.shifted(gains) if settings.scale else replace(model, tilt=-gains)
-
-
-def uncalibrated(model: Model) -> Model:
-    """For data of which no row can be held out."""
-    return replace(model, sharpness=np.full(len(model.classes), _USUAL_SLOPE))
+    gains, model = offsets / (2 * slope), replace(model, sharpness=np.full(len(offsets), slope))
+    return model.shifted(gains) if model.settings.scale else replace(model, tilt=-gains)
 
 
 def _likeliest(margins: Floats, labels: Indices, weights: Floats, usual: Floats, free: bool) -> _Choice:
