@@ -21,7 +21,7 @@ _MOST_WEIGHTS, _FEWEST_ROWS = 700, 40
 # Each step sees this many rows, at a cost that is cubic in them.
 _BATCH_ROWS, _STEPS, _STEP_SIZE = 320, 20, 0.35
 # Of the prior on the logarithm of a squared weight: what a column's pieces share, and each one's own part.
-_PRECISION = 1.0
+_PRECISION = 4.0
 # In spreads. Clipped here, wild targets are mere noise and a rare group still shows.
 _LARGEST_TARGET = 3.0
 
@@ -68,8 +68,10 @@ class Relevance:
         count, rng = len(self.columns), np.random.default_rng(0)
         usable = (order := _mixed(self.sample))[weights[order] > 0]
         targets = self._targets(usable)
-        # Rows that weigh more are drawn more often, so a rare class that is weighted up gets its say.
-        chances, size = weights[usable] / weights[usable].sum(), min(_BATCH_ROWS, len(usable))
+        chances, size = weights[usable], min(_BATCH_ROWS, len(usable))
+        if self.sample.classes:  # a batch must hold enough of a rare class to show what marks it out
+            labels = self.sample.targets[usable]
+            chances = chances / np.bincount(labels, chances)[labels]
         theta = (
             np.append(np.zeros(count), np.log([self.sample.gamma / 2, 1, 0.4])) if start is None else start
         )
@@ -87,7 +89,8 @@ class Relevance:
                 break
             inverse = lapack.spotri(factor, overwrite_c=True)[0]
             inverse += np.triu(inverse, 1).T
-            alpha = inverse @ (targets[batch] - targets[batch].mean(axis=0))
+            own = targets[batch] - targets[batch].mean(axis=0)
+            alpha = inverse @ (own / (own.std(axis=0).mean() or 1.0))
             slope = (alpha @ alpha.T - targets.shape[1] * inverse) / 2  # of the likelihood, by the kernel
             by_noise = noise * slope.trace()
             slope *= kernel
@@ -113,7 +116,7 @@ class Relevance:
         """The prior's gradient. Weights of one column are drawn to each other more than to 1."""
         sizes = np.bincount(self.columns)
         shared = np.bincount(self.columns, logs) / (sizes + 1)
-        return 2 * _PRECISION * (logs - shared[self.columns])
+        return _PRECISION * (logs - shared[self.columns])
 
     def _targets(self, rows: Indices) -> Floats:
         sample = self.sample
@@ -121,7 +124,7 @@ class Relevance:
             targets = np.eye(sample.classes)[sample.targets[rows], int(sample.classes == 2) :]
         else:
             targets = np.clip(sample.targets[rows, None], -_LARGEST_TARGET, _LARGEST_TARGET)
-        return (targets / (targets.std(axis=0).mean() or 1.0)).astype(np.float32)
+        return targets.astype(np.float32)
 
     def _rows(self, chosen: Indices, weights: Floats) -> tuple[Floats, Indices]:
         """The weighted pieces of some rows, without the pieces that are 0 in all of them."""

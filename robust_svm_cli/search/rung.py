@@ -19,7 +19,7 @@ from robust_svm_cli.settings import Settings
 from robust_svm_cli.training.params import Params
 
 # A candidate's merit is mixed with that of its neighbours on the grid, each by this weight, against luck.
-_NEIGHBOURS = 0.15
+_NEIGHBOURS = 0.3
 _MOST_STEPS = 10
 
 
