@@ -205,11 +205,11 @@ def test_an_island_of_one_label_within_another_is_kept():
     assert removed(find_outliers(X, flipped(y, 10))) == list(range(10))
 
 
-def test_a_heavy_tail_is_not_removed():
+def test_a_heavy_tail_is_not_doubted():
     X, y = blobs(1000, gap=8)
     X[:, 2] = np.exp(2 * np.sort(X[:, 2]).clip(max=2.6))
     found = find_outliers(X, y)
-    assert found.doubted and not removed(found)
+    assert found.doubted == 0 and found.suspicion.max() > 0.1
 
 
 def test_no_cut_removes_a_class():

@@ -30,7 +30,9 @@ _SMALLEST_RADIUS = 1.25
 _FAR = 1.9
 # So it is with a cell beyond its column's fence. The fence lies this many steps past the 90% quantile of the
 # deviations, where a step is the ratio of that quantile to their median: 15 deviations if they are Gaussian.
-_FENCE_STEPS, _SMALLEST_STEP, _FEWEST_DEVIATIONS = 2.5, 2.4, 15
+_FENCE_STEPS, _SMALLEST_STEP, _FEWEST_FOR_A_FENCE = 2.5, 2.4, 15
+# A column that varies in fewer rows, such as a rare word's, has no known scale, and is clipped at this value.
+_FEWEST_DEVIATIONS, _UNMEASURED = 6, 4.0
 # How fast the odds grow beyond those two limits, as powers.
 _FAR_STEEPNESS, _WILD_STEEPNESS = 14.0, 4.0
 # Of sparse data, the forest and the fences see this many of the fullest columns.
@@ -42,6 +44,8 @@ _RARE_SENTINEL = 0.1
 # One column makes a row far if no other cell reaches this share of it. A value this many times the next one
 # lies beyond a gap.
 _ALONE, _GAP = 0.2, 2.5
+# Where the fence's step is this large, the tail is heavy, and a row in it is at most this doubtful.
+_HEAVY_STEP, _IN_A_HEAVY_TAIL = 3.3, 0.15
 _CROWDED = 0.2  # of the usual distance to the nearest rows
 _MOST_PAIRS = 500_000_000  # that a search for nearest rows compares
 
@@ -64,9 +68,12 @@ class Neighbourhood:
         self._chosen = self._firsts[robust_scale.representatives(weights, False, self.features.shape[1])]
         center = robust_scale.medians(self.features[self._chosen])
         spread = robust_scale.spreads(self.features, self._chosen, self._firsts, center)
+        largest = np.where(
+            _count_deviations(self.features, center) < _FEWEST_DEVIATIONS, _UNMEASURED, _LARGEST
+        )
         numbers = ~data.schema.unscaled & (spread > 0)
         self._numbers = np.flatnonzero(numbers) if numbers.any() and data.schema.unscaled.any() else None
-        self.rows = Scaling(center, robust_scale.factors(spread), _LARGEST).apply(self.features)
+        self.rows = Scaling(center, robust_scale.factors(spread), largest).apply(self.features)
 
     @cached_property
     def dense(self) -> Floats:
@@ -91,7 +98,12 @@ class Neighbourhood:
         """For each row, the probability that its features are wrong. It is a rule of thumb."""
         isolation = np.maximum(self.distances - np.median(self.distances), 0) / self._radius
         odds = np.maximum((isolation / _FAR) ** _FAR_STEEPNESS, self._wildness() ** _WILD_STEEPNESS)
-        return odds / (1 + odds)
+        far = odds / (1 + odds)
+        (rows,) = (far > _IN_A_HEAVY_TAIL).nonzero()
+        middle, high, _ = self._deviations
+        heavy = (high > _HEAVY_STEP * middle)[np.abs(self.dense[rows]).argmax(axis=1)]
+        far[rows[heavy & self._continue_a_tail(rows)]] *= _IN_A_HEAVY_TAIL
+        return far
 
     @cached_property
     def distances(self) -> Floats:
@@ -163,16 +175,22 @@ class Neighbourhood:
         cells = self.rows[rows] if self._numbers is None else self.rows[rows][:, self._numbers]
         return _KNEE * np.arcsinh(cells / _KNEE) + _SLOPE * cells
 
-    def _wildness(self) -> Floats:
-        """Each row's wildest cell, as a multiple of its column's fence."""
+    @cached_property
+    def _deviations(self) -> tuple[Floats, Floats, Indices]:
+        """Of each column's cells that differ from its centre: the median and 90% distance, and the count."""
         deviations = np.sort(np.abs(self.dense[self._chosen]), axis=0)
         varying, each = np.count_nonzero(deviations, axis=0), np.arange(deviations.shape[1])
         middle, high = (deviations[-1 - (part * varying).astype(int), each] + 1e-9 for part in (0.5, 0.1))
+        return middle, high, varying
+
+    def _wildness(self) -> Floats:
+        """Each row's wildest cell, as a multiple of its column's fence."""
+        middle, high, varying = self._deviations
         fence = high * np.maximum(high / middle, _SMALLEST_STEP) ** _FENCE_STEPS
         for run in self._sample.runs:  # what a quarter of some class does is not wild
             usual = np.sort(np.abs(self.dense[self._firsts[run[:100]]]), axis=0)
             fence = np.maximum(fence, 3 * usual[3 * (len(usual) - 1) // 4])
-        return (np.abs(self.dense) / np.where(varying >= _FEWEST_DEVIATIONS, fence, np.inf)).max(axis=1)
+        return (np.abs(self.dense) / np.where(varying >= _FEWEST_FOR_A_FENCE, fence, np.inf)).max(axis=1)
 
     @cached_property
     def _radius(self) -> float:
@@ -192,6 +210,13 @@ class Neighbourhood:
             distances = np.sqrt(squared_norms(Scaling(center, np.ones_like(center), np.inf).apply(rows)))
             bulk.append(some[distances <= _BULK * np.median(distances)])
         return np.concatenate(bulk)
+
+
+def _count_deviations(features: Matrix, center: Floats) -> Indices:
+    """In each column, the cells that differ from the centre; of sparse data, those that are stored."""
+    if is_sparse(features):
+        return np.bincount(features.indices, minlength=len(center))
+    return np.count_nonzero(features != center, axis=0)
 
 
 def _with_rare_sentinels(data: Dataset) -> Matrix:

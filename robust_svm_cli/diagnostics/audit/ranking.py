@@ -27,7 +27,7 @@ from robust_svm_cli.settings import Settings
 # A list has its best F1 when cut at half of that F1, which on real tables is about a half.
 LISTED = 0.25
 _EVEN = 0.5  # as likely wrong as right
-_FAINT = 0.01  # below this, distance is not given as the reason
+_FAINT = 0.05  # evidence below this is not given as a reason
 _FEWEST_OF_A_CLASS = 2  # that cleaning leaves
 _JUDGES = {"classes": judge_labels, "number": judge_targets, "none": judge_normality}
 
@@ -99,6 +99,7 @@ def rank_suspects(data: Dataset, settings: Settings, progress: Progress, cut: Cu
     reasons = {
         row: words.of_row(row, near, is_far[row], protected[row])
         for row, near in zip(listed.tolist(), nearest, strict=True)
+        if suspicion[row] >= _FAINT
     }
     due = alone > _EVEN if cut == Cut() else doubted
     removed = _sparing_classes(data, due & ~protected)

@@ -1,5 +1,6 @@
 """The evidence against a row, in the user's own columns, labels and row numbers."""
 
+import re
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -18,6 +19,7 @@ GROUPED = "but similar rows bear it out"
 _SHOWN = 3  # cells, or rows
 # A cell is named if it is at least this share as far out as the row's wildest.
 _COMPARABLE = 0.4
+_LONG_FRACTION = re.compile(r"\d+\.\d{5,}")
 _LONGEST = 40  # characters of the user's text
 
 
@@ -94,6 +96,7 @@ class Reasons:
                 known = texts[np.argsort(to_dense(near.features[rows][:, [feature]])[:, 0])]
                 known = known[known != "missing"] if (known != "missing").any() else known
                 ends = known[[len(known) // 50, -1 - len(known) // 50]].tolist()
+                ends = [_LONG_FRACTION.sub(lambda match: _number(float(match[0]), 4), end) for end in ends]
             self._usual[column] = " to ".join(map(_short, dict.fromkeys(map(str, ends))))
         return self._usual[column]
 
