@@ -7,6 +7,7 @@ import numpy as np
 
 from robust_svm_cli.arrays import Indices, Matrix, is_sparse
 from robust_svm_cli.columns.dataset import Dataset
+from robust_svm_cli.columns.encoders.words import Words
 from robust_svm_cli.columns.schema import Schema
 from robust_svm_cli.diagnostics.explain.importance import Importance
 from robust_svm_cli.diagnostics.explain.reasons import Reasons
@@ -81,9 +82,11 @@ def importance_report(model: Model, columns: list[Importance], rows: int | None,
 
 
 def reason_columns(model: Model, data: Dataset, reasons: Reasons) -> Columns:
-    predictions, rivals, columns, effects, _ = reasons
+    predictions, rivals, columns, effects, leaders, _ = reasons
     names = [*model.schema.column_names, None]
-    values = np.column_stack([_cells(model.schema, data.features, own) for own in columns.T])
+    values = np.column_stack(
+        [_cells(model.schema, data.features, *own) for own in zip(columns.T, leaders.T, strict=True)]
+    )
     if model.settings.kind.target == "none" and data.strange is not None:
         # One such cell makes an outlier, whatever the others hold.
         strange = np.flatnonzero(data.strange)
@@ -105,13 +108,19 @@ def reason_columns(model: Model, data: Dataset, reasons: Reasons) -> Columns:
     return table
 
 
-def _cells(schema: Schema, features: Matrix, columns: Indices) -> np.ndarray:
-    """Each row's value in its own column, as the user would write it."""
+def _cells(schema: Schema, features: Matrix, columns: Indices, leaders: Indices) -> np.ndarray:
+    """Each row's value in its own column, as the user would write it; of a text, the deciding word."""
     cells, named = np.full(len(columns), None, object), np.flatnonzero(columns >= 0)
     if is_sparse(features) and not schema.columns and named.size:  # numbers, in perhaps a million columns
         cells[named] = [f"{value:.10g}" for value in features[named, columns[named]]]
         return cells
     for column in np.unique(columns[named]):
         rows = np.flatnonzero(columns == column)
-        cells[rows] = schema.describe(features[rows], column)
+        if schema.columns and isinstance(text := schema.columns[column], Words):
+            words = np.array(text.words, object)[leaders[rows] - np.argmax(schema.sources == column)]
+            cells[rows] = (
+                np.where(features[rows, leaders[rows]] != 0, "has ", "lacks ").astype(object) + words
+            )
+        else:
+            cells[rows] = schema.describe(features[rows], column)
     return cells

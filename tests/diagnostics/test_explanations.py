@@ -116,6 +116,20 @@ def test_a_linear_model_knows_the_spread_of_each_column_and_category(scale):
     assert first["effect_1"] == pytest.approx(2 - parts["colour"].mean(), rel=0.05)
 
 
+def test_a_text_or_a_date_is_one_column_and_a_text_names_its_deciding_word():
+    rng, filler = np.random.default_rng(0), ["the", "food", "was", "night", "table", "place", "very", "we"]
+    good, days = rng.random(200) < 0.5, np.datetime64("2020-01-01") + rng.integers(0, 900, 200)
+    reviews = [" ".join([*rng.choice(filler, 7), "great" if each else "awful"]) for each in good]
+    X = pd.DataFrame({"day": days, "review": reviews})
+    model = RobustSVC(gamma=0.1, **FIXED).fit(X, good)
+    assert [each.column for each in explain(model).columns] == ["review", "day"]
+    words = explain(model, X).to_frame().value_1
+    assert set(words[good]) <= {"has great", "lacks awful"} and set(words[~good]) <= {
+        "has awful",
+        "lacks great",
+    }
+
+
 @every_kernel
 def test_sparse_rows_get_the_same_effects(kernel):
     X, y = blobs(100, width=6)

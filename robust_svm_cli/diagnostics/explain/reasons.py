@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices, Matrix, is_sparse
+from robust_svm_cli.columns.encoders.words import Words
 from robust_svm_cli.diagnostics.explain.effects import Term
 from robust_svm_cli.model.decision import class_machines
 from robust_svm_cli.model.model import Model
@@ -27,6 +28,7 @@ class Reasons(NamedTuple):
     rivals: Indices  # with three or more classes, the runner-up, against which the effects are measured
     columns: Indices  # for each row, largest effect first; -1 once no other column has any
     effects: Floats  # positive for the prediction; in regression, for a larger one
+    leaders: Indices  # where the model has texts, the feature that did most of each effect
     squares: Floats  # for each of the model's columns, its squared effects summed over the rows
 
 
@@ -35,6 +37,7 @@ class Explainer:
         self.model, self._evaluate = model, model.expansion.evaluator()
         self._sources = model.schema.sources[model.scaling.sources]
         self._columns = len(model.schema.column_names)
+        self._has_texts = any(isinstance(column, Words) for column in model.schema.columns)
         # Format 1 has no means. Its features are centred on their medians.
         average = np.zeros(len(self._sources)) if model.feature_means is None else model.feature_means.copy()
         average[np.argsort(-np.abs(average), kind="stable")[_MOST_AVERAGED:]] = 0
@@ -51,25 +54,29 @@ class Explainer:
             limit = _WILDEST_CHANGE * np.quantile(sizes[sizes > 0], 0.75)
             weights = (limit / np.maximum(sizes, limit)) ** 2
         columns, effects = np.full((len(sizes), top), -1), np.zeros((len(sizes), top))
-        squares = np.zeros(self._columns)
+        leaders, squares = np.zeros_like(columns), np.zeros(self._columns)
         sums: dict[int, tuple[Indices, Floats]] = {}
 
         def explain(term: Term, rows: Indices) -> None:
-            if others is None:
-                present, own = self._by_column(*term.effects(scaled[rows], changes[rows]))
-            else:
-                present, own = self._by_column(*term.tangents(scaled[rows], others[rows]))
-            own *= signs[rows, None]
-            order = _largest(np.abs(own), top)
-            effects[rows, : order.shape[1]] = np.take_along_axis(own, order, axis=1)
-            columns[rows, : order.shape[1]] = present[order]
+            features, parts = (
+                term.effects(scaled[rows], changes[rows])
+                if others is None
+                else term.tangents(scaled[rows], others[rows])
+            )
+            present, own = self._by_column(features, parts := parts * signs[rows, None])
+            for rank, places in enumerate(_largest(np.abs(own), top).T):
+                columns[rows, rank], effects[rows, rank] = present[places], own[np.arange(len(rows)), places]
+                if self._has_texts:
+                    within = self._sources[features] == present[places, None]
+                    leading = np.where(within, parts * effects[rows, rank, None], -np.inf).argmax(axis=1)
+                    leaders[rows, rank] = self.model.scaling.sources[features[leading]]
             sums[rows[0]] = present, weights[rows] @ own**2
 
         for term, blocks in self._blocks(scaled, machines):
             share(partial(explain, term), blocks)
             for present, total in map(sums.pop, sorted(sums)):  # in order, so that cores change no digit
                 squares[present] += total
-        return Reasons(predictions, rivals, np.where(effects != 0, columns, -1), effects, squares)
+        return Reasons(predictions, rivals, np.where(effects != 0, columns, -1), effects, leaders, squares)
 
     def _contests(self, scaled: Matrix) -> tuple[np.ndarray, ...]:
         """Each row's prediction, its rival, their machine, its change in g, and which sign favours it."""
