@@ -121,6 +121,14 @@ def test_weighted_rows_break_past_the_certificate(data):
     assert result.broken_at_rows == result.certified_rows + 1
 
 
+def test_with_balanced_classes_the_rare_one_is_attacked(data):
+    rows = np.flatnonzero((data.targets == 0) | (np.arange(300) < 60))
+    rare = dataset(data.features[rows], data.targets[rows])
+    result = measure_breakdown(rare, replace(LINEAR, class_weight="balanced"))
+    assert result.broken_at_rows == result.certified_rows + 1 < 30
+    assert (result.metric, result.guessing) == ("class-weighted accuracy", pytest.approx(0.5, abs=0.03))
+
+
 @pytest.mark.parametrize("loss", ["ramp", "hinge"])
 def test_a_c_svm_has_no_certificate_but_a_curve(data, loss):
     result = measure_breakdown(data, Settings(loss=loss, kernel="linear", C=1.0))
@@ -132,7 +140,7 @@ def test_a_c_svm_has_no_certificate_but_a_curve(data, loss):
 
 def test_one_class_rbf_never_breaks_and_says_so():
     features = np.random.default_rng(0).normal(size=(300, 3))
-    result = measure_breakdown(dataset(features), Settings("one-class", nu=0.05, mu=0.12))
+    result = measure_breakdown(dataset(features), Settings("one-class", nu=0.05, mu=0.12, gamma=0.2))
     assert result.broken_at_rows is None
     assert "only their cost matters" in result.verdict
     masked = point(result, "clustered", 20)

@@ -135,7 +135,8 @@ def victim_of(scaled: Rows, machine: int, recipe: Recipe) -> Victim:
     own, exposed, classes = scaled, len(scaled.weights), len(scaled.classes)
     if classes:
         runs = [np.flatnonzero(scaled.targets == code) for code in class_pairs(classes)[machine]]
-        runs.sort(key=lambda run: scaled.weights[run].sum())
+        # Of classes that are weighted alike, the one with fewer rows is the easier to take over.
+        runs.sort(key=lambda run: (np.float32(scaled.weights[run].sum() / scaled.weights.sum()), len(run)))
         targets, exposed = np.repeat([0, 1], list(map(len, runs))), len(runs[0])
         own = replace(scaled.take(np.concatenate(runs)), targets=targets, classes=["smaller", "larger"])
     return Victim(
