@@ -5,7 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.datasets import load_svmlight_file
+from sklearn.feature_extraction.text import TfidfTransformer
 
 FASHION = Path("/usr/share/datasets/fashion-mnist")  # Debian's dataset-fashion-mnist
 TABLES = {
@@ -92,14 +94,25 @@ def generated(rows, width, rng):
     return hidden @ mixing + 0.5 * rng.normal(size=(rows, width)), cluster % 2
 
 
+def sparse_text(classes, each, rng, words=3000):
+    """TF-IDF of short questions. A third of a question's words are of its topic, which shares most of them."""
+    labels, common = np.arange(classes * each) % classes, 1 / (np.arange(words) + 3.0)
+    topics = 30 + rng.integers(6 * classes, size=(classes, 16))
+    owners = np.repeat(np.arange(len(labels)), 4 + rng.poisson(8, len(labels)))
+    topical = topics[labels[owners], np.minimum(rng.geometric(0.2, len(owners)) - 1, 15)]
+    chosen = np.where(rng.random(len(owners)) < 1 / 3, topical, rng.choice(words, len(owners), p=common / common.sum()))
+    counts = sparse.csr_matrix((np.ones(len(owners)), (owners, chosen)), (len(labels), words))
+    return TfidfTransformer().fit_transform(counts), labels
+
+
 def for_timing(folder, name, rows=None, binary=True):
     """Shuffled rows at a sensible scale, 5% of the labels flipped, and 1 / the median squared distance."""
     rng = np.random.default_rng(0)
     if name == "clusters":
         features, labels = generated(rows or 20_000, 30, rng)
-    elif name == "60 classes":
-        labels = np.arange(rows) % 60
-        features = 1.2 * rng.normal(size=(60, 12))[labels] + rng.normal(size=(rows, 12))
+    elif name.endswith(" classes"):
+        labels = np.arange(rows) % (classes := int(name.split()[0]))
+        features = 1.2 * rng.normal(size=(classes, 12))[labels] + rng.normal(size=(rows, 12))
     else:
         features, labels = (load_binary if binary else load)(folder, name)
     order = rng.permutation(len(labels))[:rows]

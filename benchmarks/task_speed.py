@@ -1,11 +1,13 @@
-"""The other models beside their scikit-learn counterparts, with parameters given. Cases: tasks, linear."""
+"""The other models beside their counterparts. Cases: tasks, linear, thousand, text, default."""
 
 import tracemalloc
 
 import numpy as np
-from datasets import flip_labels, for_timing
+from datasets import flip_labels, for_timing, sparse_text
 from reporting import arguments, chosen, fastest, header, row
 from scipy import sparse
+from scipy.stats import gmean
+from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC, LinearSVC, NuSVC, NuSVR, OneClassSVM
 
 from robust_svm_cli import RampSVC, RobustOneClassSVM, RobustSVC, RobustSVR
@@ -14,17 +16,34 @@ CASES = [
     ("multiclass", "vehicle", None),
     ("multiclass", "satellite", None),
     ("multiclass", "letter", None),
+    ("multiclass", "11 classes", 990),
     ("multiclass", "60 classes", 6000),
-    ("one-class", "satellite", 500),
+    ("one-class", "satellite", 800),
     ("one-class", "satellite", 5000),
     ("one-class", "letter", None),
-    ("regression", "satellite", 500),
+    ("regression", "satellite", 800),
     ("regression", "satellite", 5000),
     ("regression", "letter", 12_000),
     ("ramp", "spam", 500),
     ("ramp", "satellite", 5000),
     ("ramp", "letter", None),
 ]
+DEFAULT_CASES = [
+    ("two classes", "spam", 1000),
+    ("two classes", "splice", 2000),
+    ("two classes", "cod-rna", 3000),
+    ("multiclass", "satellite", 2000),
+    ("regression", "satellite", 1000),
+    ("regression", "letter", 3000),
+]
+
+
+def for_task(folder, task, name, rows):
+    """A regression predicts the first column from the others."""
+    features, labels, gamma = for_timing(folder, name, rows, binary=task != "multiclass")
+    if task == "regression":
+        return np.ascontiguousarray(features[:, 1:]), features[:, 0], gamma
+    return features, labels, gamma
 
 
 def pair_for(task, rows, gamma, mu):
@@ -42,9 +61,7 @@ def pair_for(task, rows, gamma, mu):
 def tasks(given):
     header("task", "data", "rows", "seconds", "x scikit-learn", "agreement without trimming")
     for task, name, rows in CASES:
-        features, labels, gamma = for_timing(given.folder, name, rows, binary=task != "multiclass")
-        if task == "regression":  # the first column from the others
-            features, labels = np.ascontiguousarray(features[:, 1:]), features[:, 0]
+        features, labels, gamma = for_task(given.folder, task, name, rows)
         robust, peer = pair_for(task, len(labels), gamma, 0.05)
         ours, theirs = fastest(robust.fit, features, labels)[0], fastest(peer.fit, features, labels)[0]
         plain, some = pair_for(task, len(labels), gamma, 0)[0].fit(features, labels), features[:3000]
@@ -96,7 +113,40 @@ def linear(given):
         )
 
 
+def thousand(given):
+    header("1,000 classes of 10 rows", "seconds", "x NuSVC", "predicting 1,000 rows, seconds")
+    features, labels, gamma = for_timing(given.folder, "1000 classes", 10_000, binary=False)
+    robust, peer = pair_for("multiclass", len(labels), gamma, 0.05)
+    ours, theirs = (fastest(model.fit, features, labels, most=1)[0] for model in (robust, peer))
+    row("parameters given", ours, theirs / ours, fastest(robust.predict, features[:1000], most=1)[0])
+
+
+def text(_given):
+    header("77 classes of sparse text", "seconds", "x logistic regression", "accuracy", "its accuracy")
+    features, labels = sparse_text(77, 170, np.random.default_rng(0))
+    training, test = (features[:10_010], labels[:10_010]), (features[10_010:], labels[10_010:])
+    ours, model = fastest(RobustSVC().fit, *training)
+    theirs, peer = fastest(LogisticRegression(max_iter=1000).fit, *training)
+    row("10,010 x 3,000", ours, theirs / ours, f"{model.score(*test):.2%}", f"{peer.score(*test):.2%}")
+
+
+def default(given):
+    from catboost import CatBoostClassifier, CatBoostRegressor
+
+    header("default fit, search included", "rows", "seconds", "x CatBoost")
+    quiet, ratios = {"verbose": False, "allow_writing_files": False}, []
+    for task, name, rows in DEFAULT_CASES:
+        features, labels = for_task(given.folder, task, name, rows)[:2]
+        pair = (RobustSVR, CatBoostRegressor) if task == "regression" else (RobustSVC, CatBoostClassifier)
+        ours, theirs = (fastest(each.fit, features, labels, most=2)[0] for each in (pair[0](), pair[1](**quiet)))
+        ratios.append(theirs / ours)
+        row(f"{task}, {name}", f"{rows:,}", ours, ratios[-1])
+    row("geometric mean", "", "", gmean(ratios))
+
+
 if __name__ == "__main__":
-    given, cases = arguments(__doc__, sets=""), {"tasks": tasks, "linear": linear}
+    given = arguments(__doc__, sets="")
+    cases = {case.__name__: case for case in (tasks, linear, thousand, text, default)}
+    RobustSVC().fit(*for_timing(given.folder, "spam", 1500)[:2])  # load the compiled code
     for case in chosen(cases, given.only):
         cases[case](given)
