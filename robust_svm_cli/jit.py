@@ -9,8 +9,11 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic, lower_builtin, models, register_jitable, register_model, type_callable
+
+from robust_svm_cli.arrays import Floats
 
 
 def jit(function: Callable[..., Any]) -> Any:
@@ -50,6 +53,13 @@ prefetch: Any = intrinsic(_prefetch)
 # Vectors written out. On a few hundred values, LLVM's own loops spend longer on their ends than on the rest.
 
 LANES = 16
+
+
+def aligned(shape: tuple[int, int], dtype: Any) -> Floats:
+    """An empty array that begins on a line of the cache, where vectors load twice as fast."""
+    memory = np.empty(shape[0] * shape[1] + LANES, dtype)
+    start = -memory.ctypes.data % 64 // memory.itemsize
+    return memory[start : start - LANES].reshape(shape)
 
 
 class _Lanes(numba.types.Type):
@@ -100,20 +110,22 @@ for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truedi
     _define(getattr(operator, _name), _instruction)
 
 
-def _extreme(name: str) -> Callable[..., Any]:
-    def emit(builder: Any, left: Any, right: Any) -> Any:
-        kind = left.type
-        suffix = (
-            f"v{LANES}{kind.element.intrinsic_name}"
-            if isinstance(kind, ir.VectorType)
-            else kind.intrinsic_name
-        )
-        function = builder.module.declare_intrinsic(
-            f"{name}.{suffix}", (), ir.FunctionType(kind, [kind, kind])
-        )
-        return builder.call(function, [left, right], fastmath=("fast",))
+def _llvm(name: str) -> Callable[..., Any]:
+    def emit(builder: Any, *values: Any) -> Any:
+        kind = values[0].type
+        suffix = f"v{LANES}{kind.element.intrinsic_name}" if hasattr(kind, "element") else kind.intrinsic_name
+        signature = ir.FunctionType(kind, [kind] * len(values))
+        function = builder.module.declare_intrinsic(f"llvm.{name}.{suffix}", (), signature)
+        return builder.call(function, values, fastmath=("fast",))
 
     return emit
+
+
+def _two_to(builder: Any, whole: Any) -> Any:
+    """For whole numbers held in float32."""
+    integers = ir.VectorType(ir.IntType(32), LANES)
+    exponent = builder.add(builder.fptosi(whole, integers), integers([127] * LANES))
+    return builder.bitcast(builder.shl(exponent, integers([23] * LANES)), whole.type)
 
 
 def _where_less(builder: Any, a: Any, b: Any, yes: Any, no: Any) -> Any:
@@ -121,9 +133,11 @@ def _where_less(builder: Any, a: Any, b: Any, yes: Any, no: Any) -> Any:
 
 
 # LLVM's own min and max: unlike Python's, they need no compiling, and a reduction over them is vectorised.
-_MIN, _MAX = _extreme("llvm.minnum"), _extreme("llvm.maxnum")
+_MIN, _MAX = _llvm("minnum"), _llvm("maxnum")
 smaller: Any = intrinsic(lambda _, a, b: (a(a, b), _lanewise(_MIN)))
 larger: Any = intrinsic(lambda _, a, b: (a(a, b), _lanewise(_MAX)))
+rounded: Any = intrinsic(lambda _, a: (a(a), _lanewise(_llvm("rint"))))
+two_to: Any = intrinsic(lambda _, a: (a(a), _lanewise(_two_to)))
 where_less: Any = intrinsic(lambda _, a, b, yes, no: (a(a, b, yes, no), _lanewise(_where_less)))
 
 

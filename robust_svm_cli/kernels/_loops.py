@@ -6,59 +6,69 @@ import numpy as np
 from numpy import uintp
 
 from robust_svm_cli.arrays import Floats, Indices
-from robust_svm_cli.jit import jit, larger
+from robust_svm_cli.jit import LANES, filled, inner, jit, larger, load, rounded, store, two_to
+
+PANEL = 6 * LANES  # rows at a time: their sums fill the registers
 
 
-@jit
+@inner
 def _exp(x: Any) -> Any:
     """exp(x) in float32 for x <= 0, to 2e-7: a power of two times a polynomial of the remainder."""
-    single = np.float32
-    scaled = larger(x, single(-60.0)) * single(1.4426950408889634)
-    whole = np.rint(scaled)
+    scaled = larger(x, -60.0) * 1.4426950408889634
+    whole = rounded(scaled)
     rest = scaled - whole
-    value = single(0.00132764719)
-    value = value * rest + single(0.00967554133)
-    value = value * rest + single(0.0555071327)
-    value = value * rest + single(0.240221197)
-    value = value * rest + single(0.693146967)
-    value = value * rest + single(1.00000007)
-    return value * np.int32((np.int32(whole) + 127) << 23).view(np.float32)
+    value = ((rest * 0.00132764719 + 0.00967554133) * rest + 0.0555071327) * rest + 0.240221197
+    return ((value * rest + 0.693146967) * rest + 1.00000007) * two_to(whole)
 
 
 @jit
-def exp_into(tile: Floats, out: Floats, top: int, left: int) -> None:
-    for i in range(tile.shape[0]):
-        source, target = tile[i], out[top + i, left : left + tile.shape[1]]
-        for j in range(source.size):
-            target[j] = _exp(source[j])
+def rbf_tile(
+    left: Floats,
+    right: Floats,
+    extra: Floats,
+    coef: Floats,
+    sums: Floats,
+    out: Floats,
+    offset: int,
+    nonzeros: Any,
+    panel: Floats,
+) -> None:
+    """With V = exp(right @ left.T + extra): sums += coef @ V, or without `coef`, out[:, offset:] = V.
 
-
-@jit
-def add_exp_product(tile: Floats, coef: Floats, out: Floats) -> None:
-    for i in range(tile.shape[0]):
-        row = tile[i]
-        total = np.float32(0.0)
-        for j in range(row.size):
-            total += _exp(row[j]) * coef[j]
-        out[i] += total
-
-
-@jit
-def multiply_skipping_zeros(left: Floats, right: Floats, out: Floats) -> None:
-    """out = left @ right, for a `left` that is mostly zeros."""
-    places, values = np.zeros(left.shape[1] + 4, np.intp), np.zeros(left.shape[1] + 4, left.dtype)
-    for i in range(out.shape[0]):
-        row, target, count = left[i], out[i], 0
-        for k in range(row.size):
-            places[count], values[count] = k, row[k]
-            count += row[k] != 0
-        values[count : count + 4] = 0
-        target[:] = 0
-        for k in range(0, count, 4):  # four at a time, or storing the sums would be the limit
-            a, b, c, d = right[places[k]], right[places[k + 1]], right[places[k + 2]], right[places[k + 3]]
-            p, q, r, s = values[k], values[k + 1], values[k + 2], values[k + 3]
-            for j in range(target.size):
-                target[j] += p * a[j] + q * b[j] + r * c[j] + s * d[j]
+    `left` has at least PANEL rows. They are turned into `panel`, whose last row holds the running sums.
+    The zeros of `right` are passed over.
+    """
+    (ends, places, factors), (size, width), count = nonzeros, left.shape, 0
+    for j in range(uintp(len(right))):
+        ends[j] = count
+        for k in range(uintp(width)):
+            places[uintp(count)], factors[uintp(count)] = k * uintp(PANEL), right[j, k]
+            count += right[j, k] != 0
+    ends[len(right)], running = count, width * PANEL
+    for begin in range(0, size, PANEL):
+        first = begin if begin + PANEL <= size else size - PANEL
+        for i in range(uintp(PANEL)):
+            panel[uintp(width), i] = 0
+            for k in range(uintp(width)):
+                panel[k, i] = left[uintp(first) + i, k]
+        for j in range(len(right)):
+            a = b = c = d = e = f = filled(panel, 0.0)
+            for entry in range(ends[uintp(j)], ends[uintp(j + 1)]):
+                at, factor = np.intp(places[entry]), factors[entry]
+                a, b = a + load(panel, at) * factor, b + load(panel, at + LANES) * factor
+                c, d = c + load(panel, at + 2 * LANES) * factor, d + load(panel, at + 3 * LANES) * factor
+                e, f = e + load(panel, at + 4 * LANES) * factor, f + load(panel, at + 5 * LANES) * factor
+            for number, value in enumerate((a, b, c, d, e, f)):
+                at = number * LANES
+                kernel = _exp(value + load(extra, j * size + first + at) if len(extra) else value)
+                if len(coef):
+                    store(panel, running + at, load(panel, running + at) + kernel * coef[uintp(j)])
+                else:
+                    store(out, j * out.shape[1] + offset + first + at, kernel)
+            if len(coef) and (j % 32 == 31 or j == len(right) - 1):  # longer sums would lose digits
+                for i in range(uintp(begin - first), uintp(PANEL)):
+                    sums[uintp(first) + i] += panel[uintp(width), i]
+                    panel[uintp(width), i] = 0
 
 
 @jit

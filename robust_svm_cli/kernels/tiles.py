@@ -10,27 +10,26 @@ from robust_svm_cli.kernels.points import Points
 from robust_svm_cli.parallel import share, spans
 
 _TILE_ENTRIES = 256 * 512  # half a megabyte of float32
-# From this width the matrix product dominates, and larger tiles repay its packing better.
-_WIDE = 200
-# Skipping zeros beats BLAS below this share of nonzeros, given enough rows to repay transposing the columns.
-_SPARSE_SHARE, _SPARSE_FROM_ROWS = 0.3, 256
+# One compiled loop beats a matrix product followed by exp while its panel stays in the nearest cache, and
+# up to the second width if it can pass over this share of zeros.
+_FUSED_WIDTH, _FUSED_SPARSE_WIDTH, _ZEROS = 80, 600, 0.65
+
+# Takes a slice of each set of points, their laid-out rows, and what their sparse parts add to the argument.
+_Use = Callable[[slice, slice, Floats, Floats, Floats | None], None]
 
 
 def product(rows: Points, columns: Points, coef: Floats, *, jitted: bool = True) -> Floats:
     """K(rows, columns) @ coef. With `jitted` off, Numba is not loaded."""
-    out = np.zeros((len(rows), *coef.shape[1:]))
-    weights = coef.astype(rows.dense.dtype)
-    if jitted and coef.ndim == 1 and rows.dense.dtype == np.float32 and isinstance(rows.kernel, RBF):
-        from robust_svm_cli.kernels._loops import add_exp_product
+    out, weights = np.zeros((len(rows), *coef.shape[1:])), coef.astype(rows.dense.dtype)
+    fused = jitted and coef.ndim == 1 and _can_fuse(rows, columns)
 
-        def add(tile: Floats, across: slice, down: slice) -> None:
-            add_exp_product(tile, weights[across], out[down])
-    else:
+    def add(band: slice, strip: slice, left: Floats, right: Floats, extra: Floats | None) -> None:
+        if fused:
+            _fused(left, right, extra, weights[strip], out[band], np.empty((0, 0), np.float32), 0)
+        else:
+            out[band] += _values(rows, left, right, None if extra is None else extra.T) @ weights[strip]
 
-        def add(tile: Floats, across: slice, down: slice) -> None:
-            out[down] += rows.kernel.apply(tile) @ weights[across]
-
-    _for_each_tile(rows, columns, add, independent=False, jitted=jitted)
+    _for_each_tile(rows, columns, add, fused, independent=False)
     for down, across, exact in _between_far_rows(rows, columns):
         out[down] += exact @ coef[across]
     return out
@@ -39,71 +38,75 @@ def product(rows: Points, columns: Points, coef: Floats, *, jitted: bool = True)
 def matrix(rows: Points, columns: Points, out: Floats | None = None) -> Floats:
     """K(rows, columns)."""
     values = np.empty((len(rows), len(columns)), rows.dense.dtype) if out is None else out
-    if values.dtype == np.float32 and isinstance(rows.kernel, RBF) and values.size > _TILE_ENTRIES:
-        from robust_svm_cli.kernels._loops import exp_into
+    fused = _can_fuse(columns, rows)
 
-        def store(tile: Floats, across: slice, down: slice) -> None:
-            exp_into(tile, values, down.start, across.start)
-    else:
+    def store(band: slice, strip: slice, left: Floats, right: Floats, extra: Floats | None) -> None:
+        if fused:
+            _fused(left, right, extra, np.empty(0, np.float32), np.empty(0), values[strip], band.start)
+        else:
+            values[strip, band] = _values(rows, right, left, extra)
 
-        def store(tile: Floats, across: slice, down: slice) -> None:
-            values[down, across] = rows.kernel.apply(tile)
-
-    _for_each_tile(rows, columns, store, independent=True, jitted=True)
+    _for_each_tile(columns, rows, store, fused, independent=True)
     for down, across, exact in _between_far_rows(rows, columns):
         values[np.ix_(down, across)] = exact
     return values
 
 
-def _for_each_tile(
-    rows: Points,
-    columns: Points,
-    use: Callable[[Floats, slice, slice], None],
-    independent: bool,
-    jitted: bool,
-) -> None:
-    """Tiles that add into the same rows must stay on one thread; `independent` ones need not."""
+def _can_fuse(banded: Points, other: Points) -> bool:
+    """Small jobs do not, so that a small first fit does not wait for the loop to compile."""
+    if not isinstance(banded.kernel, RBF) or banded.dense.dtype != np.float32:
+        return False
+    some, large = other.dense[:: 1 + len(other) // 16], len(banded) * len(other) > _TILE_ENTRIES
+    narrow = some.shape[1] <= (_FUSED_SPARSE_WIDTH if (some == 0).mean() > _ZEROS else _FUSED_WIDTH)
+    return bool(large and narrow and len(banded) >= 200)
+
+
+def _for_each_tile(banded: Points, other: Points, use: _Use, fused: bool, independent: bool) -> None:
+    """Tiles that add into the same band must stay on one thread; `independent` ones need not."""
     # The kernel is symmetric, so whichever side is smaller can be the one that is rearranged.
     left, right = (
-        (rows.as_columns(), columns.dense) if len(rows) < len(columns) else (rows.dense, columns.as_columns())
+        (banded.as_columns(), other.dense) if len(banded) < len(other) else (banded.dense, other.as_columns())
     )
-    entries, tallest = (
-        (4 * _TILE_ENTRIES, 512) if right.shape[1] > _WIDE or independent else (_TILE_ENTRIES, 256)
-    )
-    strips = spans(len(columns), entries // min(tallest, max(1, len(rows))))
-    bands = spans(len(rows), entries // max((strip.stop - strip.start for strip in strips), default=1))
-    rare = [None if columns.sparse is None else columns.sparse[strip].T.tocsr() for strip in strips]
-
-    multiply = _multiplier(left, right, strips, jitted)
+    if fused and banded.sparse is None:  # these tiles are never in memory
+        strips = spans(len(other), 256 if independent else 1024)
+        bands = spans(
+            len(banded), 2304 if independent else min(2304, max(len(banded) - 1, 2**19 // len(other)))
+        )
+    else:
+        entries, tallest = (4 * _TILE_ENTRIES, 512) if fused or right.shape[1] > 200 else (_TILE_ENTRIES, 256)
+        strips = spans(len(other), entries // min(tallest, max(1, len(banded))))
+        bands = spans(len(banded), entries // max((strip.stop - strip.start for strip in strips), default=1))
+    rare = [None if other.sparse is None else other.sparse[strip] for strip in strips]
 
     def compute(piece: tuple[slice, range]) -> None:
-        down, numbers = piece
-        height, left_rare = down.stop - down.start, None if rows.sparse is None else rows.sparse[down]
-        space = np.empty(entries, right.dtype)
+        band, numbers = piece
+        own = None if banded.sparse is None else banded.sparse[band].T.tocsr()
         for number in numbers:
-            across = strips[number]
-            tile = space[: height * (across.stop - across.start)].reshape(height, -1)
-            multiply(left[down], number, tile)
-            if left_rare is not None:
-                tile += (left_rare @ rare[number]).toarray()
-            use(tile, across, down)
+            extra = None if own is None else (rare[number] @ own).toarray()
+            use(band, strips[number], left[band], right[strips[number]], extra)
 
     groups = spans(len(strips), 1 if independent and len(bands) < 4 else len(strips))
-    share(compute, [(down, range(len(strips))[group]) for down in bands for group in groups])
+    share(compute, [(band, range(len(strips))[group]) for band in bands for group in groups])
 
 
-def _multiplier(
-    left: Floats, right: Floats, strips: list[slice], jitted: bool
-) -> Callable[[Floats, int, Floats], object]:
-    """A function that writes the product of some rows of `left` and one strip of `right` into a tile."""
-    if jitted and left.dtype == np.float32 and len(left) >= _SPARSE_FROM_ROWS:
-        some = left[:: len(left) // 32]
-        if np.count_nonzero(some) < _SPARSE_SHARE * some.size:
-            from robust_svm_cli.kernels._loops import multiply_skipping_zeros
+def _values(points: Points, left: Floats, right: Floats, extra: Floats | None) -> Floats:
+    argument = left @ right.T
+    if extra is not None:
+        argument += extra
+    return points.kernel.apply(argument)
 
-            turned = [np.ascontiguousarray(right[strip].T) for strip in strips]
-            return lambda rows, number, tile: multiply_skipping_zeros(rows, turned[number], tile)
-    return lambda rows, number, tile: np.matmul(rows, right[strips[number]].T, out=tile)
+
+def _fused(
+    left: Floats, right: Floats, extra: Floats | None, coef: Floats, sums: Floats, out: Floats, offset: int
+) -> None:
+    from robust_svm_cli.jit import aligned
+    from robust_svm_cli.kernels._loops import PANEL, rbf_tile
+
+    cells, extra = right.size + 1, out[:0] if extra is None else extra
+    nonzeros = np.empty(len(right) + 1, np.uint32), np.empty(cells, np.uint32), np.empty(cells, np.float32)
+    rbf_tile(
+        left, right, extra, coef, sums, out, offset, nonzeros, aligned((left.shape[1] + 1, PANEL), np.float32)
+    )
 
 
 def _between_far_rows(rows: Points, columns: Points) -> Iterator[tuple[Indices, Indices, Floats]]:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices
-from robust_svm_cli.jit import LANES
+from robust_svm_cli.jit import LANES, aligned
 from robust_svm_cli.parallel import share, spans
 from robust_svm_cli.solver import _loops, kkt
 from robust_svm_cli.solver.qp import Box
@@ -86,10 +86,7 @@ def _solve(
 
 
 def _workspace(size: int, dtype: np.dtype) -> Floats:
-    """What `_loops.smo` works in, aligned to the cache's lines."""
-    width = (size // LANES + 3) * LANES
-    memory = np.empty(5 * width + LANES, dtype)
-    start = -memory.ctypes.data % 64 // dtype.itemsize
-    work = memory[start : start + 5 * width].reshape(5, width)
-    work[4] = np.arange(width)
+    """What `_loops.smo` works in."""
+    work = aligned((5, (size // LANES + 3) * LANES), dtype)
+    work[4] = np.arange(work.shape[1])
     return work
