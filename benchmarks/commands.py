@@ -1,9 +1,10 @@
-"""Whole processes beside their counterparts. Cases: svm-train, search, start-up.
+"""Whole processes beside their counterparts. Cases: svm-train, search, start-up, small, tenfold, classes.
 
 Needs `svm-train` and GNU time (Debian's libsvm-tools and time).
 """
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -11,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from datasets import for_timing
+from datasets import flip_labels, for_timing, generated
 from reporting import COMMAND, arguments, chosen, fastest, header, row, run_process
 from sklearn.datasets import dump_svmlight_file
 
@@ -23,6 +24,17 @@ grid = {"svc__C": [0.1, 1, 10, 100], "svc__gamma": [0.0005, 0.002, 0.005, 0.02, 
 model = pipeline.make_pipeline(preprocessing.StandardScaler(), svm.SVC())
 model_selection.GridSearchCV(model, grid, cv=5, n_jobs=2).fit(table.iloc[:, :-1], table.iloc[:, -1])
 """
+ONE_SVC = """
+import sys, pandas
+from sklearn.svm import SVC
+table = pandas.read_csv(sys.argv[1])
+SVC().fit(table.iloc[:, :-1], table.iloc[:, -1])
+"""
+MOONS = Path(__file__).parent.parent / "sample_data" / "moons.csv"
+
+
+def write(path, features, labels):
+    pd.DataFrame(features).add_prefix("x").assign(label=labels).to_csv(path, index=False)
 
 
 def beside_svm_train(folder, scratch):
@@ -30,7 +42,7 @@ def beside_svm_train(folder, scratch):
     data, kept_data, model, peer = (scratch / name for name in ("all.csv", "kept", "model.joblib", "peer"))
     for name, nu in (("letter", 0.3), ("cod-rna", 0.15)):
         features, labels, gamma = for_timing(folder, name)
-        pd.DataFrame(features).add_prefix("x").assign(label=labels).to_csv(data, index=False)
+        write(data, features, labels)
         fit = (COMMAND, "fit", data, "-o", model, "--nu", nu, "--mu", 0.05, "--gamma", gamma, "--no-scale")
         dropped = json.loads(subprocess.check_output([*map(str, fit), "--json"]))["dropped"]
         kept = np.delete(np.arange(len(labels)), np.array(dropped) - 1)
@@ -61,7 +73,7 @@ def beside_grid_search(folder, scratch):
 
 def start_up(_folder, scratch):
     header("start-up", "seconds", "compared with", "its seconds")
-    data, model = Path(__file__).parent.parent / "sample_data" / "moons.csv", scratch / "moons.joblib"
+    data, model = MOONS, scratch / "moons.joblib"
     fit = ("fit", data, "-o", model, "--nu", 0.3, "--mu", 0.05, "--gamma", 1)
     for name, words, imports in (
         ("--help", ["--help"], "numpy, typer, rich.table"),
@@ -73,9 +85,69 @@ def start_up(_folder, scratch):
         row(f"`{name}`", fastest(run_process, COMMAND, *words)[0], f"`import {imports}`", theirs)
 
 
+def small(_folder, scratch):
+    header("`fit`, 300 rows", "seconds", "x a script with pandas and one SVC")
+    theirs = fastest(run_process, sys.executable, "-c", ONE_SVC, MOONS, patience=6)[0]
+    default = (COMMAND, "fit", MOONS, "-o", scratch / "moons.joblib")
+    for name, fit in (
+        ("default", default),
+        ("parameters given", (*default, "--nu", 0.3, "--mu", 0.05, "--gamma", 1)),
+    ):
+        ours = fastest(run_process, *fit, patience=6)[0]
+        row(name, ours, theirs / ours)
+    ours = fastest(run_process, "env", f"NUMBA_CACHE_DIR={scratch / 'empty'}", *default, most=1)[0]
+    row("default, with nothing compiled", ours, theirs / ours)
+
+
+def tenfold(_folder, scratch):
+    """Each command with its defaults, on a usual table and on ten times its rows."""
+    header("command, 30 columns", "3,000 rows: seconds", "peak MB", "30,000 rows: seconds", "peak MB")
+    data, model, review, out = (
+        scratch / name for name in ("rows.csv", "rows.joblib", "review.csv", "out.csv")
+    )
+    commands = {
+        "fit": (data, "-o", model),
+        "predict": (model, data, "-o", out),
+        "inspect": (model,),
+        "explain": (model, data),
+        "export": (model, "-o", scratch / "rows.onnx"),
+        "outliers": (data, "-o", review),
+        "correct": (data, review, "-o", scratch / "corrected.csv"),
+        "breakdown": (data,),
+        "sweep": (data,),
+        "tune": (data, "-o", model),
+        "grid": (data,),
+    }
+    results, rng = {name: [] for name in commands}, np.random.default_rng(0)
+    for rows in (3000, 30_000):
+        features, labels = generated(rows, 30, rng)
+        write(data, features.round(4), flip_labels(labels, 0.05, rng)[0])
+        for name, words in commands.items():
+            if name == "correct":
+                pd.read_csv(review).assign(corrected="drop").to_csv(review, index=False)
+            seconds, memory = fastest(run_process, COMMAND, name, *words, most=1)
+            results[name] += [seconds, round(memory)]
+        review.unlink()
+    for name, figures in results.items():
+        row(f"`{name}`", *figures)
+
+
+def classes(folder, scratch):
+    header("100 classes of 50 rows", "seconds", "times `fit`", "peak MB")
+    features, labels, _ = for_timing(folder, "100 classes", 5000, binary=False)
+    write(data := scratch / "classes.csv", features, [f"c{label}" for label in labels])
+    fit, memory = fastest(run_process, COMMAND, "fit", data, "-o", scratch / "classes.joblib", most=2)
+    row("`fit`", fit, "", round(memory))
+    for name in ("outliers", "breakdown"):
+        seconds, memory = fastest(run_process, COMMAND, name, data, most=1)
+        row(f"`{name}`", seconds, seconds / fit, round(memory))
+
+
 if __name__ == "__main__":
     given = arguments(__doc__)
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     cases = {"svm-train": beside_svm_train, "search": beside_grid_search, "start-up": start_up}
+    cases |= {case.__name__: case for case in (small, tenfold, classes)}
     with tempfile.TemporaryDirectory() as scratch:
         for case in chosen(cases, given.only):
             cases[case](given.folder, Path(scratch))

@@ -100,7 +100,9 @@ def sparse_text(classes, each, rng, words=3000):
     topics = 30 + rng.integers(6 * classes, size=(classes, 16))
     owners = np.repeat(np.arange(len(labels)), 4 + rng.poisson(8, len(labels)))
     topical = topics[labels[owners], np.minimum(rng.geometric(0.2, len(owners)) - 1, 15)]
-    chosen = np.where(rng.random(len(owners)) < 1 / 3, topical, rng.choice(words, len(owners), p=common / common.sum()))
+    chosen = np.where(
+        rng.random(len(owners)) < 1 / 3, topical, rng.choice(words, len(owners), p=common / common.sum())
+    )
     counts = sparse.csr_matrix((np.ones(len(owners)), (owners, chosen)), (len(labels), words))
     return TfidfTransformer().fit_transform(counts), labels
 

@@ -138,7 +138,9 @@ def default(given):
     for task, name, rows in DEFAULT_CASES:
         features, labels = for_task(given.folder, task, name, rows)[:2]
         pair = (RobustSVR, CatBoostRegressor) if task == "regression" else (RobustSVC, CatBoostClassifier)
-        ours, theirs = (fastest(each.fit, features, labels, most=2)[0] for each in (pair[0](), pair[1](**quiet)))
+        ours, theirs = (
+            fastest(each.fit, features, labels, most=2)[0] for each in (pair[0](), pair[1](**quiet))
+        )
         ratios.append(theirs / ours)
         row(f"{task}, {name}", f"{rows:,}", ours, ratios[-1])
     row("geometric mean", "", "", gmean(ratios))

@@ -59,12 +59,12 @@ def rbf_tile(
                 c, d = c + load(panel, at + 2 * LANES) * factor, d + load(panel, at + 3 * LANES) * factor
                 e, f = e + load(panel, at + 4 * LANES) * factor, f + load(panel, at + 5 * LANES) * factor
             for number, value in enumerate((a, b, c, d, e, f)):
-                at = number * LANES
-                kernel = _exp(value + load(extra, j * size + first + at) if len(extra) else value)
+                lane = number * LANES
+                kernel = _exp(value + load(extra, j * size + first + lane) if len(extra) else value)
                 if len(coef):
-                    store(panel, running + at, load(panel, running + at) + kernel * coef[uintp(j)])
+                    store(panel, running + lane, load(panel, running + lane) + kernel * coef[uintp(j)])
                 else:
-                    store(out, j * out.shape[1] + offset + first + at, kernel)
+                    store(out, j * out.shape[1] + offset + first + lane, kernel)
             if len(coef) and (j % 32 == 31 or j == len(right) - 1):  # longer sums would lose digits
                 for i in range(uintp(begin - first), uintp(PANEL)):
                     sums[uintp(first) + i] += panel[uintp(width), i]

@@ -22,6 +22,8 @@ _COARSENING = 4
 _FEWEST_ROWS = 100
 # A rough descent ends once less than this share of the dropped weight would change.
 _ROUGHLY_SETTLED = 0.02
+# The tolerance and that share on the way from coarse to fine, where no starts are compared.
+_PASSING, _PASSINGLY_SETTLED = 0.2, 0.1
 # If this many rows give f = 0, more of the same rows overlap no less, and other starts are not tried.
 _SURELY_COLLAPSED = 5000
 # In SMO steps: enough for any start on a small problem.
@@ -36,18 +38,8 @@ def best_of_starts(
     rough = replace(options, tolerance=max(LOOSE, options.tolerance), settled=settled, exact=False)
     if limits is not None:
         rough = replace(rough, work=limits.work, least_rho=limits.least_rho)
-    best, size = None, problem.weights.shape[1]
-    if options.sweeps(windows.gram):  # with about as many columns as rows, a subsample says little
-        best = _from_smoother(problem, windows, rough, 0.0) if problem.budget.any() else None
-    elif windows.gram.whole is None and size > WHOLE_ROWS:
-        best = _from_coarser(problem, windows, rough)
-    if (
-        best is None
-        or (best.failed[0] and len(best.eta[0]) < _SURELY_COLLAPSED)
-        or _above_ceiling(best, problem)
-    ):
-        best = _run_starts(problem, windows, rough)
-    if options == rough:
+    best, size = _roughly(problem, windows, rough), problem.weights.shape[1]
+    if options == rough and (windows.gram.whole is not None or best.failed.all()):
         return best
     if limits is None and (which := (best.failed & (problem.budget > 0)).nonzero()[0]).size:
         rescued = _from_smoother(problem[which], windows[which], rough, 0.5)
@@ -59,6 +51,17 @@ def best_of_starts(
         best = descend(problem, best.state, best.eta, options, best, best.converged)
         # What is left of f there is the rounding of wild rows.
         best.state.collapsed = best.state.collapsed | (best.fit.no_better_than_zero & best.state.solved)
+    return best
+
+
+def _roughly(problem: Problem, windows: Windows, options: SolveOptions) -> Solution:
+    best = None
+    if options.sweeps(windows.gram):  # with about as many columns as rows, a subsample says little
+        best = _from_smoother(problem, windows, options, 0.0) if problem.budget.any() else None
+    elif windows.gram.whole is None and len(windows.gram) > WHOLE_ROWS:
+        best = _from_coarser(problem, windows, options)
+    if best is None or (best.failed[0] and best.eta.size < _SURELY_COLLAPSED) or _above_ceiling(best, problem):
+        return _run_starts(problem, windows, options)
     return best
 
 
@@ -78,13 +81,14 @@ def _from_coarser(problem: Problem, windows: Windows, options: SolveOptions) -> 
     """If the coarser fit fails, that is what is returned."""
     coarser, rows = problem.coarsened(_COARSENING, _FEWEST_ROWS)
     gram = made_whole(windows.gram.take(rows), options.memory if len(rows) <= WHOLE_ROWS else 0)
-    coarse = best_of_starts(coarser, windows.all_of(gram, coarser.split), options)
+    coarse = _roughly(coarser, windows.all_of(gram, coarser.split), options)
     if coarse.failed[0]:
         return coarse
     alpha, shuns_far = coarse.alpha_by_row()[0], bool(coarse.shuns_far)
     del coarse, gram  # and with them a quarter of the data
     start = problem.start_from(windows.gram.product(rows[alpha != 0], alpha[alpha != 0])[None], shuns_far)
-    return _run(problem, windows, start, options, guided=True)
+    tolerance, settled = max(_PASSING, options.tolerance), max(_PASSINGLY_SETTLED, options.settled)
+    return _run(problem, windows, start, replace(options, tolerance=tolerance, settled=settled), guided=True)
 
 
 def _from_smoother(problem: Problem, windows: Windows, options: SolveOptions, further: float) -> Solution:

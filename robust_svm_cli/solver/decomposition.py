@@ -16,8 +16,8 @@ from robust_svm_cli.solver.state import State
 
 # Solving a little past the tolerance leaves room for the rounding of the next gradient update.
 HEADROOM = 0.7
-# The exact finish takes the KKT gap to this many units of score, in at most so many rounds.
-_EXACT, _FINISHING_ROUNDS = 1e-6, 4
+# The exact finish takes the KKT gap to this many units of score, in at most so many rounds and variables.
+_EXACT, _FINISHING_ROUNDS, _MOST_FINISHED = 1e-6, 4, 512
 # f counts as 0 once the classes' reduced hulls are closer than this share of the data's spread.
 _TOUCHING = 1e-6
 # A round's own cost in SMO steps, so that rounds of few steps also use up the work.
@@ -138,9 +138,9 @@ def _finish(qp: QP, state: State, options: SolveOptions, problem: int) -> None:
         urgency = kkt.violations(
             box, state.alpha[problem], state.gradient[problem], state.multipliers[problem]
         )
-        if len(block := np.flatnonzero(urgency >= -3 * gap)) > smo.SIZE:
+        if len(block := np.flatnonzero(urgency >= -3 * gap)) > _MOST_FINISHED:
             break
-        if state.gram.rounding > 1e-12:
+        if state.gram.rounding > 1e-12 and state.drift[problem] > _EXACT * state.unit[problem]:
             state.refresh(problem, block, qp.linear)
         if len(block) <= osqp.SIZE:
             _solve_block(osqp.solve_block, qp.box, state, problem, block, _EXACT * state.unit[problem])

@@ -33,8 +33,9 @@ def solve_block(
     typical = float(np.sort(diagonal)[len(diagonal) // 2]) or 1.0
     stride = tolerance / np.sqrt(np.maximum(diagonal, typical) * typical)  # the step that z = 1 stands for
     hessian = kernel * np.outer(stride, stride) * (typical / tolerance**2)
-    # Rounding leaves the matrix slightly indefinite, which OSQP would not notice.
-    hessian[np.diag_indices(len(alpha))] += 16 * np.finfo(matrix.dtype).eps
+    # Rounding leaves the matrix slightly indefinite. In float32 its diagonal, all ones, shows by how much.
+    blur = np.ptp(diagonal) if matrix.dtype == np.float32 else 0.0
+    hessian.flat[:: len(alpha) + 1] += 16 * np.finfo(matrix.dtype).eps + 2 * blur
     slope = gradient * stride * (typical / tolerance**2)
     low, high = (box.lower - alpha) / stride, (box.upper - alpha) / stride
     step, pressure, iterations = _call_osqp(hessian, slope, low, high, stride * (typical / tolerance), box)
@@ -79,20 +80,25 @@ def _call_osqp(
         places[group, 1] = size + number
     constraints = (entries.ravel(), places.ravel(), np.arange(0, 2 * size + 1, 2, dtype=np.int32))
     solver = osqp.OSQP(algebra="builtin")
-    solver.setup(
-        csc_matrix((hessian[rows, columns], rows, starts), shape=(size, size)),
-        np.clip(slope, -1e12, 1e12),
-        csc_matrix(constraints, shape=(size + sums, size)),
-        np.append(low, np.zeros(sums)),
-        np.append(high, np.zeros(sums)),
-        eps_abs=_ACCURACY,
-        eps_rel=1e-6,
-        max_iter=_MOST_ITERATIONS,
-        scaling=0,
-        adaptive_rho_interval=25,  # a fixed interval, so that results do not depend on timing
-        polishing=False,  # it prints to standard output
-        verbose=False,
-    )
+    nothing = np.zeros(size), np.zeros(size), _MOST_ITERATIONS
+    try:
+        solver.setup(
+            csc_matrix((hessian[rows, columns], rows, starts), shape=(size, size)),
+            np.clip(slope, -1e12, 1e12),
+            csc_matrix(constraints, shape=(size + sums, size)),
+            np.append(low, np.zeros(sums)),
+            np.append(high, np.zeros(sums)),
+            eps_abs=_ACCURACY,
+            eps_rel=1e-6,
+            check_termination=10,
+            max_iter=_MOST_ITERATIONS,
+            scaling=0,
+            adaptive_rho_interval=25,  # a fixed interval, so that results do not depend on timing
+            polishing=False,  # it prints to standard output
+            verbose=False,
+        )
+    except osqp.OSQPException:  # not convex after all
+        return nothing
     with _one_at_a_time:
         result = solver.solve(raise_error=False)
         status = result.info.status_val
@@ -100,5 +106,5 @@ def _call_osqp(
             signal.raise_signal(signal.SIGINT)
     usable = ("OSQP_SOLVED", "OSQP_SOLVED_INACCURATE", "OSQP_MAX_ITER_REACHED")
     if osqp.SolverStatus(status).name not in usable:
-        return np.zeros(size), np.zeros(size), _MOST_ITERATIONS
+        return nothing
     return result.x, result.y[:size], result.info.iter

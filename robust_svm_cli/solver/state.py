@@ -44,6 +44,8 @@ class State(Batched):
 
     def sync(self, which: Indices) -> None:
         """The problems `which` must be all that have moved."""
+        if not (self.alpha != self.synced).any():
+            return
         rounding = self.windows.add_change(self.alpha, self.synced, self.gradient, which)
         self.drift, self.synced[:] = np.hypot(self.drift, rounding), self.alpha
 
