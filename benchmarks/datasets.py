@@ -95,7 +95,7 @@ def generated(rows, width, rng):
 
 
 def sparse_text(classes, each, rng, words=3000):
-    """TF-IDF of short questions. A third of a question's words are of its topic, which shares most of them."""
+    """TF-IDF of short questions. A third of their words come from their topic, and topics share words."""
     labels, common = np.arange(classes * each) % classes, 1 / (np.arange(words) + 3.0)
     topics = 30 + rng.integers(6 * classes, size=(classes, 16))
     owners = np.repeat(np.arange(len(labels)), 4 + rng.poisson(8, len(labels)))

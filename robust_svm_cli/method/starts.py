@@ -60,7 +60,11 @@ def _roughly(problem: Problem, windows: Windows, options: SolveOptions) -> Solut
         best = _from_smoother(problem, windows, options, 0.0) if problem.budget.any() else None
     elif windows.gram.whole is None and len(windows.gram) > WHOLE_ROWS:
         best = _from_coarser(problem, windows, options)
-    if best is None or (best.failed[0] and best.eta.size < _SURELY_COLLAPSED) or _above_ceiling(best, problem):
+    if (
+        best is None
+        or (best.failed[0] and best.eta.size < _SURELY_COLLAPSED)
+        or _above_ceiling(best, problem)
+    ):
         return _run_starts(problem, windows, options)
     return best
 
