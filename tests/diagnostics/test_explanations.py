@@ -163,6 +163,14 @@ def test_a_model_of_format_1_is_ranked(path):
     assert sum(each.share for each in explain(path).columns) == pytest.approx(1)
 
 
+def test_a_constant_model_relies_on_nothing():
+    X, _ = plane(40)
+    model = RobustSVR(C=40, gamma=0.3, **FIXED).fit(X, np.ones(40))
+    assert [each.importance for result in (explain(model), explain(model, X)) for each in result.columns] == [
+        0
+    ] * 6
+
+
 def test_the_result_is_a_frame_a_figure_and_text():
     X, y = blobs(100)
     model = RobustSVC(gamma=0.3, **FIXED).fit(pd.DataFrame(X, columns=["$a$", "b", "c"]), y)

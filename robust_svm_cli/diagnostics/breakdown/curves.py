@@ -120,11 +120,8 @@ def _settled(clean: Rows, recipe: Recipe) -> tuple[Recipe, Model | None]:
 
 def _scores(kept: Rows, held: Rows, attack: str, count: int, recipes: tuple[Recipe, ...]) -> list[float]:
     settings = recipes[0].settings
-    with np.errstate(all="ignore"):  # the user's own values may be near the largest float
-        spoiled, exams = (
-            ATTACKS[settings.task].everyday[attack](kept, count),
-            exams_for(held, kept, settings, attack),
-        )
+    spoiled = ATTACKS[settings.task].everyday[attack](kept, count)
+    exams = exams_for(held, kept, settings, attack)
     models = [recipe.fit(spoiled)[0] if recipe.solves(spoiled) else None for recipe in recipes]
     return [METRICS[settings.task].of(model, exams) for model in models]
 

@@ -62,6 +62,7 @@ class Rows(Dataset):
     def relabelled(self, targets: Numbers) -> "Rows":
         return replace(self, targets=np.append(targets, self.targets[len(targets) :]))
 
+    @np.errstate(all="ignore")  # the user's own values may be near the largest float
     def moved(self, count: int, stretch: float, spots: Floats, which: Indices | None = None) -> "Rows":
         """Each victim x becomes stretch * x + spots[which]; by default the first spot serves all."""
         which = np.zeros(count, np.intp) if which is None else which
@@ -83,6 +84,7 @@ class Rows(Dataset):
         members = [member & self.near if (member & self.near).any() else member for member in members]
         return np.array([(member / member.sum()) @ self.features for member in members])
 
+    @np.errstate(all="ignore")
     def spreads(self) -> Floats:
         """Each feature's standard deviation, without the far rows."""
         shares = self.near / max(1, self.near.sum())

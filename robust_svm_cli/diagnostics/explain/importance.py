@@ -41,6 +41,8 @@ def stored_importance(model: Model) -> Floats:
     """
     if (vectors := model.expansion.vectors) is None:
         return np.sqrt(_linear_squares(model))
+    if not vectors.shape[0]:  # a constant
+        return np.zeros(len(model.schema.column_names))
     rng = np.random.default_rng(0)
     picks = rng.permutation(vectors.shape[0])
     rows, others = vectors[np.resize(picks, _ROWS)], vectors[rng.choice(picks, _ROWS)]
