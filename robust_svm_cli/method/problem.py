@@ -90,6 +90,10 @@ class Problem(Batched, ABC):
     def starts(self, windows: Windows) -> list[Start]:
         """Where to begin descents; the one that ends with the lowest J wins."""
 
+    def last_start(self, windows: Windows) -> Start | None:
+        """A costlier one, for when the others have collapsed."""
+        return None
+
     def rescale(self, run: Solution, tolerance: float) -> tuple[Floats, Floats, Floats]:
         """The published score: the factor on f, the intercept, and the size of a typical value."""
         return np.ones(len(self)), run.fit.intercept, np.ones(len(self))

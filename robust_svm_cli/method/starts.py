@@ -41,9 +41,10 @@ def best_of_starts(
     best, size = _roughly(problem, windows, rough), problem.weights.shape[1]
     if options == rough and (windows.gram.whole is not None or best.failed.all()):
         return best
-    if limits is None and (which := (best.failed & (problem.budget > 0)).nonzero()[0]).size:
-        rescued = _from_smoother(problem[which], windows[which], rough, 0.5)
-        best = _better(best, which, rescued) if best.eta.shape[1] == size else rescued
+    for rescue in (_from_smoother, _from_last_start) if limits is None and not options.least_rho else ():
+        if (which := (best.failed & (problem.budget > 0)).nonzero()[0]).size:
+            rescued = rescue(problem[which], windows[which], rough) or best[which]
+            best = _better(best, which, rescued) if best.eta.shape[1] == size else rescued
     if best.failed.all():
         return best
     best = converge(problem, best.state, best.eta, replace(options, exact=False), earlier=best)
@@ -95,13 +96,20 @@ def _from_coarser(problem: Problem, windows: Windows, options: SolveOptions) -> 
     return _run(problem, windows, start, replace(options, tolerance=tolerance, settled=settled), guided=True)
 
 
-def _from_smoother(problem: Problem, windows: Windows, options: SolveOptions, further: float) -> Solution:
+def _from_smoother(
+    problem: Problem, windows: Windows, options: SolveOptions, further: float = 0.5
+) -> Solution:
     """Start from the margins of a fit with a larger nu, which does not collapse so easily."""
     run = best_of_starts(problem.smoothed(further), windows, replace(options, tolerance=_GLANCE, max_steps=1))
     if run.failed.all():
         return run
     eta, guide = problem.start_from(run.fit.values, shuns_far=True).eta, run.state.gradient.copy()
     return replace(converge(problem, run.state, eta, options, guide), shuns_far=np.ones(len(problem), bool))
+
+
+def _from_last_start(problem: Problem, windows: Windows, options: SolveOptions) -> Solution | None:
+    start = problem.last_start(windows)
+    return start and _run(problem, windows, start, replace(options, work=options.work / 2))
 
 
 def _run_starts(problem: Problem, windows: Windows, options: SolveOptions) -> Solution:

@@ -158,6 +158,7 @@ class Choice(NamedTuple):
     nu: float | None = None
     mu: float | None = None
     budget: float = 0.0
+    gave_up: bool = False  # its fit ran out of work before it found anything better than f = 0
 
 
 def pose(

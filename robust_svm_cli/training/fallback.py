@@ -20,10 +20,11 @@ _NARROWING = 128
 
 
 class CollapseError(Exception):
-    """The optimum of a machine is f = 0. The arguments are its number, region, nu and mu."""
+    """The optimum of a machine is f = 0. The arguments are its number, region, nu and mu, and whether the
+    solver merely found nothing better."""
 
     def explain(self, classes: list[str], settings: Settings) -> str:
-        number, region, nu, mu = self.args
+        number, region, nu, mu, gave_up = self.args
         if not classes or settings.kind.target != "classes":
             return "The fit collapsed to f = 0: " + (
                 f"more rows lie far from every landmark than mu {mu:.4g} can drop. "
@@ -38,6 +39,11 @@ class CollapseError(Exception):
         remedies += [_larger_nu(region, nu, mu)] if settings.nu is not None else []
         remedies += ["a larger --mu"] if settings.mu is not None else []
         remedies += ["a larger --gamma" if settings.bounded else "--kernel rbf"]
+        if gave_up:
+            return (
+                f"The solver reached its work limit on classes {first!r} and {second!r} with nothing better "
+                f"than f = 0: it is near collapse, or wild rows slow it. Try {', or '.join(remedies)}."
+            )
         return (
             f"The fit collapsed to f = 0: classes {first!r} and {second!r} overlap too much for "
             f"nu {nu:.4g} and mu {mu:.4g}, so a model would predict noise. Try {', or '.join(remedies)}. "

@@ -87,7 +87,7 @@ def fit(
     params, fits = retry(attempts, len(machines), fit_some)
     if not all(fits):
         number = fits.index(None)
-        raise CollapseError(number, *failures[number][:3])
+        raise CollapseError(number, *failures[number][:3], failures[number].gave_up)
     return Fitted(params, space_at(params.gamma), list(filter(None, fits)))
 
 
@@ -115,6 +115,8 @@ def _fit_tile(
         run = best_of_starts(
             problem, batch.windows, replace(options, on_round=lambda: progress.step(label)), limits
         )
+        for number in (run.failed & ~run.state.collapsed).nonzero()[0]:
+            choices[number] = choices[number]._replace(gave_up=True)
         fits = choices if run.failed.all() else _fits(sample, settings, batch, problem, choices, run)
         results.update(zip(machines.numbers.tolist(), fits, strict=True))
 
@@ -162,7 +164,7 @@ def _fits(
 
 
 def _guarantee(choice: Choice) -> tuple[bool | None, float | None]:
-    region, nu, mu, _ = choice
+    region, nu, mu = choice[:3]
     if region is None or nu is None or mu is None:
         return None, None
     return region.admissible(nu, mu), region.certified(nu, mu)

@@ -88,3 +88,14 @@ def test_regression_with_two_wild_targets_reaches_the_global_optimum(seed):
     model = RobustSVR(nu=nu, mu=0.17, C=cost, kernel="linear", **TIGHT).fit(X, y)
     assert model.model_.objective == pytest.approx(min(map(objective, combinations(range(12), 2))), rel=1e-5)
     assert np.flatnonzero(model.outlier_mask_).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_d_rows_that_cancel_the_class_means_do_not_collapse_the_fit(seed):
+    rng, y = np.random.default_rng(seed), np.arange(200) % 2
+    X = rng.normal(size=(200, 6)) * [1, 20, 20, 20, 20, 20] + np.outer(y, [4, 0, 0, 0, 0, 0])
+    spoiled = X.copy()
+    spoiled[1:40:2] = [-4 * rng.uniform(3, 9), 0, 0, 0, 0, 0]  # no further out than the clean rows
+    turn = np.linalg.qr(rng.normal(size=(6, 6)))[0]
+    model = RobustSVC(nu=0.35, mu=0.1, kernel="linear", scale=False).fit(spoiled @ turn, y)
+    assert model.outlier_mask_[1:40:2].all() and model.score(X @ turn, y) > 0.9

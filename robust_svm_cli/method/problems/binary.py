@@ -13,6 +13,9 @@ from robust_svm_cli.kernels.windows import Windows
 from robust_svm_cli.method.problem import FAR, Problem, Solution, Start
 from robust_svm_cli.solver.qp import QP, Box
 
+# The last start sees feature space through the kernel at this many rows.
+_LANDMARKS = 80
+
 
 class Binary(Problem):
     def whole_dual(self, eta: Floats) -> QP:
@@ -39,3 +42,35 @@ class Binary(Problem):
                 starts.append(self.start_from(class_means, shuns_far=True))
             starts.append(Start(self.weights, class_means))
         return starts
+
+    def last_start(self, windows: Windows) -> Start | None:
+        """Rows that cancel the class means need not be far, if other directions vary more.
+
+        But they stretch their own class in a direction in which the other class is narrow.
+        """
+        if self.bounded:
+            return None
+        stretch = [
+            _stretch(windows, number, self.weights[number], self.strata) for number in range(len(self))
+        ]
+        return Start(self.update_eta(np.array(stretch), self.weights))
+
+
+def _stretch(windows: Windows, number: int, weights: Floats, classes: list[slice]) -> Floats:
+    """Each row's distance from its class's centre by the other class's covariance, over that by its own."""
+    rows, norms = windows.rows[number], windows.norms[number]
+    ordinary = rows[norms <= np.quantile(norms, 0.8)]
+    landmarks = ordinary[:: 1 + len(ordinary) // _LANDMARKS]
+    features = windows.gram.product(landmarks, np.eye(len(landmarks)), rows)
+    centred = [features[own] - np.average(features[own], 0, weights[own]) for own in classes]
+    whitenings = []
+    for values, own in zip(centred, classes, strict=True):
+        scaled = values * np.sqrt(weights[own] / weights[own].sum())[:, None]
+        _, sizes, directions = np.linalg.svd(scaled[:: 1 + len(scaled) // 2000], full_matrices=False)
+        useful = sizes > 1e-7 * sizes[0]
+        whitenings.append(directions[useful].T / sizes[useful])
+    ratios = []
+    for values, pair in zip(centred, (whitenings, whitenings[::-1]), strict=True):
+        by_own, by_other = (((values @ each) ** 2).sum(axis=1) for each in pair)
+        ratios.append(by_other / (by_own + np.median(by_own) + 1e-100))
+    return np.concatenate(ratios)
