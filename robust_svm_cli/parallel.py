@@ -25,7 +25,6 @@ cluster_in_use: ContextVar[bool] = ContextVar("cluster_in_use", default=False)
 # Every block that is read ahead is held in memory, and one thread has to supply them all.
 _MAX_BLOCKS_AHEAD = 8
 _MEMBERSHIP, _CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
-_BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 # An entry for each allowed core that is idle. Nested work takes from it, so that none stays idle for long.
 _spare: ContextVar[list[None]] = ContextVar("spare cores")
 _blas_lock = threading.Lock()
@@ -78,6 +77,12 @@ def _cgroup_values(controller: str, *files: str) -> list[list[int]]:
     return found
 
 
+def start_blas_on_one_thread() -> None:
+    """For a process that has not loaded NumPy yet. Finding BLAS later costs more than a small prediction."""
+    os.environ.update(OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    _blas_limits.append(None)
+
+
 @cache
 def _blas() -> Any:
     from threadpoolctl import ThreadpoolController
@@ -113,9 +118,7 @@ def allowing_cores(jobs: int | None) -> Iterator[None]:
 def using_cores(jobs: int | None) -> Iterator[None]:
     """`allowing_cores`, with BLAS held to one thread so that the two do not compete."""
     with _blas_lock:
-        # Finding the libraries takes longer than a small prediction.
-        is_held = _blas_limits or all(os.environ.get(name) == "1" for name in _BLAS_THREADS)
-        _blas_limits.append(None if is_held else _blas().limit(limits=1, user_api="blas"))
+        _blas_limits.append(None if _blas_limits else _blas().limit(limits=1, user_api="blas"))
     try:
         with allowing_cores(jobs):
             yield

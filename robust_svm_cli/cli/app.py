@@ -9,6 +9,7 @@ from typing import NoReturn
 
 from robust_svm_cli.cli import signals
 from robust_svm_cli.errors import InputError, RobustSVMError
+from robust_svm_cli.parallel import start_blas_on_one_thread
 
 _OUT_OF_MEMORY = "There is not enough memory. Try a smaller --memory, --landmarks 500, or fewer rows."
 
@@ -16,8 +17,7 @@ _OUT_OF_MEMORY = "There is not enough memory. Try a smaller --memory, --landmark
 def main() -> NoReturn:
     signals.watch()
     # We share out the work ourselves, so BLAS's own threads would only spin.
-    for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
-        os.environ.setdefault(variable, "1")
+    start_blas_on_one_thread()
     # At the usual threshold the collector walks the freshly imported modules over and over.
     gc.set_threshold(200_000)
     # A closed stream is None, and printing to None means standard output.

@@ -19,7 +19,8 @@ from robust_svm_cli.training.robust_scale import LARGEST, LARGEST_MU_SHARE
 Node = tuple[int, ...]  # a position on each axis
 
 _EVEN = 0.47  # from this share of a pair on, balancing changes next to nothing
-# One-class has no labels to validate on. For a bounded kernel these rank rows well on public data.
+# One-class has no labels to validate on. The first values rank rows well on public data, with a bounded
+# kernel. A given nu needs the wider one, or it would flag far more new rows than training rows.
 _ONE_CLASS = {True: (6.0, 0.2, 0.4), False: (1.0, 0.05, 0.02)}  # gamma's multiple, mu, nu
 
 
@@ -163,7 +164,7 @@ def _open_axes(sample: TrainingSet, settings: Settings, wide: bool) -> dict[str,
         off_center = np.average(sample.targets != 0, weights=sample.weights)
         nu = Axis("nu_share", [0.9, 0.6, 0.3, 0.12, 0.05], [1] if off_center > 0.5 else [1, 3], 1)
     elif settings.kind.target == "none":
-        stretch, share, outside = _ONE_CLASS[settings.bounded]
+        stretch, share, outside = _ONE_CLASS[settings.bounded and settings.nu is None]
         gamma, mu = _listed("gamma", [stretch * sample.gamma]), _listed("mu_share", [share])
         nu = _listed("nu_share", [outside / (1 - 2 * share)])
     if least := _least_mu_share(sample, settings):

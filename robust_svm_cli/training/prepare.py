@@ -26,6 +26,8 @@ from robust_svm_cli.training.row_hash import hash_rows
 _KNEES = {"classes": 2.0, "number": 2.0, "none": 1.0}
 # In spreads. Where rows are not centred, a tiny spread must not carry them away from the origin.
 _FURTHEST_ORIGIN = 30.0
+# In typical distances. Beyond it, the rounding of two wild rows that cancel would outweigh all the others.
+_FURTHEST_UNSCALED = 1e12
 
 
 class Subproblem(NamedTuple):
@@ -224,6 +226,9 @@ def _scaled(
     scaling = Scaling(median, factor, largest)
     features = scaling.apply(data.features, rows)
     distances = np.sqrt(squared_norms(features))
+    if not settings.scale and distances.max() > (furthest := _FURTHEST_UNSCALED * np.median(distances)) > 0:
+        scaling = replace(scaling, largest=min(largest, furthest + keeps_origin * np.abs(median).max()))
+        scaling.bound(features)
     if estimated:
         limits = robust_scale.limits(features, (2 * found.varying < len(chosen)) & ~data.schema.unscaled)
         scaling = replace(scaling, largest=np.minimum(largest, limits))

@@ -81,9 +81,9 @@ def test_a_sparse_arff_row_gains_the_label_that_it_left_out(copy):
 )
 def test_parquet_keeps_its_types(copy, old, label, new):
     content = io.BytesIO()
-    pyarrow.parquet.write_table(table := pa.table({"x": [1, 2, 3], "label": old}), content)
+    pyarrow.parquet.write_table(pa.table({"x": [1, 2, 3], "label": old}), content)
     copied = pyarrow.parquet.read_table(io.BytesIO(copy(content.getvalue(), {3: label}, [2])))
-    assert copied.schema == table.schema
+    assert copied.schema == pyarrow.parquet.read_table(io.BytesIO(content.getvalue())).schema
     assert copied.to_pydict() == {"x": [1, 3], "label": [old[0].as_py(), new]}
 
 

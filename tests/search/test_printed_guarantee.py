@@ -64,7 +64,7 @@ SEEDS = {
     ("classify", "rbf", True): [1],
     ("classify", "rbf", False): [60],
     ("classify", "linear", True): [1, 2, 3],
-    ("classify", "linear", False): [0, 2],
+    ("classify", "linear", False): [0, 30],
     ("regress", "rbf", True): [28],
     ("regress", "rbf", False): [54],
     ("regress", "linear", False): [66],
