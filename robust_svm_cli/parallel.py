@@ -130,6 +130,8 @@ def using_cores(jobs: int | None) -> Iterator[None]:
 
 def spans(size: int, most: int) -> list[slice]:
     """Cut range(size) into nearly equal slices of at most `most`, an even number of them if several."""
+    if 0 < size <= most:
+        return [slice(0, size)]
     count = -(-size // max(1, most))
     count += count % 2 if 1 < count < size else 0
     return [slice(size * k // count, size * (k + 1) // count) for k in range(count)]

@@ -14,6 +14,8 @@ from robust_svm_cli.solver.state import State
 
 # The tolerance while eta still moves: exact solves would be wasted on it.
 LOOSE = 0.05
+# Over the spread squared; as a C-SVM's C, 500. Below it solving is slow, and was never better on public data.
+LEAST_RHO = 2e-3
 # Enough for a fit that only ranks the rows.
 _GLANCE = 0.3
 # Each coarser level has a quarter of the rows, so that all of them together add a fifteenth to the cost.
@@ -28,6 +30,8 @@ _PASSING, _PASSINGLY_SETTLED = 0.2, 0.1
 _SURELY_COLLAPSED = 5000
 # In SMO steps: enough for any start on a small problem.
 _LEAST_WORK = 3000
+# Up to this many, the starts run side by side.
+_FEW_VARIABLES = 1000
 
 
 def best_of_starts(
@@ -118,7 +122,13 @@ def _run_starts(problem: Problem, windows: Windows, options: SolveOptions) -> So
         problem.starts(windows),
         np.full(len(problem), options.work / (1 if options.least_rho else 2)),
     )
+    if len(starts) > 1 and problem.weights.size <= _FEW_VARIABLES and windows.gram.whole is not None:
+        work = np.minimum(allowance[0], _LEAST_WORK + 10 * problem.weights.shape[1])
+        if together := _run_together(problem, windows, starts, replace(options, work=work, least_rho=LEAST_RHO)):
+            return together
     best = _run(problem, windows, starts[0], replace(options, work=allowance))
+    if not best.failed.any() and (best.fit.margin > 2 * LEAST_RHO * windows.spread**2).all():
+        options = replace(options, least_rho=LEAST_RHO)  # a start that comes so near to f = 0 will not win
     for number, start in enumerate(starts[1:], 1):
         if problem.ceiling is None:
             allowance = np.minimum(
@@ -134,6 +144,21 @@ def _run_starts(problem: Problem, windows: Windows, options: SolveOptions) -> So
             some = (problem, windows) if is_new.all() else (problem[which], windows[which])
             best = _better(best, which, _run(*some, own, replace(options, work=allowance[which])))
     return best
+
+
+def _run_together(
+    problem: Problem, windows: Windows, starts: list[Start], options: SolveOptions
+) -> Solution | None:
+    """The starts as one batch, where Python costs more than solving. None without a clear winner."""
+    count, guesses = len(problem), [start.values for start in starts if start.values is not None]
+    copies, eta = np.tile(np.arange(count), len(starts)), np.concatenate([start.eta for start in starts])
+    start = Start(eta, np.concatenate(guesses) if len(guesses) == len(starts) else None)
+    runs = _run(problem[copies], windows[copies], start, options)
+    runs.shuns_far = np.repeat([start.shuns_far for start in starts], count)
+    objectives = np.where(runs.failed, np.inf, runs.fit.objective).reshape(-1, count)
+    best = runs[objectives.argmin(axis=0) * count + np.arange(count)]
+    clear = runs.state.solved if problem.ceiling is not None else best.state.solved
+    return best if clear.all() else None
 
 
 def _run(

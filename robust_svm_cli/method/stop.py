@@ -32,7 +32,8 @@ class Stop:
         self.shuns_far = self.misled if earlier is None else earlier.shuns_far
         self.history = np.fromiter([()] * count, object) if earlier is None else earlier.history.copy()
         # Scores that tie within the tolerance could send eta in a circle, which its fingerprints show.
-        self.marks, self.seen = np.sqrt(np.arange(size) + np.pi), np.empty((0, count))
+        self.marks = np.sqrt(np.arange(np.pi, size + 3.0))
+        self.seen: list[Floats] = []
         self.last_eta: Floats = problem.weights
         self.last_objective: Floats | None = None
 
@@ -51,10 +52,13 @@ class Stop:
             ):  # looser values of J are upper bounds, and belong here only while they are higher
                 past = tuple(old for old in accumulate(past[:-1], min) if old > value)
             self.history[number] = (*past, value)
-        self.seen, self.last_objective = np.vstack([self.seen, np.vecdot(eta, self.marks)]), fit.objective
-        repeats = (self.seen == np.vecdot(new_eta, self.marks)).any(axis=0)
+        self.last_objective, repeats = (
+            fit.objective,
+            barely_moves(problem, eta, new_eta, fit, state, self.options),
+        )
         if not repeats.all():
-            repeats |= barely_moves(problem, eta, new_eta, fit, state, self.options)
+            self.seen.append(np.vecdot(eta, self.marks))
+            repeats |= (np.vecdot(new_eta, self.marks) == self.seen).any(axis=0)
         self.settled = np.where(running, repeats, self.settled)
         self.running = running & ~repeats & state.solved & (state.steps + 1 < self.options.max_steps)
         state.steps = state.steps + self.running

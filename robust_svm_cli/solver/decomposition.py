@@ -23,7 +23,7 @@ _TOUCHING = 1e-6
 # A round's own cost in SMO steps, so that rounds of few steps also use up the work.
 _ROUND_WORK = 300
 # A block repays gathering its matrix only in a problem with more variables than this.
-_BLOCKS_FROM = 1200
+_BLOCKS_FROM = 1600
 # rho is known early, so a negligible one is believed while the gap is still this many times as large.
 _DOUBT = 3.0
 
@@ -78,7 +78,9 @@ def check_kkt(qp: QP, state: State, options: SolveOptions, which: Indices) -> In
             state.collapsed = (tiny & (state.gap <= floor)) | (
                 state.square <= (_TOUCHING * mass) ** 2 * scale
             )
-        stale = stale[:0] if qp.partial else state.sharpen(qp.linear, np.maximum(state.goal, negligible))
+        # A fit near a negligible rho is not worth float64.
+        precision = np.maximum(state.goal, 25 * negligible)
+        stale = stale[:0] if qp.partial else state.sharpen(qp.linear, precision)
     state.solved = (state.gap <= state.goal) & ~state.collapsed
     return which[((state.work < options.work) & ~(state.solved | state.collapsed))[which]]
 
@@ -96,11 +98,11 @@ def _round(box: Box, state: State, options: SolveOptions, which: Indices, first:
             steps[problem] = _solve_block(solver, box, state, problem, block, tolerance)
         steps *= (state.alpha != state.synced).any(axis=1)
     else:
-        held, left = state.gram.whole is not None, int(np.max((options.work - state.work)[which])) + 1
+        held, left = state.gram.whole is not None, int((options.work - state.work)[which].max()) + 1
         # Most problems need few steps. A slow one goes on in a block, where each step costs less.
         brief = held and first and size > _BLOCKS_FROM
         chosen = None if brief or (held and size <= _BLOCKS_FROM) else kkt.worst(box, state, which, smo.SIZE)
-        if chosen is None or (held and 2 * chosen.variables.shape[1] > size):
+        if chosen is None or (held and (4 * chosen.variables.shape[1] > size or not chosen.complete)):
             tolerance = np.maximum(target, 1e-3 * state.gap)
             steps, most = smo.solve_whole(box, state, which, tolerance, size // 2 if brief else left)
         else:

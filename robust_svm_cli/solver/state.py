@@ -44,7 +44,7 @@ class State(Batched):
 
     def sync(self, which: Indices) -> None:
         """The problems `which` must be all that have moved."""
-        if not (self.alpha != self.synced).any():
+        if not np.count_nonzero(self.alpha != self.synced):
             return
         rounding = self.windows.add_change(self.alpha, self.synced, self.gradient, which)
         self.drift, self.synced[:] = np.hypot(self.drift, rounding), self.alpha
@@ -52,7 +52,7 @@ class State(Batched):
     def sharpen(self, linear: Floats | None, tolerance: Floats) -> Indices:
         """Recompute the gradients whose rounding nears `tolerance`, more precisely if need be; list them."""
         allowed = tolerance / (2 * self.windows.typical_norm)
-        if not (rough := self.drift > allowed).any():
+        if not np.count_nonzero(rough := self.drift > allowed):
             return rough.nonzero()[0]
         unavoidable = self._rounding(self.alpha)
         if (rough & (unavoidable > allowed / 2)).any() and (finer := self.gram.finer) is not None:

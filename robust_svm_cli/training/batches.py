@@ -12,7 +12,7 @@ from robust_svm_cli.kernels.gram import WHOLE_ROWS, Gram, made_whole
 from robust_svm_cli.kernels.windows import Batched, Windows
 from robust_svm_cli.method.problem import Problem, Solution
 from robust_svm_cli.method.problems import PROBLEMS
-from robust_svm_cli.method.starts import LOOSE
+from robust_svm_cli.method.starts import LEAST_RHO, LOOSE
 from robust_svm_cli.parallel import core_count
 from robust_svm_cli.region import Region
 from robust_svm_cli.settings import LEAST_MEMORY, Settings
@@ -26,8 +26,6 @@ _MOST_SHARED_ROWS = 5000
 _BATCH_VARIABLES = 2**15
 # With more classes the exact finish of every pair would take longer than the fit.
 _MOST_EXACT_CLASSES = 10
-# As a C-SVM's C, 500 over the spread squared. Beyond it solving is slow, and was never better on public data.
-_LEAST_RHO = 2e-3
 
 
 @dataclass(frozen=True)
@@ -198,7 +196,7 @@ def solve_options(
     rows, only_osqp = batch.rows.shape[1], settings.solver == "osqp"
     if loose:  # a fit that needs more work than this is all but collapsed
         steps = min(6, settings.max_iter)
-        return SolveOptions(LOOSE, 4000 + 8 * rows, only_osqp, False, _LEAST_RHO, steps, 0.1, memory)
+        return SolveOptions(LOOSE, 4000 + 8 * rows, only_osqp, False, LEAST_RHO, steps, 0.1, memory)
     exact = settings.solver == "auto" and sample.classes <= _MOST_EXACT_CLASSES
     work = 3e6 + 300 * rows  # ordinary fits take under 10 steps a row
     return SolveOptions(settings.tol, work, only_osqp, exact, max_steps=settings.max_iter, memory=memory)
