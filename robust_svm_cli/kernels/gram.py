@@ -249,7 +249,8 @@ def make_gram(features: Matrix, kernel: Kernel, memory: float, dtype: Any = np.f
         return LinearGram(features)
     # A polynomial of a wild row overflows float32.
     points = lay_out(features, kernel, dtype if kernel.bounded else np.float64, dense_columns(features))
-    if points.far is not None and dtype is np.float32 and len(points.far) > len(points) / 2:
+    # Far rows are computed again in float64, so with many of them it is quicker to begin there.
+    if points.far is not None and dtype is np.float32 and len(points.far) > max(WHOLE_ROWS, len(points)) / 2:
         return make_gram(features, kernel, memory, np.float64)
     return _best_gram(points, kernel.feature_norm(features), (features, np.arange(len(points))), memory)
 

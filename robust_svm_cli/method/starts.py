@@ -124,7 +124,9 @@ def _run_starts(problem: Problem, windows: Windows, options: SolveOptions) -> So
     )
     if len(starts) > 1 and problem.weights.size <= _FEW_VARIABLES and windows.gram.whole is not None:
         work = np.minimum(allowance[0], _LEAST_WORK + 10 * problem.weights.shape[1])
-        if together := _run_together(problem, windows, starts, replace(options, work=work, least_rho=LEAST_RHO)):
+        if together := _run_together(
+            problem, windows, starts, replace(options, work=work, least_rho=LEAST_RHO)
+        ):
             return together
     best = _run(problem, windows, starts[0], replace(options, work=allowance))
     if not best.failed.any() and (best.fit.margin > 2 * LEAST_RHO * windows.spread**2).all():
