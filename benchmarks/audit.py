@@ -50,7 +50,8 @@ def far(table, labels, rng):
 
 def sampled(folder, entry, rows, seed):
     table, targets = tables.load_table(folder, entry)
-    some = np.random.default_rng(seed).permutation(len(table))[:rows]
+    # Not the errors' random numbers, or the same permutation would put them in the file's first rows.
+    some = np.random.default_rng([seed, 1]).permutation(len(table))[:rows]
     return table.iloc[some].reset_index(drop=True), targets[some]
 
 
