@@ -35,6 +35,9 @@ _SVMS = {
 _UNBOUNDED_MU_SHARE = 0.2
 # The SVMs learn from about this many rows, and at least so many of a class. The forest sees them all.
 _SVM_ROWS, _ROWS_OF_A_CLASS = 4000, 100
+# Pairs of classes grow with the square of their number, so beyond this there is one SVM, in fewer folds.
+_MANY_CLASSES, _FOLDS_OF_MANY_CLASSES = 30, 3
+_NU_PER_ERROR = 3.0
 _SMALL_UNIT = 50  # rows; a larger group is sampled from
 
 
@@ -93,7 +96,9 @@ def convene(data: Dataset, settings: Settings, progress: Progress) -> Panel:
         )
         weights, sample, settings = start(replace(data, weights=taught), settings)
     svms = list(dict.fromkeys(_as_given(each, sample, settings) for each in _SVMS[settings.kind.target]))
-    held = _held_out(sample, svms, settings, progress)
+    held = _held_out(sample, svms[:1], settings, progress)
+    if sample.classes <= _MANY_CLASSES:
+        held |= _held_out(sample, [_roomy(each, sample, held) for each in svms[1:]], settings, progress)
     ranked = sorted(held, key=lambda params: _error(sample, held[params])) or svms[:1]
     model, _ = finish(data, weights, sample, ranked[0], settings, progress, loose=not as_asked)
 
@@ -147,12 +152,21 @@ def _as_given(usual: Params, sample: TrainingSet, settings: Settings) -> Params:
     return Params(**used, nu_share=nu_share, mu_share=mu_share)
 
 
+def _roomy(params: Params, sample: TrainingSet, held: dict[Params, Floats]) -> Params:
+    """nu bounds the share of errors, and a fit whose nu is too small for them is slow, and then collapses."""
+    if not sample.classes or not params.nu_share:
+        return params
+    error = min((_error(sample, each) / sample.weights.sum() for each in held.values()), default=1.0)
+    return replace(params, nu_share=float(np.clip(_NU_PER_ERROR * error, params.nu_share, 0.95)))
+
+
 def _held_out(
     sample: TrainingSet, svms: list[Params], settings: Settings, progress: Progress
 ) -> dict[Params, Floats]:
     """For the SVMs that do not collapse, the margins of the sample's rows; NaN if never held out."""
     # Folds by time would never hold out the earliest rows.
-    if not (folds := splitters.split(replace(sample, time=None), FOLDS)):
+    count = FOLDS if sample.classes <= _MANY_CLASSES else _FOLDS_OF_MANY_CLASSES
+    if not svms or not (folds := splitters.split(replace(sample, time=None), count)):
         return {}
     held = hold_out(
         sample, svms, settings, folds, progress, "Judging each row by the others", as_margins=True

@@ -28,6 +28,7 @@ _NO_OVERLAP, _SLIGHT, _SEPARABLE = 1e-4, 0.05, 3.0
 _WELL_PREDICTED = (0.5, 0.65)
 # More rows than this, or than fill this many cells of `kinds`, hardly change the fit.
 _ENOUGH_ROWS, _ENOUGH_CELLS = 10_000, 300_000
+_HOPELESS = 10.0  # higher rates are not tried once the log posterior has fallen this far
 _DRAWS = 2000
 
 # From a weight for each row to the gradient of the weighted sum of the densities' logarithms.
@@ -73,6 +74,9 @@ def posterior(model: NoiseModel, weights: Floats, order: Indices, independence: 
         right, error = everyone(fit[:size])[0], rate * _softmax(fit[size:]) @ model.kinds
         wrong[at] = error / (error + (1 - rate) * right + 1e-300) * (1 - right if model.classes else 1)
         fits.append(fit)
+        if evidence[at] < evidence[: at + 1].max() - _HOPELESS:
+            evidence[at:], wrong[at:] = evidence[at] - _HOPELESS * np.arange(len(_RATES) - at), wrong[at]
+            break
 
     places, steps = _draw_places(evidence, model.usual_rate), np.arange(len(_RATES))
     chances = np.maximum(1 - np.abs(places - steps[:, None]), 0).mean(axis=1)
