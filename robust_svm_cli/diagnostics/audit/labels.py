@@ -17,6 +17,7 @@ _STRAY_VOTES = 0.03
 # The prior of a judge's say, on standardised scores, and the deviation of a class's offset.
 _USUAL_SAY, _SAY_SPREAD, _OFFSET_SPREAD = 0.3, 2.5, 5.0
 _USUAL_RATE = 0.3  # nearly a flat prior
+_LEAST_CREDENCE = 0.01  # keeps the order among rows that cannot be judged
 # An unbounded kernel gives far rows any score. Beyond this many typical ones it says no more.
 _LARGEST_SCORE = 4.0
 # In standard errors, beyond the best that so many classes reach by luck.
@@ -57,7 +58,7 @@ def _credence(wrong: Floats, labels: Indices, predicted: Mask) -> Floats:
     classes show errors enough to swamp it, and never so far that its rows would be removed.
     """
     strays = np.median(np.bincount(labels, wrong)[predicted]) if predicted.any() else 0.0
-    return np.where(predicted, 1.0, np.minimum(strays / np.bincount(labels), 0.5))
+    return np.where(predicted, 1.0, np.clip(strays / np.bincount(labels), _LEAST_CREDENCE, 0.5))
 
 
 def _votes(panel: Panel, labels: Indices, classes: int) -> Floats:
