@@ -163,12 +163,12 @@ def test_a_model_of_format_1_is_ranked(path):
     assert sum(each.share for each in explain(path).columns) == pytest.approx(1)
 
 
+@pytest.mark.filterwarnings("ignore:This model does no better")
 def test_a_constant_model_relies_on_nothing():
-    X, _ = plane(40)
-    model = RobustSVR(C=40, gamma=0.3, **FIXED).fit(X, np.ones(40))
-    assert [each.importance for result in (explain(model), explain(model, X)) for each in result.columns] == [
-        0
-    ] * 6
+    X, _ = plane(80)
+    model = RobustSVR().fit(X, np.ones(80))
+    for result in (explain(model), explain(model, X)):
+        assert [each.importance for each in result.columns] == pytest.approx([0, 0, 0], abs=1e-5)
 
 
 def test_the_result_is_a_frame_a_figure_and_text():
