@@ -127,7 +127,8 @@ def tenfold(_folder, scratch):
                 pd.read_csv(review).assign(corrected="drop").to_csv(review, index=False)
             seconds, memory = fastest(run_process, COMMAND, name, *words, most=1)
             results[name] += [seconds, round(memory)]
-        review.unlink()
+        for written in scratch.glob("*.csv"):
+            written.unlink()
     for name, figures in results.items():
         row(f"`{name}`", *figures)
 

@@ -114,11 +114,11 @@ def linear(given):
 
 
 def thousand(given):
-    header("1,000 classes of 10 rows", "seconds", "x NuSVC", "predicting 1,000 rows, seconds")
+    header("1,000 classes of 10 rows", "seconds", "x NuSVC", "predicting 200 rows, seconds")
     features, labels, gamma = for_timing(given.folder, "1000 classes", 10_000, binary=False)
     robust, peer = pair_for("multiclass", len(labels), gamma, 0.05)
     ours, theirs = (fastest(model.fit, features, labels, most=1)[0] for model in (robust, peer))
-    row("parameters given", ours, theirs / ours, fastest(robust.predict, features[:1000], most=1)[0])
+    row("parameters given", ours, theirs / ours, fastest(robust.predict, features[:200], most=1)[0])
 
 
 def text(_given):

@@ -166,8 +166,9 @@ class StoredGram(TiledGram):
             return super().block(rows)
         out = square(len(rows), self.store.dtype)
         _loops.gather(self.store, slots[None, stored], rows[None], out, stored[None])
-        out[np.ix_(missing, stored)] = out[np.ix_(stored, missing)].T
-        out[np.ix_(missing, missing)] = super().block(rows[missing])
+        columns = out.take(missing, axis=1)  # the matrix is symmetric, so only their corner is unknown
+        columns[missing] = super().block(rows[missing])
+        out[missing] = columns.T
         return out
 
     def product(self, columns: Indices, coef: Floats, rows: Indices | None = None) -> Floats:

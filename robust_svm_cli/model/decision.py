@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
 
@@ -84,8 +84,13 @@ class Expansion:
         """Each kernel value is computed once, for all the pairs that its support vector serves."""
         machines = class_machines(len(self.run_sizes))
         out = np.repeat(self.intercepts[:, None], len(points), axis=1)
-        for code, run in enumerate(np.split(np.arange(len(vectors)), self.run_sizes.cumsum()[:-1])):
-            out[machines[code]] += tiles.product(
-                points, vectors.take(run), self.dual_coef[:, run].T, jitted=jitted
-            ).T
+        # With very many pairs a piece has few rows, and one call serves all the classes.
+        kernel = tiles.matrix(vectors, points) if len(points) * len(vectors) <= _PIECE_VALUES // 8 else None
+        for code, (start, stop) in enumerate(pairwise([0, *self.run_sizes.cumsum().tolist()])):
+            coef = self.dual_coef[:, start:stop]
+            if kernel is None:
+                own = vectors.take(np.arange(start, stop))
+                out[machines[code]] += tiles.product(points, own, coef.T, jitted=jitted).T
+            else:
+                out[machines[code]] += coef @ kernel[start:stop]
         return out.T
