@@ -1,4 +1,4 @@
-"""Whole processes beside their counterparts. Cases: svm-train, search, start-up, small, tenfold, classes.
+"""Whole processes beside their counterparts. Cases: svm-train, search, start-up, small, tenfold, classes, wide.
 
 Needs `svm-train` and GNU time (Debian's libsvm-tools and time).
 """
@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +31,7 @@ from sklearn.svm import SVC
 table = pandas.read_csv(sys.argv[1])
 SVC().fit(table.iloc[:, :-1], table.iloc[:, -1])
 """
+USUAL_ROWS = 3000
 MOONS = Path(__file__).parent.parent / "sample_data" / "moons.csv"
 
 
@@ -99,7 +101,7 @@ def small(_folder, scratch):
     row("default, with nothing compiled", ours, theirs / ours)
 
 
-def tenfold(_folder, scratch):
+def tenfold(_folder, scratch, wide=False):
     """Each command with its defaults, on a usual table and on ten times its rows."""
     header("command, 30 columns", "3,000 rows: seconds", "peak MB", "30,000 rows: seconds", "peak MB")
     data, model, review, out = (
@@ -114,12 +116,12 @@ def tenfold(_folder, scratch):
         "outliers": (data, "-o", review),
         "correct": (data, review, "-o", scratch / "corrected.csv"),
         "breakdown": (data,),
-        "sweep": (data,),
-        "tune": (data, "-o", model),
         "grid": (data,),
     }
+    if wide:  # these take minutes
+        commands = {"sweep": (data,), "tune": (data, "-o", model)}
     results, rng = {name: [] for name in commands}, np.random.default_rng(0)
-    for rows in (3000, 30_000):
+    for rows in (USUAL_ROWS, 10 * USUAL_ROWS):
         features, labels = generated(rows, 30, rng)
         write(data, features.round(4), flip_labels(labels, 0.05, rng)[0])
         for name, words in commands.items():
@@ -149,6 +151,7 @@ if __name__ == "__main__":
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     cases = {"svm-train": beside_svm_train, "search": beside_grid_search, "start-up": start_up}
     cases |= {case.__name__: case for case in (small, tenfold, classes)}
+    cases["wide"] = partial(tenfold, wide=True)
     with tempfile.TemporaryDirectory() as scratch:
         for case in chosen(cases, given.only):
             cases[case](given.folder, Path(scratch))
