@@ -33,4 +33,4 @@ def dataset(features, targets=None, weights=None):
     labelled = targets is not None and targets.dtype.kind == "i"
     classes = [str(code) for code in range(targets.max() + 1)] if labelled else []
     rows, width = features.shape
-    return Dataset(features, targets, np.arange(1, rows + 1), Schema.for_array(width), classes, weights)
+    return Dataset(features, targets, np.arange(1, rows + 1), Schema(width), classes, weights)

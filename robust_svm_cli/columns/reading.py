@@ -1,7 +1,7 @@
 """Files as Datasets: for training, for prediction, and written again without some rows."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 
 from robust_svm_cli.columns.dataset import Dataset
@@ -10,7 +10,7 @@ from robust_svm_cli.columns.schema import Schema
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.io.formats import open_table
 from robust_svm_cli.io.options import ReadOptions
-from robust_svm_cli.io.output import FilePath, atomic_output
+from robust_svm_cli.io.output import FilePath
 from robust_svm_cli.tasks import TASKS
 
 
@@ -30,13 +30,6 @@ def read_for_prediction(
         known = [column.name for column in schema.columns if schema.named]
         with closing(open_table(name, options, known)) as table:
             yield from prediction_sets(table, options, schema, TASKS[task].target, list(classes))
-
-
-def write_without_rows(dataset: Dataset, row_numbers: Iterable[int], path: FilePath) -> None:
-    """Copy the file that `read_training` read to `path`, unchanged but for leaving out these rows."""
-    assert dataset.origin is not None
-    with atomic_output(path) as output:
-        dataset.origin.copy_without(set(map(int, row_numbers)), output)
 
 
 @contextmanager

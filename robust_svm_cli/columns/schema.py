@@ -1,6 +1,5 @@
 """How the user's columns become features. Plain data, saved with the model."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -10,7 +9,6 @@ from robust_svm_cli.arrays import Indices, Mask, Matrix, is_sparse
 from robust_svm_cli.columns.encoders.base import Encoder
 from robust_svm_cli.columns.encoders.missing import Gaps
 from robust_svm_cli.columns.encoders.number import Number
-from robust_svm_cli.io.names import column_names
 
 
 @dataclass(frozen=True)
@@ -32,10 +30,6 @@ class Schema:
     # What the user said means "missing", by column; under "" for every column.
     missing: dict[str, tuple[str, ...]] = field(default_factory=dict)
     gaps: Gaps | None = None  # Without them, a missing number is an error.
-
-    @classmethod
-    def for_array(cls, width: int, names: Sequence[str] = ()) -> "Schema":
-        return cls(int(width), tuple(map(Number, column_names(names))), named=bool(names))
 
     @property
     def own_width(self) -> int:

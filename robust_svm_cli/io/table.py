@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
@@ -111,10 +111,6 @@ class Table:
 
     def chunks(self, as_text: Collection[int]) -> Iterator[Chunk]:
         """All data rows. The columns `as_text` keep their spelling even if they hold numbers."""
-        raise NotImplementedError
-
-    def copy_without(self, rows: set[int], output: IO[bytes]) -> None:
-        """Write the file again, even if it came through a pipe."""
         raise NotImplementedError
 
     def close(self) -> None:

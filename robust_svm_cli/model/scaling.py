@@ -1,6 +1,6 @@
 """What is done to a row of features before the kernel sees it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -88,9 +88,6 @@ class Scaling:
             np.copyto(cells, self.knee * np.sinh(cells / self.knee), where=self.compressed[at])
         cells *= np.divide(1, self.factor, out=np.zeros_like(self.factor), where=self.factor != 0)[at]
         return self._shifted(values, 1.0) if is_sparse(values) else values + self.center
-
-    def without_pieces(self) -> "Scaling":
-        return replace(self, pieces=None)
 
     def _shifted(self, features: Matrix, sign: float) -> Matrix:
         if not (centred := np.flatnonzero(self.center)).size:

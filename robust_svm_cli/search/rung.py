@@ -20,6 +20,8 @@ from robust_svm_cli.training.params import Params
 
 # A candidate's merit is mixed with that of its neighbours on the grid, each by this weight, against luck.
 _NEIGHBOURS = 0.3
+# In nats. A nu near its limit certifies next to no rows, so each e-fold of room left counts for this much.
+_WORTH_OF_ROOM = 0.4
 _MOST_STEPS = 10
 
 
@@ -93,6 +95,9 @@ class Rung:
         # A far worse neighbour is no sign of luck, so what it can take away is bounded.
         behind = np.clip(self.merits - self.merits[:, None], -10, 10)
         self.steady = self.merits + (pull * behind).sum(axis=1) / (1 - _NEIGHBOURS + pull.sum(axis=1))
+        if self.sample.classes:
+            shares = np.array([each.nu_share for each in map(self.grid.candidate, self.nodes)])
+            self.steady += _WORTH_OF_ROOM * np.log(np.maximum(1 - shares, 0.03))
         keys = [-self.steady] + [-self.scores] * self.goal.ranks
         self.order = np.lexsort(keys).tolist()
 

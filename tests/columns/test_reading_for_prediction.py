@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+from robust_svm_cli.columns.encoders.number import Number
 from robust_svm_cli.columns.memory import prediction_data, training_data
 from robust_svm_cli.columns.schema import Schema
 from robust_svm_cli.errors import InputError
@@ -88,7 +89,7 @@ def test_a_long_file_comes_in_chunks_with_its_notes_once(reader, small_blocks):
     ],
 )
 def test_a_model_trained_on_an_array_reads_files(reader, names, content):
-    (new,) = reader.chunks(content, Schema.for_array(2, names), ["a", "b"])
+    (new,) = reader.chunks(content, Schema(2, tuple(map(Number, names)), named=bool(names)), ["a", "b"])
     assert (new.features @ np.eye(2)).tolist() == [[1.5, 2]]
 
 
@@ -96,7 +97,7 @@ def test_an_array_model_fills_gaps_only_if_it_was_given_values(reader):
     schema = training_data(np.array([[5.0, 6]]), None, "one-class").schema
     assert reader.chunks("1,NA", schema)[0].features.tolist() == [[1, 6]]
     with pytest.raises(InputError, match=r"line 1.*is missing"):
-        reader.chunks("1,NA", Schema.for_array(2))
+        reader.chunks("1,NA", Schema(2))
 
 
 @pytest.mark.parametrize("convert", [pd.DataFrame, pa.table])

@@ -20,9 +20,7 @@ from robust_svm_cli.training.prepare import prepare
 
 def dataset(features, labels):
     classes = [str(code) for code in range(labels.max() + 1)]
-    return Dataset(
-        features, labels, np.arange(1, len(labels) + 1), Schema.for_array(features.shape[1]), classes
-    )
+    return Dataset(features, labels, np.arange(1, len(labels) + 1), Schema(features.shape[1]), classes)
 
 
 def test_held_out_values_are_those_of_a_model_that_never_saw_the_rows():
