@@ -1,4 +1,4 @@
-"""Whole processes beside their counterparts. Cases: svm-train, search, start-up, small, tenfold, classes, wide.
+"""Whole processes. Cases: svm-train, search, start-up, small, tenfold, classes, wide.
 
 Needs `svm-train` and GNU time (Debian's libsvm-tools and time).
 """
