@@ -7,7 +7,7 @@ import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices
 from robust_svm_cli.model.scaling import Pieces
-from robust_svm_cli.parallel import share
+from robust_svm_cli.parallel import cluster_in_use, share
 from robust_svm_cli.progress import Progress
 from robust_svm_cli.search.column_weights import Relevance
 from robust_svm_cli.search.cross_validation import hold_out
@@ -17,6 +17,7 @@ from robust_svm_cli.search.splitters import Fold
 from robust_svm_cli.search.subsample import Pool
 from robust_svm_cli.settings import Settings
 from robust_svm_cli.training.params import Params
+from robust_svm_cli.training.prepare import TrainingSet
 
 # A candidate's merit is mixed with that of its neighbours on the grid, each by this weight, against luck.
 _NEIGHBOURS = 0.3
@@ -85,8 +86,7 @@ class Rung:
         """Validate those that are new, and rank everything again."""
         new = sorted(set(nodes) - self.entered)
         self.entered.update(new)
-        for _, alike in groupby(new, lambda node: node[:2]):
-            self._validate(list(alike), prune)
+        self._validate([list(alike) for _, alike in groupby(new, lambda node: node[:2])], prune)
         if not new or not self.nodes:
             return
         self.scores, self.merits = self.judge.mark(self.decisions, self.factors)
@@ -117,9 +117,10 @@ class Rung:
             self.enter([self.grid.moved(self.nodes[hopeful], C=1, mu=step) for step in (0, 9)])
             if self.judge.hopeful == hopeful:
                 break
-        for _ in range(_MOST_STEPS if self.order else 0):
-            before = self.order[0]
-            self.enter(self.grid.neighbours(self.leaders[0]))
+        for step in range(_MOST_STEPS if self.order else 0):
+            before, leader = self.order[0], self.leaders[0]
+            # Other weights cost a kernel matrix of their own, and one look at them is enough.
+            self.enter([node for node in self.grid.neighbours(leader) if not step or node[:2] == leader[:2]])
             if not self.has_gained_on(before):
                 break
 
@@ -144,23 +145,34 @@ class Rung:
         nodes = [*scores, *sorted(self.entered - scores.keys())]
         return {node: Tried(self.grid.candidate(node), scores.get(node), rows) for node in nodes}
 
-    def _validate(self, nodes: list[Node], prune: bool) -> None:
-        """These share their weights of columns and classes."""
-        first, label = self.grid.candidate(nodes[0]), f"Choosing parameters on {len(self.sample):,} rows"
-        sample = self.sample.balanced() if first.balanced else self.sample
+    def _validate(self, groups: list[list[Node]], prune: bool) -> None:
+        """The nodes of a group share their weights of columns and classes."""
+        views = [self._views(self.grid.candidate(nodes[0])) for nodes in groups]
+        label, found = f"Choosing parameters on {len(self.sample):,} rows", {}
+
+        def validate(job: tuple[int, int]) -> None:
+            (sample, folds), nodes = views[job[0]][job[1]], groups[job[0]]
+            candidates: list[Params] = list(map(self.grid.candidate, nodes))
+            found[job] = hold_out(sample, candidates, self.settings, folds, self.progress, label, prune=prune)
+
+        jobs = [(group, half) for group, own in enumerate(views) for half in range(len(own))]
+        for some in [[job] for job in jobs] if cluster_in_use.get() else [jobs]:  # Dask serves one thread
+            share(validate, some)
+        for group, (nodes, own) in enumerate(zip(groups, views, strict=True)):
+            for node, *halves in zip(
+                nodes, *(found[group, half].decisions for half in range(len(own))), strict=True
+            ):
+                if all(half is not None for half in halves):
+                    self.nodes.append(node)
+                    self.decisions.append(np.concatenate(halves))
+                    self.factors.append(own[0][0].class_factors)
+
+    def _views(self, candidate: Candidate) -> list[tuple[TrainingSet, list[Fold]]]:
+        """The rows as the candidate weights them, with the folds that may use those weights."""
+        sample = self.sample.balanced() if candidate.balanced else self.sample
         factors = sample.weights / self.sample.weights
         folds = [Fold(held * factors, kept * factors) for held, kept in self.folds]
-        views = [(sample, folds)]
-        if self.weights and first.weighted:
-            halves = [each for each in (folds[: self.weights.half], folds[self.weights.half :]) if each]
-            views = list(zip(map(sample.cut_into, self.weights.for_halves(len(halves))), halves, strict=True))
-        found: dict[Node, list[Floats]] = {node: [] for node in nodes}
-        for view, own in views:
-            candidates: list[Params] = list(map(self.grid.candidate, found))
-            held = hold_out(view, candidates, self.settings, own, self.progress, label, prune=prune)
-            pairs = zip(found.items(), held.decisions, strict=True)
-            if not (found := {node: [*before, new] for (node, before), new in pairs if new is not None}):
-                break
-        self.nodes += found
-        self.decisions += map(np.concatenate, found.values())
-        self.factors += [sample.class_factors] * len(found)
+        if not (self.weights and candidate.weighted):
+            return [(sample, folds)]
+        halves = [each for each in (folds[: self.weights.half], folds[self.weights.half :]) if each]
+        return list(zip(map(sample.cut_into, self.weights.for_halves(len(halves))), halves, strict=True))
