@@ -14,7 +14,7 @@ import numpy as np
 from robust_svm_cli.arrays import Floats, Indices, Mask
 from robust_svm_cli.method.dc import dca
 from robust_svm_cli.method.problem import Problem, Solution
-from robust_svm_cli.method.stop import Stop, barely_moves
+from robust_svm_cli.method.stop import PATIENCE, Stop, barely_moves
 from robust_svm_cli.solver import kkt
 from robust_svm_cli.solver.decomposition import HEADROOM, SolveOptions, check_kkt
 from robust_svm_cli.solver.qp import Box, margin
@@ -68,6 +68,7 @@ def converge(
     """
     running = None if earlier is None else ~earlier.failed
     is_large = state.gram.whole is None and not options.sweeps(state.gram)
+    objectives: list[float] = []
     for _ in range(_MOST_ROUNDS if is_large else 0):
         qp = problem.dual(eta)
         qp.box.repair(state.alpha, state.gradient, qp.totals)
@@ -85,6 +86,9 @@ def converge(
             fit = problem.evaluate(qp, state.alpha, state.gradient, state.multipliers)
             new_eta = problem.update_eta(fit.scores, eta)
             if state.solved[0] and barely_moves(problem, eta, new_eta, fit, state, options)[0]:
+                break
+            objectives.append(float(fit.objective[0]))
+            if len(objectives) - int(np.argmin(objectives)) > PATIENCE:
                 break
             dropping = np.where(new_eta != eta, np.inf, problem.nearness_to_dropping(fit.scores, new_eta))[0]
         elif state.solved[0]:

@@ -13,6 +13,8 @@ from robust_svm_cli.solver.state import State
 _FEW = 0.005
 # An inexact solve can raise J by a few tolerances, but not by this many.
 _NOISE = 20
+# Inexact solves can trade rows that nearly tie for ever, so a run ends after this many steps with no lower J.
+PATIENCE = 10
 
 
 class Stop:
@@ -34,6 +36,7 @@ class Stop:
         # Scores that tie within the tolerance could send eta in a circle, which its fingerprints show.
         self.marks = np.sqrt(np.arange(np.pi, size + 3.0))
         self.seen: list[Floats] = []
+        self.lowest, self.fruitless = np.full(count, np.inf), np.zeros(count, np.intp)
         self.last_eta: Floats = problem.weights
         self.last_objective: Floats | None = None
 
@@ -59,6 +62,8 @@ class Stop:
         if not repeats.all():
             self.seen.append(np.vecdot(eta, self.marks))
             repeats |= (np.vecdot(new_eta, self.marks) == self.seen).any(axis=0)
+        self.fruitless = np.where(fit.objective < self.lowest, 0, self.fruitless + 1)
+        self.lowest, repeats = np.minimum(self.lowest, fit.objective), repeats | (self.fruitless >= PATIENCE)
         self.settled = np.where(running, repeats, self.settled)
         self.running = running & ~repeats & state.solved & (state.steps + 1 < self.options.max_steps)
         state.steps = state.steps + self.running

@@ -85,7 +85,8 @@ class Scaling:
         values: Matrix = self.pieces.restore(scaled) if self.pieces else scaled.copy()
         cells, at = (values.data, values.indices) if is_sparse(values) else (values, slice(None))
         if self.knee and self.compressed is not None:
-            np.copyto(cells, self.knee * np.sinh(cells / self.knee), where=self.compressed[at])
+            compressed = self.compressed[at]
+            np.copyto(cells, self.knee * np.sinh(cells * compressed / self.knee), where=compressed)
         cells *= np.divide(1, self.factor, out=np.zeros_like(self.factor), where=self.factor != 0)[at]
         return self._shifted(values, 1.0) if is_sparse(values) else values + self.center
 

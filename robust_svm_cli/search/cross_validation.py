@@ -15,7 +15,7 @@ from robust_svm_cli.arrays import Floats, Indices, Mask
 from robust_svm_cli.kernels.gram import Gram
 from robust_svm_cli.model import voting
 from robust_svm_cli.model.decision import class_machines
-from robust_svm_cli.parallel import run_tasks, share, spans
+from robust_svm_cli.parallel import cluster_in_use, run_tasks, share, spans
 from robust_svm_cli.progress import Progress
 from robust_svm_cli.search.splitters import Fold
 from robust_svm_cli.search.warm_path import Step, WarmPaths
@@ -57,9 +57,12 @@ def hold_out(
     each of very many pairs.
     """
     chains = [list(chain) for _, chain in groupby(candidates, lambda candidate: candidate.gamma)]
-    # Folds go together, unless their coefficients would take too much memory.
+    # Folds go together, unless their coefficients would take too much memory or a cluster can share them.
     coefficients = max(map(len, chains), default=1) * len(sample) * max(1, sample.classes - 1)
-    groups = [folds[span] for span in spans(len(folds), int(memory_of_a_core(settings) / 16 / coefficients))]
+    together = int(memory_of_a_core(settings) / 16 / coefficients)
+    groups = [
+        folds[span] for span in spans(len(folds), 1 if cluster_in_use.get() and not prune else together)
+    ]
     tasks = [(sample, settings, chain, group, prune, as_margins) for chain in chains for group in groups]
     results: list[list[Floats | None]] = []
     progress.step(label, 0, len(tasks))

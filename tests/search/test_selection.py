@@ -49,7 +49,7 @@ def test_the_choice_is_admissible_repeatable_and_good(rows):
     features, labels = make_moons(rows, noise=0.1, random_state=1)
     labels[: rows // 10] ^= 1
     first, second = (RobustSVC(n_jobs=jobs).fit(features, labels) for jobs in (1, 2))
-    assert first.model_.admissible
+    assert first.model_.admissible and first.model_.converged
     assert np.array_equal(first.decision_function(features), second.decision_function(features))
     assert first.score(*make_moons(500, noise=0.1, random_state=2)) > (0.97 if rows > 10 else 0.6)
 
