@@ -121,6 +121,16 @@ def test_one_class_flags_few_normal_rows_and_every_far_one(width):
     assert (RobustOneClassSVM().fit(rows[:700]).predict(rows[:35]) < 0).all()
 
 
+def test_a_long_tail_does_not_hide_a_far_group_from_one_class():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(1000, 10))
+    rows[:300] *= 3.5
+    rows[:50] = 14 + 0.1 * rng.normal(size=(50, 10))
+    flagged = RobustOneClassSVM().fit(rows).predict(rows) < 0
+    assert flagged[:50].all()
+    assert flagged[50:].mean() <= 0.02
+
+
 def test_contamination_sets_the_share_flagged_and_a_given_nu_keeps_its_meaning():
     rows = np.random.default_rng(0).normal(size=(400, 3))
     assert (RobustOneClassSVM(contamination=0.1).fit(rows).predict(rows) < 0).sum() == 40

@@ -13,6 +13,8 @@ from robust_svm_cli.training.prepare import TrainingSet
 _QUANTILES, _FENCE = (0.5, 0.85), 1.8
 # On few rows the quantiles are uncertain, by this over the root of their number.
 _DOUBT = 6.0
+# In a long tail that step would pass rows with no neighbour at all, so it stops here, in kernel widths.
+_LONGEST_STEP = 1.5
 _ENOUGH_ROWS = 20_000
 
 
@@ -42,5 +44,5 @@ def _fence(values: Floats, weights: Floats, bounded: bool) -> float:
     top = max(float(values.max()), 1e-300)
     remoteness = np.sqrt(-np.log(np.clip(values / top, 1e-20, 1))) if bounded else -values
     middle, high = np.quantile(remoteness, _QUANTILES, weights=weights, method="inverted_cdf")
-    fence = high + (_FENCE + _DOUBT / np.sqrt(len(values))) * (high - middle)
-    return float(top * np.exp(-(fence**2)) if bounded else -fence)
+    step = (_FENCE + _DOUBT / np.sqrt(len(values))) * (high - middle)
+    return float(top * np.exp(-((high + min(step, _LONGEST_STEP)) ** 2)) if bounded else -(high + step))
