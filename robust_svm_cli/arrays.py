@@ -17,5 +17,14 @@ def is_sparse(matrix: Matrix) -> bool:
     return not isinstance(matrix, np.ndarray)
 
 
+def stacked(parts: list[Matrix]) -> Matrix:
+    """The rows of each part in turn; sparse if any part is."""
+    if not any(map(is_sparse, parts)):
+        return np.concatenate(parts)
+    from scipy.sparse import csr_array, vstack
+
+    return vstack(list(map(csr_array, parts)), "csr")
+
+
 def to_dense(matrix: Matrix) -> Floats:
     return matrix.toarray() if is_sparse(matrix) else matrix

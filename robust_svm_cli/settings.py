@@ -137,6 +137,11 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
+def check_top(top: int | None) -> None:
+    if top is not None and not (isinstance(top, Integral) and top >= 1):
+        raise InputError(f"--top must be a whole number, at least 1, not {top!r}.")
+
+
 def check_number(name: str, value: object) -> None:
     kind, in_range, wanted = _NUMBERS[name]
     if value is not None and not (isinstance(value, kind) and math.isfinite(value) and in_range(value)):  # type: ignore[arg-type]

@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
 from itertools import chain
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -23,8 +22,8 @@ from robust_svm_cli.progress import Progress
 from robust_svm_cli.report.content import Report
 from robust_svm_cli.report.explain import importance_report, reason_columns
 from robust_svm_cli.report.plots.importance import plot_importance
-from robust_svm_cli.report.rows import Columns, records, with_ids
-from robust_svm_cli.settings import Settings
+from robust_svm_cli.report.rows import Columns, id_title, records, with_ids
+from robust_svm_cli.settings import Settings, check_top
 
 _REASONS = 3  # for each row, unless the user asks for another number
 
@@ -56,8 +55,7 @@ class Explaining:
     """Rows go through `chunks` a piece at a time, so that memory does not grow with them."""
 
     def __init__(self, model: Model, top: int | None, jobs: int | None, progress: Progress) -> None:
-        if top is not None and not (isinstance(top, Integral) and top >= 1):
-            raise InputError(f"--top must be a whole number, at least 1, not {top!r}.")
+        check_top(top)
         self._model, self._top, self._jobs, self._progress = model, top, jobs, progress
         self._rows: int | None = None
         self._squares: Floats = np.zeros(len(model.schema.column_names))
@@ -68,11 +66,9 @@ class Explaining:
         model = self._model
         self._progress.step("Reading the data")
         pieces = read_for_prediction(path, reading, model.schema, model.settings.task, model.classes)
-        return self.chunks(
-            pieces, reading.id if reading.id and not reading.id.isdecimal() else model.schema.id
-        )
+        return self.chunks(pieces, id_title(model, reading))
 
-    def chunks(self, pieces: Iterable[Dataset], id_title: str | None = None) -> Iterator[Columns]:
+    def chunks(self, pieces: Iterable[Dataset], title: str | None = None) -> Iterator[Columns]:
         model, explainer = self._model, Explainer(self._model)
         top = min(self._top or _REASONS, len(self._squares))
         for data in pieces:
@@ -80,7 +76,7 @@ class Explaining:
                 reasons = explainer.reasons(model.scaling.apply(data.features), top)
             self._squares += reasons.squares
             self._rows = (self._rows or 0) + len(data.row_numbers)
-            yield with_ids(reason_columns(model, data, reasons), data.ids, id_title)
+            yield with_ids(reason_columns(model, data, reasons), data.ids, title)
             self._progress.step(f"Explained {self._rows:,} rows")
             for note in data.notes:
                 self._progress.note(note)

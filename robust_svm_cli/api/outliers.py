@@ -1,7 +1,7 @@
 """Which rows are probably wrong?"""
 
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 from robust_svm_cli.api.fit import warn_about
@@ -17,7 +17,7 @@ from robust_svm_cli.progress import Progress
 from robust_svm_cli.report import suspects as content
 from robust_svm_cli.report.content import Report
 from robust_svm_cli.report.rows import Columns, records
-from robust_svm_cli.settings import Settings
+from robust_svm_cli.settings import Settings, check_top
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -92,8 +92,7 @@ def audit(
     top: int | None = None,
     min_suspicion: float | None = None,
 ) -> Outliers:
-    if top is not None and not (isinstance(top, Integral) and top >= 1):
-        raise InputError(f"--top must be a whole number, at least 1, not {top!r}.")
+    check_top(top)
     if min_suspicion is not None and not (isinstance(min_suspicion, Real) and 0 <= min_suspicion <= 1):
         raise InputError(f"--min-suspicion must be a probability, from 0 to 1, not {min_suspicion!r}.")
     found = rank_suspects(data, settings, progress, Cut(top, min_suspicion))

@@ -12,7 +12,7 @@ from robust_svm_cli.io.options import ReadOptions
 from robust_svm_cli.model.model import Model, Readout
 from robust_svm_cli.model.tallies import TALLIES
 from robust_svm_cli.progress import Progress
-from robust_svm_cli.report.rows import Columns, spelled, with_ids
+from robust_svm_cli.report.rows import Columns, id_title, spelled, with_ids
 
 
 def read_out(model: Model, data: Dataset, readouts: Sequence[Readout], jobs: int | None) -> list[np.ndarray]:
@@ -52,12 +52,11 @@ class Predictor:
         from robust_svm_cli.columns.reading import read_for_prediction
 
         model = self._model
-        id_title = reading.id if reading.id and not reading.id.isdecimal() else model.schema.id
         progress.step("Reading the data")
         for chunk in read_for_prediction(path, reading, model.schema, model.settings.task, model.classes):
             if chunk.weights is not None and chunk.targets is None:
                 raise InputError("--weight weighs the metrics, which need labels; leave it out.")
-            yield with_ids(self._columns(chunk), chunk.ids, id_title)
+            yield with_ids(self._columns(chunk), chunk.ids, id_title(model, reading))
             self.rows += len(chunk.row_numbers)
             progress.step(f"Predicted {self.rows:,} rows")
             for note in chunk.notes:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection, Iterator, Mapping
 from functools import partial
+from itertools import islice
 from typing import IO, NamedTuple
 
 from robust_svm_cli.errors import InputError
@@ -20,15 +21,20 @@ class Edits(NamedTuple):
 
 
 class FileTable(Table):
-    """A format whose rows are lines of text supplies `row_lines` and `relabel`, and is copied faithfully."""
+    """A format whose rows are lines of text supplies `numbered_lines` and `relabel`, for a faithful copy."""
 
     source: Source
     # If the file cannot be edited faithfully: how the name of a copy in a plainer format must end.
     copy_suffix = ""
 
-    def row_lines(self, rows: Collection[int]) -> Iterator[tuple[int, int, int]]:
-        """Each of `rows`, with its first and last line."""
+    def numbered_lines(self) -> Iterator[tuple[int, bytes]]:
+        """The lines that are rows, with their numbers in the file."""
         raise NotImplementedError
+
+    def row_lines(self, rows: Collection[int]) -> Iterator[tuple[int, int, int]]:
+        """Each of `rows`, with its first and last line. A format whose rows can span lines has its own."""
+        numbered = enumerate(islice(self.numbered_lines(), max(rows, default=0)), 1)
+        return ((row, line, line) for row, (line, _) in numbered if row in rows)
 
     def relabel(self, column: int, label: str, text: str) -> Splice:
         """How a row's text must change to hold this label."""

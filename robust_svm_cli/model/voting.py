@@ -42,9 +42,9 @@ def margins(decisions: Floats, classes: int) -> Floats:
     return _leads(decisions, classes).min(axis=1).T if classes else decisions
 
 
-def softmax(values: Floats) -> Floats:
-    powers = np.exp(values - values.max(axis=1, keepdims=True))
-    return powers / powers.sum(axis=1, keepdims=True)
+def softmax(values: Floats, axis: int = 1) -> Floats:
+    powers = np.exp(values - values.max(axis=axis, keepdims=True))
+    return powers / powers.sum(axis=axis, keepdims=True)
 
 
 def probabilities(decisions: Floats, sharpness: Floats) -> Floats:

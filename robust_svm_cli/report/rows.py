@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices
+from robust_svm_cli.io.options import ReadOptions
 from robust_svm_cli.io.text import Values
 from robust_svm_cli.model.model import Model
 
@@ -17,6 +18,11 @@ def spelled(model: Model, predictions: Indices | Floats) -> Values:
         return np.array(model.classes, object)[predictions.astype(np.intp)]
     is_number = model.settings.kind.target == "number"
     return predictions if is_number else np.where(predictions > 0, "inlier", "outlier")
+
+
+def id_title(model: Model, reading: ReadOptions) -> str | None:
+    """The name given to --id, or else that of the training file's id."""
+    return reading.id if reading.id and not reading.id.isdecimal() else model.schema.id
 
 
 def with_ids(columns: Columns, ids: Values | None, title: str | None) -> Columns:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from robust_svm_cli.arrays import Indices, is_sparse
+from robust_svm_cli.arrays import Indices, stacked
 from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.kernels.functions import squared_norms
@@ -84,12 +84,7 @@ def _with_validation_rows(sample: TrainingSet, data: Dataset) -> Pool:
         weights = weights * sample.class_factors[labels.astype(np.intp)]
     else:
         labels = scaled_targets(labels, sample.target_center, sample.target_spread, robust_scale.LARGEST)
-    if is_sparse(features) or is_sparse(sample.features):
-        from scipy import sparse
-
-        features = sparse.vstack(list(map(sparse.csr_array, (sample.features, features))), format="csr")
-    else:
-        features = np.vstack([sample.features, features])
+    features = stacked([sample.features, features])
     distances = np.sqrt(squared_norms(features[len(sample) :]))
     both = replace(
         sample,

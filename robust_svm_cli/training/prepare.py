@@ -7,7 +7,6 @@ repeated rows, and every n-th row is a random subsample.
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +14,6 @@ from robust_svm_cli.arrays import Floats, Indices, Matrix, Numbers
 from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.kernels.functions import Kernel, make_kernel, squared_norms
-from robust_svm_cli.model.decision import class_pairs
 from robust_svm_cli.model.scaling import Pieces, Scaling
 from robust_svm_cli.settings import COEF0, DEGREE, Settings
 from robust_svm_cli.training import robust_scale
@@ -28,15 +26,6 @@ _KNEES = {"classes": 2.0, "number": 2.0, "none": 1.0}
 _FURTHEST_ORIGIN = 30.0
 # In typical distances. Beyond it, the rounding of two wild rows that cancel would outweigh all the others.
 _FURTHEST_UNSCALED = 1e12
-
-
-class Subproblem(NamedTuple):
-    """The rows of one machine."""
-
-    rows: Indices
-    targets: Floats  # +1 then -1 for a pair of classes
-    orientation: float  # turns the problem's g into the published one
-    guess: Floats | None = None  # at the problem's g
 
 
 @dataclass(frozen=True)
@@ -95,21 +84,6 @@ class TrainingSet:
             return [np.arange(len(self))]
         runs = np.split(np.arange(len(self)), np.flatnonzero(np.diff(self.targets)) + 1)
         return sorted(runs, key=lambda run: self.targets[run[0]])
-
-    def part(self, first: int, second: int) -> Subproblem:
-        low, high = self.runs[first], self.runs[second]
-        plus, minus = (low, high) if low[0] < high[0] else (high, low)
-        signs = np.concatenate([np.ones(len(plus)), -np.ones(len(minus))])
-        rows, orientation = np.concatenate([plus, minus]), 1.0 if plus is high else -1.0
-        if self.guess is None:
-            return Subproblem(rows, signs, orientation)
-        machine = class_pairs(self.classes).index((first, second))
-        return Subproblem(rows, signs, orientation, orientation * self.guess[rows, machine])
-
-    def parts(self) -> list[Subproblem]:
-        if self.classes:
-            return [self.part(*pair) for pair in class_pairs(self.classes)]
-        return [Subproblem(self.runs[0], self.targets.astype(np.float64), 1.0)]
 
 
 def kernel_of(settings: Settings, gamma: float | None) -> Kernel:

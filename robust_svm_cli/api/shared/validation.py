@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from robust_svm_cli.arrays import is_sparse
+from robust_svm_cli.arrays import stacked
 from robust_svm_cli.columns.dataset import UNSEEN_LABEL, Dataset
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.io.issues import counted
@@ -77,10 +77,4 @@ def _labelled(chunks: Sequence[Dataset], training: Dataset, name: str) -> Datase
 
 
 def _joined(parts: list[Any]) -> Any:
-    if parts[0] is None or len(parts) == 1:
-        return parts[0]
-    if not any(map(is_sparse, parts)):
-        return np.concatenate(parts)
-    from scipy.sparse import csr_array, vstack
-
-    return vstack(list(map(csr_array, parts)), "csr")
+    return parts[0] if parts[0] is None or len(parts) == 1 else stacked(parts)

@@ -95,7 +95,7 @@ class Gaps:
 
     def apply(self, raw: Matrix, findings: Findings, name_of: Callable[[int], str]) -> Matrix:
         """Finite features, with the indicators last. `raw` is not changed."""
-        slots = self._slots(raw.shape[1])
+        slots = self.slots(raw.shape[1])
         if is_sparse(raw):
             slots = slots[raw.indices]
             (entries,) = self._are_unknown(raw.data, slots).nonzero()
@@ -192,7 +192,7 @@ class Gaps:
     def _has_sentinels(self) -> Mask:
         return np.any([np.zeros(len(self.fill), bool), *self._codes.values()], axis=0)
 
-    def _slots(self, width: int) -> Indices:
+    def slots(self, width: int) -> Indices:
         """Each feature's place in `fill`, `low` and `high`."""
         slots = np.full(width, len(self.features), np.int32)
         slots[self.features] = np.arange(len(self.features))

@@ -10,6 +10,7 @@ from robust_svm_cli.arrays import Floats, Indices, Mask
 from robust_svm_cli.diagnostics.audit.judges import Panel
 from robust_svm_cli.diagnostics.audit.posterior import Density, Gradient, NoiseModel, posterior
 from robust_svm_cli.diagnostics.audit.verdict import Verdict
+from robust_svm_cli.model.voting import softmax
 from robust_svm_cli.parallel import spans
 
 # Added to a class's share of the forest's vote, since no vote at all is no proof.
@@ -84,8 +85,7 @@ def _chances(scores: Floats, parameters: Floats) -> Floats:
     """Classes by rows. The parameters are each judge's say, then each class's offset."""
     says, offsets = parameters[: len(scores)], parameters[len(scores) :]
     logits = (says @ scores.reshape(len(says), -1)).reshape(len(offsets), -1) + offsets[:, None]
-    powers = np.exp(logits - logits.max(axis=0))
-    return powers / powers.sum(axis=0)
+    return softmax(logits, axis=0)
 
 
 def _noise_model(scores: Floats, given: Floats, weights: Floats) -> NoiseModel:

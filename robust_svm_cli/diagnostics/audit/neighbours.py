@@ -64,8 +64,8 @@ class Neighbourhood:
         self.features, self._sample = _with_rare_sentinels(data), sample
         present = np.flatnonzero(sample.origin >= 0)
         self._firsts = present[np.unique(sample.origin[present], return_index=True)[1]]
-        weights = sample.weights / sample.class_factors[sample.targets] if sample.classes else sample.weights
-        self._chosen = self._firsts[robust_scale.representatives(weights, False, self.features.shape[1])]
+        chosen = robust_scale.representatives(sample.population, False, self.features.shape[1])
+        self._chosen = self._firsts[chosen]
         center = robust_scale.medians(self.features[self._chosen])
         spread = robust_scale.spreads(self.features, self._chosen, self._firsts, center)
         largest = np.where(

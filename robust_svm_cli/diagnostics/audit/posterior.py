@@ -14,6 +14,7 @@ from scipy.interpolate import PchipInterpolator
 from scipy.optimize import minimize
 
 from robust_svm_cli.arrays import Floats, Indices, Mask
+from robust_svm_cli.model.voting import softmax
 
 _RATES = np.array([0, 0.0005, 0.002, 0.008, 0.02, 0.04, 0.065, 0.095, 0.13, 0.18, 0.24, 0.31, 0.4])
 # The prior chance that nothing is wrong. It is what keeps a rare class that overlaps the others unlisted.
@@ -71,7 +72,7 @@ def posterior(model: NoiseModel, weights: Floats, order: Indices, independence: 
         )
     for at, rate in enumerate(_RATES * (model.classes / (model.classes - 1) if model.classes else 1)):
         evidence[at], fit = fitter.best(fit, rate, belief)
-        right, error = everyone(fit[:size])[0], rate * _softmax(fit[size:]) @ model.kinds
+        right, error = everyone(fit[:size])[0], rate * softmax(fit[size:], axis=0) @ model.kinds
         wrong[at] = error / (error + (1 - rate) * right + 1e-300) * (1 - right if model.classes else 1)
         fits.append(fit)
         if evidence[at] < evidence[: at + 1].max() - _HOPELESS:
@@ -104,7 +105,7 @@ class _Fitter:
     def _cost(self, parameters: Floats, rate: float, belief: float) -> tuple[float, Floats]:
         model = self._model
         own, tilt = parameters[: len(model.usual)], parameters[len(model.usual) :]
-        (right, gradient), shares = self._density(own), _softmax(tilt)
+        (right, gradient), shares = self._density(own), softmax(tilt, axis=0)
         likelihood = (1 - rate) * right + rate * shares @ self._kinds + 1e-30
         pull = self._weights / likelihood
         by_kind = rate * shares * (self._kinds @ pull)
@@ -139,8 +140,3 @@ def _draw_places(evidence: Floats, usual_rate: float) -> Floats:
     below = np.cumsum(prior * np.exp(PchipInterpolator(_RATES, evidence - evidence.max())(rates)))
     drawn = rates[below.searchsorted((np.arange(_DRAWS) + 0.5) / _DRAWS * below[-1])]
     return np.interp(drawn, _RATES, range(len(_RATES)))
-
-
-def _softmax(values: Floats) -> Floats:
-    powers = np.exp(values - values.max())
-    return powers / powers.sum()

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from itertools import chain, islice, repeat
+from itertools import chain, repeat
 from typing import IO, Any, NoReturn
 
 import msgspec
@@ -72,10 +72,6 @@ class JsonTable(FileTable):
     def locate(self, rows: set[int]) -> dict[int, str]:
         return {row: f"object {row}" for row in rows} if self._is_array else super().locate(rows)
 
-    def row_lines(self, rows: Collection[int]) -> Iterator[tuple[int, int, int]]:
-        numbered = enumerate(islice(self._numbered_lines(), max(rows, default=0)), 1)
-        return ((row, line, line) for row, (line, _) in numbered if row in rows)
-
     def copy(self, edits: Edits, output: IO[bytes]) -> None:
         if self._is_array:
             raise InputError(f"{self.name} is a JSON array, which cannot be copied; save it as JSON Lines")
@@ -138,12 +134,12 @@ class JsonTable(FileTable):
         step = _BLOCK_BYTES * len(rows) // self.source.text_bytes + 1
         return (rows[start : start + step] for start in range(0, len(rows), step))
 
-    def _numbered_lines(self) -> Iterator[tuple[int, bytes]]:
+    def numbered_lines(self) -> Iterator[tuple[int, bytes]]:
         return ((number, line) for number, line in enumerate(self.source.lines(), 1) if line.strip())
 
     def _report_faults(self) -> NoReturn:
         problems = Problems(self.source.name, self.locate)
-        for number, line in self._numbered_lines():
+        for number, line in self.numbered_lines():
             if not problems and line.strip() in (b"{", b"["):
                 break
             try:

@@ -54,7 +54,7 @@ class LibsvmTable(FileTable):
         self._mark = self.given_mark = options.decimal or (
             "," if _has_decimal_commas(source.start()) else "."
         )
-        first = list(islice(self._numbered_lines(), _ROWS_COMPARED))
+        first = list(islice(self.numbered_lines(), _ROWS_COMPARED))
         if first and _COUNTS.fullmatch(first[0][1]):
             self._lines_above, counts = first.pop(0)
             self.notes.append(f"skipped the counts {quoted(counts.decode().strip())} above the rows")
@@ -83,24 +83,20 @@ class LibsvmTable(FileTable):
         if first_row == 1:
             raise InputError(f"{self.name} is empty: it has no data rows")
 
-    def row_lines(self, rows: Collection[int]) -> Iterator[tuple[int, int, int]]:
-        numbered = enumerate(islice(self._numbered_lines(), max(rows, default=0)), 1)
-        return ((row, line, line) for row, (line, _) in numbered if row in rows)
-
     def relabel(self, column: int, label: str, text: str) -> Splice:
         if re.search(r"[\s:#]", label):
             raise InputError(f"{self.name} is in LIBSVM format, where {quoted(label)} cannot be a label")
         old: Any = re.match(r"[\ufeff\s]*([^\s:#]++(?!:)|)", text)
         return Splice(old.start(1), old.end(1), label if old[1] else label + " ")
 
-    def _numbered_lines(self) -> Iterator[tuple[int, bytes]]:
+    def numbered_lines(self) -> Iterator[tuple[int, bytes]]:
         lines = enumerate((line.partition(b"#")[0] for line in self.source.lines()), 1)
         return ((number, line) for number, line in lines if number > self._lines_above and line.strip())
 
     def _syntax_error(self, first_row: int) -> InputError:
         """Check line by line from the block that failed, and a little beyond it."""
         examined = 0
-        for number, line in islice(self._numbered_lines(), first_row - 1, None):
+        for number, line in islice(self.numbered_lines(), first_row - 1, None):
             for fault in _faults(line, self._mark):
                 self.problems.add_line(number, fault, "If the file is a table, use --format csv.")
             examined += len(line)

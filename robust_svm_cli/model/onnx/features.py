@@ -101,8 +101,7 @@ def _spellings(word: str) -> set[str]:
 
 def _filled(raw: Tensor, gaps: Gaps, width: int) -> tuple[Tensor, Tensor]:
     """The features with their indicators, and which rows had an absurd value."""
-    slots = np.full(width, len(gaps.features))
-    slots[gaps.features] = np.arange(len(gaps.features))
+    slots = gaps.slots(width)
     outside = ~((raw >= gaps.low[slots]) & (raw <= gaps.high[slots]))
     missing = ~raw.equals(raw)
     for code in sorted({code for _, code in gaps.sentinels}):
