@@ -120,6 +120,12 @@ def test_every_task_and_kernel_on_every_kind_of_column(options, classes):
     check_against_predict("model", "test.parquet", fit_mixed(options, classes))
 
 
+def test_the_doubt_in_probabilities_is_exported():
+    test = fit_mixed(f"{FIXED} --gamma 0.05 --proba", 3)
+    file.save(replace(file.load("model"), doubt=0.03), "model")
+    check_against_predict("model", "test.parquet", test)
+
+
 def test_column_weights_and_a_tilt_are_exported():
     test, random = fit_mixed(f"{FIXED} --gamma 0.05 --proba", 3), np.random.default_rng(0)
     model = file.load("model").tilted(np.array([0.3, -0.2, 0.0]))

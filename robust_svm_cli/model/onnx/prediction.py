@@ -84,7 +84,8 @@ def _classes(model: Model, decisions: Tensor, strange: Tensor | None) -> None:
     # Where no class wins every pair the votes decide, so their winner takes the highest probability.
     places = graph.join([winners.as_column(), chances.op("ArgMax", axis=1)])
     swapped = chances.op("GatherElements", places.columns([1, 0]), axis=1)
-    graph.output("probabilities", chances.op("ScatterElements", places, swapped, axis=1), DOUBLE, count)
+    chances = chances.op("ScatterElements", places, swapped, axis=1)
+    graph.output("probabilities", chances * (1.0 - model.doubt) + model.doubt / count, DOUBLE, count)
 
 
 def _leads(decisions: Tensor, count: int) -> Tensor:
