@@ -9,6 +9,8 @@ from planted import blobs, dataset, plane
 from scipy import sparse
 
 from robust_svm_cli.api import breakdown as api
+from robust_svm_cli.diagnostics.breakdown.refits import Recipe
+from robust_svm_cli.diagnostics.breakdown.spoiling import Rows
 from robust_svm_cli.parallel import cluster_in_use
 from robust_svm_cli.progress import SILENT
 from robust_svm_cli.region import Region
@@ -136,6 +138,13 @@ def test_a_c_svm_has_no_certificate_but_a_curve(data, loss):
     assert result.verdict.startswith("Nothing is proven")
     far = point(result, "collapse", 4)
     assert (far.accuracy > far.plain_accuracy + 0.2) == (loss == "ramp")
+
+
+def test_a_refit_draws_the_line_of_a_one_class_model_where_fit_does():
+    data = dataset(np.random.default_rng(0).normal(size=(200, 3)))
+    training = train(data, Settings("one-class", nu=0.2, mu=0.05, gamma=0.2, contamination=0.0))
+    refit, _ = Recipe.of(training).fit(Rows.every(data), loose=False)
+    assert refit.expansion.intercepts == pytest.approx(training.model.expansion.intercepts)
 
 
 def test_one_class_rbf_never_breaks_and_says_so():

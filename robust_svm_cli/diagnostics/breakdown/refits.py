@@ -72,7 +72,7 @@ class Recipe:
                 sample = sample if self.pieces is None else sample.cut_into(self.pieces)
                 params, space, fits = fitted = fit(sample, self.params, settings, loose=hasty)
                 model = package(rows, weights, sample, space, params, fits, settings)
-                if settings.kind.target == "none" and (settings.nu is None or settings.contamination):
+                if settings.kind.target == "none":
                     model = with_fence(model, sample, fitted)
                 return model, fits
         return None, []

@@ -20,6 +20,8 @@ _ENOUGH_ROWS = 20_000
 
 def with_fence(model: Model, sample: TrainingSet, fitted: Fitted) -> Model:
     """Flag the share `contamination` of the training rows, or else those that stand apart from the rest."""
+    if model.settings.nu is not None and model.settings.contamination is None:
+        return model  # a nu that is given alone draws the line itself
     term = fitted.fits[0].term
     gram, rows = fitted.space.gram, np.arange(0, len(sample), 1 + len(sample) // _ENOUGH_ROWS)
     values, weights = gram.product(term.support, term.coef, rows), sample.weights[rows]

@@ -78,8 +78,7 @@ def _unbiased(model: Model, sample: TrainingSet, _: Fitted, selection: Selection
 
 
 def _fenced(model: Model, sample: TrainingSet, fitted: Fitted, *_: Any) -> Model:
-    by_nu = model.settings.nu is not None and model.settings.contamination is None
-    return model if by_nu else normality.with_fence(model, sample, fitted)
+    return normality.with_fence(model, sample, fitted)
 
 
 PUBLISH: dict[str, Any] = {"classes": _with_probabilities, "number": _unbiased, "none": _fenced}
