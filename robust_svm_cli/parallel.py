@@ -137,12 +137,12 @@ def spans(size: int, most: int) -> list[slice]:
     return [slice(size * k // count, size * (k + 1) // count) for k in range(count)]
 
 
-def share(work: Callable[[Item], object], items: Sequence[Item]) -> None:
-    """Run pieces of work that release the GIL. The caller takes part, so Ctrl-C is seen at once."""
-    if len(items) == 1:
-        work(items[0])
-    else:
-        deque(_in_order(work, items), maxlen=0)
+def share(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """Run pieces of work that release the GIL. The caller takes part, so Ctrl-C is seen at once.
+
+    A piece returns what it found, or writes to a part of an array that is its alone. It changes nothing else.
+    """
+    return [work(items[0])] if len(items) == 1 else list(_in_order(work, items))
 
 
 def _in_order(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
@@ -193,7 +193,7 @@ def map_ahead(work: Callable[[Item], Result], blocks: Iterable[Item]) -> Iterato
     spare = threads == core_count(None)
     pending: deque[Future[Result]] = deque()
     for block in chain(first, remaining):
-        pending.append(_pool(os.getpid()).submit(work, block))
+        pending.append(_pool(os.getpid()).submit(copy_context().run, work, block))
         if len(pending) >= threads + spare:
             yield pending.popleft().result()
     while pending:

@@ -8,7 +8,7 @@ from typing import Any
 
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.kernels.functions import KERNELS
-from robust_svm_cli.parallel import memory_limit
+from robust_svm_cli.parallel import core_count, memory_limit
 from robust_svm_cli.tasks import TASKS, Task
 
 # A C-SVM is chosen by --loss, and the other tasks by --task.
@@ -131,6 +131,16 @@ class Settings:
     def memory_bytes(self) -> float:
         # The default gives way to a container's limit.
         return min(self.memory * 1e6, memory_limit() / 4 if self.memory == Settings.memory else math.inf)
+
+    @property
+    def memory_of_a_core(self) -> float:
+        """For each of several fits side by side. It decides how they round, so it must not follow `jobs`."""
+        return max(LEAST_MEMORY * 1e6, self.memory_bytes / 2)
+
+    @property
+    def cores(self) -> int:
+        """As many as `jobs` allows, while their fits together take at most half of the machine's memory."""
+        return max(1, min(core_count(self.jobs), int(memory_limit() / 2 / self.memory_of_a_core)))
 
 
 def flag(name: str) -> str:

@@ -38,7 +38,7 @@ def breakdown(X: Any, y: Any = None, **options: Any) -> Breakdown:
 
 def measure_breakdown(data: Dataset, settings: Settings, progress: Progress) -> Breakdown:
     training = fit(data, replace(settings, proba=False), progress)
-    with using_cores(settings.jobs):
+    with using_cores(settings.cores):
         survival = run_attacks(data, training, progress)
         damage = measure_damage(data, training, progress)
     return Breakdown(**vars(survival), **vars(damage), verdict=verdict(survival, damage))

@@ -87,7 +87,7 @@ def run_sweep(
         [*held_out_folds(data, sample)] if test is None else [(None, Rows.every(test))]
     )
     experiment = Experiment(recipe, rows, Rows.victims(data, sample, settings.seed), folds)
-    with using_cores(settings.jobs):
+    with using_cores(settings.cores):
         cells = experiment.run(nus, mus, progress)
     return Sweep(
         *(settings.task, settings.kernel),

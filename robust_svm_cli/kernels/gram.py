@@ -1,4 +1,7 @@
-"""The kernel matrix of the training rows, as the solver sees it: blocks and products."""
+"""The kernel matrix of the training rows, as the solver sees it: blocks and products.
+
+A matrix never changes, so threads may share it. The exception, `StoredGram`, belongs to one fit.
+"""
 
 from abc import ABC, abstractmethod
 from functools import cached_property
@@ -56,6 +59,10 @@ class Gram(ABC):
         else:  # a small first fit need not wait for that to compile
             out[places] = self.whole[rows[:, :, None], rows[:, None]]
         return out
+
+    def for_one_fit(self) -> "Gram":
+        """The quickest form for a fit that shares it with no other."""
+        return self
 
     def view(self, rows: Indices) -> "Gram":
         """Like `take`, for a short while: it may share what this matrix has stored."""
@@ -136,7 +143,11 @@ class TiledGram(Gram):
 
     def take(self, rows: Indices) -> Gram:
         features, origin = self.source
-        return _best_gram(self.points.take(rows), self.norms[rows], (features, origin[rows]), self.memory / 4)
+        return TiledGram(self.points.take(rows), self.norms[rows], (features, origin[rows]), self.memory / 4)
+
+    def for_one_fit(self) -> Gram:
+        costly = self.points.dense.shape[1] >= STORE_FROM_WIDTH or self.points.sparse is not None
+        return StoredGram(self.points, self.norms, self.source, self.memory) if costly else self
 
     def in_float64(self, rows: Indices) -> Gram:
         features, origin = self.source
@@ -151,6 +162,12 @@ class StoredGram(TiledGram):
         capacity = min(len(self), int(memory / 2 / (len(self) * points.dense.itemsize)))
         self.store = np.empty((capacity, len(self)), points.dense.dtype)
         self.slot, self.used = np.full(len(self), -1), 0
+
+    def for_one_fit(self) -> Gram:
+        return self
+
+    def take(self, rows: Indices) -> Gram:
+        return super().take(rows).for_one_fit()
 
     def keep(self, columns: Indices) -> None:
         new = np.unique(columns[self.slot[columns] < 0])[: len(self.store) - self.used]
@@ -253,13 +270,7 @@ def make_gram(features: Matrix, kernel: Kernel, memory: float, dtype: Any = np.f
     # Far rows are computed again in float64, so with many of them it is quicker to begin there.
     if points.far is not None and dtype is np.float32 and len(points.far) > max(WHOLE_ROWS, len(points)) / 2:
         return make_gram(features, kernel, memory, np.float64)
-    return _best_gram(points, kernel.feature_norm(features), (features, np.arange(len(points))), memory)
-
-
-def _best_gram(points: Points, norms: Floats, source: tuple[Matrix, Indices], memory: float) -> Gram:
-    costly = points.dense.shape[1] >= STORE_FROM_WIDTH or points.sparse is not None
-    kind = StoredGram if costly else TiledGram
-    return kind(points, norms, source, memory)
+    return TiledGram(points, kernel.feature_norm(features), (features, np.arange(len(points))), memory)
 
 
 def made_whole(gram: Gram, memory: float) -> Gram:

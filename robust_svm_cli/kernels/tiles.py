@@ -56,9 +56,10 @@ def _can_fuse(banded: Points, other: Points) -> bool:
     """Small jobs do not, so that a small first fit does not wait for the loop to compile."""
     if not isinstance(banded.kernel, RBF) or banded.dense.dtype != np.float32:
         return False
-    some, large = other.dense[:: 1 + len(other) // 16], len(banded) * len(other) > _TILE_ENTRIES
-    narrow = some.shape[1] <= (_FUSED_SPARSE_WIDTH if (some == 0).mean() > _ZEROS else _FUSED_WIDTH)
-    return bool(large and narrow and len(banded) >= 200)
+    if len(banded) < 200 or len(banded) * len(other) <= _TILE_ENTRIES:
+        return False
+    some = other.dense[:: 1 + len(other) // 16]
+    return some.shape[1] <= (_FUSED_SPARSE_WIDTH if (some == 0).mean() > _ZEROS else _FUSED_WIDTH)
 
 
 def _for_each_tile(banded: Points, other: Points, use: _Use, fused: bool, independent: bool) -> None:

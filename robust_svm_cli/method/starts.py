@@ -38,6 +38,7 @@ def best_of_starts(
     problem: Problem, windows: Windows, options: SolveOptions, limits: SolveOptions | None = None
 ) -> Solution:
     """The starts are compared within the work and the least rho of `limits`, by default of `options`."""
+    windows = replace(windows, gram=windows.gram.for_one_fit())
     settled = max(_ROUGHLY_SETTLED, options.settled)
     rough = replace(options, tolerance=max(LOOSE, options.tolerance), settled=settled, exact=False)
     if limits is not None:

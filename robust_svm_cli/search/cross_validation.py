@@ -20,7 +20,7 @@ from robust_svm_cli.progress import Progress
 from robust_svm_cli.search.splitters import Fold
 from robust_svm_cli.search.warm_path import Step, WarmPaths
 from robust_svm_cli.settings import Settings
-from robust_svm_cli.training.batches import Machines, Shared, memory_of_a_core
+from robust_svm_cli.training.batches import Machines, Shared
 from robust_svm_cli.training.params import Params
 from robust_svm_cli.training.prepare import TrainingSet
 from robust_svm_cli.training.space import space_for
@@ -59,7 +59,7 @@ def hold_out(
     chains = [list(chain) for _, chain in groupby(candidates, lambda candidate: candidate.gamma)]
     # Folds go together, unless their coefficients would take too much memory or a cluster can share them.
     coefficients = max(map(len, chains), default=1) * len(sample) * max(1, sample.classes - 1)
-    together = int(memory_of_a_core(settings) / 16 / coefficients)
+    together = int(settings.memory_of_a_core / 16 / coefficients)
     groups = [
         folds[span] for span in spans(len(folds), 1 if cluster_in_use.get() and not prune else together)
     ]
@@ -88,33 +88,35 @@ def _validate(
     as_margins: bool,
 ) -> list[Floats | None]:
     """For each candidate of one gamma, the decision values of the held-out rows, fold after fold."""
-    memory, uses = memory_of_a_core(settings), len(chain) * len(folds)
+    memory, uses = settings.memory_of_a_core, len(chain) * len(folds)
     gram = space_for(sample, chain[0].gamma, replace(settings, memory=memory / 1e6)).gram
     by_mu = groupby(range(len(chain)), lambda number: (chain[number].mu, chain[number].mu_share))
     lines, tiles = [list(line) for _, line in by_mu], Machines.of(sample).tiles(uses, memory)
     kept, models = np.array([fold.kept for fold in folds]), _Models(sample, len(chain), folds, as_margins)
     labels, fewest = sample.targets[np.concatenate(models.held)], np.full(len(lines), np.inf)
 
-    def fit_tile(tile: Machines) -> None:
+    def fit_tile(tile: Machines) -> Mask:
+        """The candidates that all its machines reached."""
         shared = Shared(tile, gram, uses, memory)
 
-        def fit_chunk(machines: Machines) -> None:
+        def fit_chunk(machines: Machines) -> Mask:
             paths = WarmPaths(sample, settings, shared.batch(machines), kept, chain, lines, memory)
             for steps in paths:
                 for step in steps:
                     models.record(step)
                 if prunes:
                     _prune(paths, models, shared.gram, labels, fewest)
-            models.solved &= paths.reached
+            return paths.reached
 
         prunes = prune and len(tiles) == 1 and sample.classes > 0
-        share(fit_chunk, [tile] if prunes else tile.chunks(len(lines) * len(folds)))
+        reached = np.all(share(fit_chunk, [tile] if prunes else tile.chunks(len(lines) * len(folds))), axis=0)
         if len(tiles) == 1:
-            models.decide(shared.gram, models.solved.nonzero()[0])
+            models.decide(shared.gram, reached.nonzero()[0])
+        return reached
 
-    share(fit_tile, tiles)
-    models.decide(gram, models.solved.nonzero()[0])
-    return [models.decisions[number] if solved else None for number, solved in enumerate(models.solved)]
+    solved = np.all(share(fit_tile, tiles), axis=0)
+    models.decide(gram, solved.nonzero()[0])
+    return [models.decisions[number] if solved[number] else None for number in range(len(chain))]
 
 
 def _prune(paths: WarmPaths, models: "_Models", gram: Gram, labels: Indices, fewest: Floats) -> None:
@@ -142,7 +144,6 @@ class _Models:
         # scored the held-out rows, and keeps f there instead.
         self.coef = np.zeros((len(folds), candidates, classes - 1, len(sample)))
         self.intercepts = np.zeros((len(folds), candidates, classes * (classes - 1) // 2))
-        self.solved: Mask = np.ones(candidates, bool)
         self.decisions: dict[int, Floats] = {}
 
     def record(self, step: Step) -> None:

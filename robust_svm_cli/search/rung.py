@@ -10,7 +10,7 @@ from robust_svm_cli.model.scaling import Pieces
 from robust_svm_cli.parallel import cluster_in_use, share
 from robust_svm_cli.progress import Progress
 from robust_svm_cli.search.column_weights import Relevance
-from robust_svm_cli.search.cross_validation import hold_out
+from robust_svm_cli.search.cross_validation import HeldOut, hold_out
 from robust_svm_cli.search.grid import Candidate, Grid, Node
 from robust_svm_cli.search.scoring import ClassJudge, Goal, Judge, ValueJudge
 from robust_svm_cli.search.splitters import Fold
@@ -42,12 +42,13 @@ class CrossFit:
     def for_halves(self, count: int) -> list[Pieces]:
         """For the first half of the folds, or for both."""
 
-        def learn(second: bool) -> None:
+        def learn(second: bool) -> tuple[Floats, Pieces]:
             folds = self.folds[self.half :] if second else self.folds[: self.half]
             theta = self.relevance.learn(np.min([fold.kept for fold in folds], axis=0))
-            self._learnt[second] = theta, self.relevance.weighted(theta)
+            return theta, self.relevance.weighted(theta)
 
-        share(learn, [second for second in (False, True)[:count] if second not in self._learnt])
+        new = [second for second in (False, True)[:count] if second not in self._learnt]
+        self._learnt.update(zip(new, share(learn, new), strict=True))
         return [self._learnt[second][1] for second in (False, True)[:count]]
 
     def for_all(self) -> Pieces:
@@ -148,16 +149,16 @@ class Rung:
     def _validate(self, groups: list[list[Node]], prune: bool) -> None:
         """The nodes of a group share their weights of columns and classes."""
         views = [self._views(self.grid.candidate(nodes[0])) for nodes in groups]
-        label, found = f"Choosing parameters on {len(self.sample):,} rows", {}
+        label, found = f"Choosing parameters on {len(self.sample):,} rows", dict[tuple[int, int], HeldOut]()
 
-        def validate(job: tuple[int, int]) -> None:
+        def validate(job: tuple[int, int]) -> HeldOut:
             (sample, folds), nodes = views[job[0]][job[1]], groups[job[0]]
             candidates: list[Params] = list(map(self.grid.candidate, nodes))
-            found[job] = hold_out(sample, candidates, self.settings, folds, self.progress, label, prune=prune)
+            return hold_out(sample, candidates, self.settings, folds, self.progress, label, prune=prune)
 
         jobs = [(group, half) for group, own in enumerate(views) for half in range(len(own))]
         for some in [[job] for job in jobs] if cluster_in_use.get() else [jobs]:  # Dask serves one thread
-            share(validate, some)
+            found.update(zip(some, share(validate, some), strict=True))
         for group, (nodes, own) in enumerate(zip(groups, views, strict=True)):
             for node, *halves in zip(
                 nodes, *(found[group, half].decisions for half in range(len(own))), strict=True

@@ -48,7 +48,7 @@ def train(
 ) -> Training:
     """Choose what `settings` leaves open and fit it. `search` is `tune`'s wider way of choosing."""
     search = search or Search()
-    with using_cores(settings.jobs):
+    with using_cores(settings.cores):
         weights, plain, settings = start(data, settings, progress)
         selection = select(plain, data, settings, search, progress)
         weights, sample = _as_chosen(data, weights, plain, selection)

@@ -98,8 +98,7 @@ class WarmPaths:
         if not paths.size:
             return None, []
         if len(paths) > 1 and self.batch.windows.gram.whole is None:  # a coarse start beats a neighbour's
-            each: list[list[Step]] = [[] for _ in paths]
-            share(lambda n: each[n].extend(self._fit(paths[[n]], [params[n]], None)[1]), range(len(paths)))
+            each = share(lambda n: self._fit(paths[[n]], [params[n]], None)[1], range(len(paths)))
             return None, [result for results in each for result in results]
         batch, folds = self.batch[self.machine[paths]], self.fold[paths]
         problem = batch.problem(self.sample, self.kept[folds[:, None], batch.rows], self.settings)

@@ -56,7 +56,7 @@ class State(Batched):
             return rough.nonzero()[0]
         unavoidable = self._rounding(self.alpha)
         if (rough & (unavoidable > allowed / 2)).any() and (finer := self.gram.finer) is not None:
-            self.windows = replace(self.windows, gram=finer)
+            self.windows = replace(self.windows, gram=finer.for_one_fit())
         else:
             rough &= self.drift > 2 * unavoidable
         self.drift[rough] = self.synced[rough] = 0

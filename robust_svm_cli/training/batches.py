@@ -13,9 +13,8 @@ from robust_svm_cli.kernels.windows import Batched, Windows
 from robust_svm_cli.method.problem import Problem, Solution
 from robust_svm_cli.method.problems import PROBLEMS
 from robust_svm_cli.method.starts import LEAST_RHO, LOOSE
-from robust_svm_cli.parallel import core_count
 from robust_svm_cli.region import Region
-from robust_svm_cli.settings import LEAST_MEMORY, Settings
+from robust_svm_cli.settings import Settings
 from robust_svm_cli.solver.decomposition import SolveOptions
 from robust_svm_cli.training.params import Params
 from robust_svm_cli.training.prepare import TrainingSet
@@ -182,11 +181,6 @@ def pose(
     return replace(
         problem, nu=nu, budget=budget / unit, cost=unit * [each.C or 1.0 for each in params]
     ), choices
-
-
-def memory_of_a_core(settings: Settings) -> float:
-    """In bytes, for fits that run side by side."""
-    return max(LEAST_MEMORY * 1e6, settings.memory_bytes / core_count(settings.jobs))
 
 
 def solve_options(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -16,15 +16,7 @@ from robust_svm_cli.model.model import Machine
 from robust_svm_cli.parallel import run_tasks, share
 from robust_svm_cli.progress import SILENT, Progress
 from robust_svm_cli.settings import Settings
-from robust_svm_cli.training.batches import (
-    Batch,
-    Choice,
-    Machines,
-    Shared,
-    memory_of_a_core,
-    pose,
-    solve_options,
-)
+from robust_svm_cli.training.batches import Batch, Choice, Machines, Shared, pose, solve_options
 from robust_svm_cli.training.fallback import CollapseError, fallbacks, retry
 from robust_svm_cli.training.params import Params
 from robust_svm_cli.training.prepare import TrainingSet
@@ -67,7 +59,7 @@ def fit(
     failures: dict[int, Choice] = {}
 
     def fit_some(params: Params, numbers: list[int]) -> list[Fit | None]:
-        memory = settings.memory_bytes if len(numbers) == 1 else memory_of_a_core(settings)
+        memory = settings.memory_bytes if len(numbers) == 1 else settings.memory_of_a_core
         tiles = machines[np.array(numbers)].tiles(1, memory)
         fits: dict[int, Fit | Choice] = {}
         # A pair gives up where it would have in validation, while there is a larger nu to fall back on.
@@ -104,9 +96,8 @@ def _fit_tile(
 ) -> dict[int, Fit | Choice]:
     """By machine, its fit; or if it collapsed, the parameters at which it did."""
     shared, label = Shared(tile, gram, 1, memory), f"Fitting {len(gram):,} rows"
-    results: dict[int, Fit | Choice] = {}
 
-    def fit_chunk(machines: Machines) -> None:
+    def fit_chunk(machines: Machines) -> list[Fit | Choice]:
         batch = shared.batch(machines)
         problem = batch.problem(sample, sample.weights[batch.rows], settings)
         problem, choices = pose(problem, [params] * len(machines), sample, settings)
@@ -117,11 +108,9 @@ def _fit_tile(
         )
         for number in (run.failed & ~run.state.collapsed).nonzero()[0]:
             choices[number] = choices[number]._replace(gave_up=True)
-        fits = choices if run.failed.all() else _fits(sample, settings, batch, problem, choices, run)
-        results.update(zip(machines.numbers.tolist(), fits, strict=True))
+        return list(choices if run.failed.all() else _fits(sample, settings, batch, problem, choices, run))
 
-    share(fit_chunk, tile.chunks())
-    return results
+    return dict(zip(tile.numbers.tolist(), chain(*share(fit_chunk, tile.chunks())), strict=True))
 
 
 def _fits(

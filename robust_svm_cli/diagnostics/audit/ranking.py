@@ -68,7 +68,7 @@ def rank_suspects(data: Dataset, settings: Settings, progress: Progress, cut: Cu
     if settings.contamination is not None and cut == Cut():
         cut = Cut(top=int(settings.contamination * data.features.shape[0]))
     leaks = find_leaks(data)
-    with using_cores(settings.jobs):
+    with using_cores(settings.cores):
         panel = convene(without(data, leaks), settings, progress)
         progress.step("Weighing the evidence")
         verdict = _JUDGES[settings.kind.target](panel)

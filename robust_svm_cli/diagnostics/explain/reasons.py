@@ -55,9 +55,8 @@ class Explainer:
             weights = (limit / np.maximum(sizes, limit)) ** 2
         columns, effects = np.full((len(sizes), top), -1), np.zeros((len(sizes), top))
         leaders, squares = np.zeros_like(columns), np.zeros(self._columns)
-        sums: dict[int, tuple[Indices, Floats]] = {}
 
-        def explain(term: Term, rows: Indices) -> None:
+        def explain(term: Term, rows: Indices) -> tuple[Indices, Floats]:
             features, parts = (
                 term.effects(scaled[rows], changes[rows])
                 if others is None
@@ -70,11 +69,10 @@ class Explainer:
                     within = self._sources[features] == present[places, None]
                     leading = np.where(within, parts * effects[rows, rank, None], -np.inf).argmax(axis=1)
                     leaders[rows, rank] = self.model.scaling.sources[features[leading]]
-            sums[rows[0]] = present, weights[rows] @ own**2
+            return present, weights[rows] @ own**2
 
         for term, blocks in self._blocks(scaled, machines):
-            share(partial(explain, term), blocks)
-            for present, total in map(sums.pop, sorted(sums)):  # in order, so that cores change no digit
+            for present, total in share(partial(explain, term), blocks):
                 squares[present] += total
         return Reasons(predictions, rivals, np.where(effects != 0, columns, -1), effects, leaders, squares)
 
