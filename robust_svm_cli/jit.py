@@ -1,37 +1,42 @@
-"""How loops are compiled. Each layer keeps its own in one file, since Numba's cache watches only that.
+"""How loops are compiled. Each layer keeps its own in one file, since the cache watches only that and this.
 
 Every user waits for the compiler once, so loops allocate nothing and call no part of NumPy. Unsigned indices
 and no early exits are what lets LLVM vectorise them.
 """
 
+import inspect
 import operator
 from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numba
 import numpy as np
 from llvmlite import ir
+from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_jitable, register_model, type_callable
 
 from robust_svm_cli.arrays import Floats
+from robust_svm_cli.errors import InputError
+from robust_svm_cli.jit_cache import CheckedCache
+
+_OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy"}
 
 
 def jit(function: Callable[..., Any]) -> Any:
-    options: dict[str, Any] = {
-        "nogil": True,
-        "fastmath": True,
-        "error_model": "numpy",
-        "no_cfunc_wrapper": True,
-    }
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # no writable cache folder: compile in memory
-        return numba.njit(**options)(function)
+    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        raise InputError("The solver must be compiled, but NUMBA_DISABLE_JIT is set. Unset that variable.")
+    options: dict[str, Any] = _OPTIONS | {"nogil": True, "no_cfunc_wrapper": True}
+    loop: Any = numba.njit(**options)(function)
+    with suppress(RuntimeError, OSError):  # no writable folder, or no source: compile in every process
+        loop._cache = CheckedCache(function, [Path(inspect.getfile(function)), Path(__file__)])
+    return loop
 
 
 def inner(function: Callable[..., Any]) -> Any:
     """For a function that only compiled code calls: it compiles sooner without a way in from Python."""
-    return register_jitable(fastmath=True, error_model="numpy")(function)
+    return register_jitable(**_OPTIONS)(function)
 
 
 def _prefetch(_context: Any, array: Any, index: Any) -> Any:
@@ -157,25 +162,29 @@ def _least(_context: Any, lanes: Any) -> Any:
     return lanes.dtype(lanes), build
 
 
-def _address(target: Any, builder: Any, signature: Any, values: Any) -> Any:
-    kind = signature.args[0]
-    data = builder.gep(target.make_array(kind)(target, builder, values[0]).data, [values[1]])
+def _address(target: Any, builder: Any, signature: Any, values: Any, lanes: int) -> Any:
+    """Under NUMBA_BOUNDSCHECK, the first `lanes` values there must lie within the array."""
+    kind, place = signature.args[0], values[1]
+    array = target.make_array(kind)(target, builder, values[0])
+    for lane in (0, lanes - 1) if target.enable_boundscheck else ():
+        cgutils.do_boundscheck(target, builder, builder.add(place, place.type(lane)), array.nitems)
+    data = builder.gep(array.data, [place])
     return builder.bitcast(data, target.get_value_type(_Lanes(kind.dtype)).as_pointer())
 
 
 def _load(_context: Any, array: Any, place: Any) -> Any:
-    """The values from `place` on, in the memory of a contiguous array. Nothing checks that they exist."""
+    """The values from `place` on, in the memory of a contiguous array, which must go on for all of them."""
 
     def build(target: Any, builder: Any, signature: Any, values: Any) -> Any:
         kind = target.get_value_type(signature.return_type)
-        return builder.load(_address(target, builder, signature, values), align=4, typ=kind)
+        return builder.load(_address(target, builder, signature, values, 1), align=4, typ=kind)
 
     return _Lanes(array.dtype)(array, numba.intp), build
 
 
 def _store(_context: Any, array: Any, place: Any, lanes: Any) -> Any:
     def build(target: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[2], _address(target, builder, signature, values), align=4)
+        builder.store(values[2], _address(target, builder, signature, values, LANES), align=4)
 
     return numba.void(array, numba.intp, lanes), build
 
