@@ -1,5 +1,6 @@
 import pytest
 
+from robust_svm_cli.api.shared import messages
 from robust_svm_cli.columns.reading import read_for_prediction, read_training
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.io import source
@@ -33,6 +34,14 @@ class Reader:
         with pytest.raises(InputError) as caught:
             self.train(content, task, **options)
         return str(caught.value)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def numpy_warnings():
+    """Users never see them. Here they are raised, and pyproject.toml makes them errors."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(messages, "FLOAT_ERRORS", {"all": "warn", "under": "ignore"})
+        yield
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NoReturn
@@ -20,6 +21,8 @@ def main() -> NoReturn:
     start_blas_on_one_thread()
     # At the usual threshold the collector walks the freshly imported modules over and over.
     gc.set_threshold(200_000)
+    if not sys.warnoptions:  # libraries' warnings are for developers, who ask for them with -W
+        warnings.simplefilter("ignore")
     # A closed stream is None, and printing to None means standard output.
     sys.stdout, sys.stderr = (stream or open(os.devnull, "w") for stream in (sys.stdout, sys.stderr))  # noqa: SIM115
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

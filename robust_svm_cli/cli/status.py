@@ -4,7 +4,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, redirect_stdout
 from typing import Any
 
 from robust_svm_cli.cli import terminal
@@ -82,5 +82,7 @@ def working(output: Output, scheduler: str | None = None) -> Iterator[Status]:
     from robust_svm_cli.cli.cluster import on_cluster
 
     status = Status(output.quiet)
-    with status.showing(), nullcontext() if scheduler is None else on_cluster(scheduler, status):
+    cluster = nullcontext() if scheduler is None else on_cluster(scheduler, status)
+    # OSQP reports an interrupt on standard output, which is for the results that follow the work.
+    with status.showing(), cluster, redirect_stdout(None):
         yield status

@@ -23,6 +23,7 @@ _one_at_a_time = threading.Lock()
 # Its residuals must be well inside our tolerance, because snapping to the bounds adds to them.
 _ACCURACY = 0.02
 _MOST_ITERATIONS = 1000
+_RIDGE = 1e-6  # that OSQP adds to the matrix before it factorises
 
 
 def solve_block(
@@ -65,6 +66,14 @@ def _upper_triangle(size: int) -> tuple[Indices, Indices, Indices]:
     return rows.astype(np.int32), columns, np.arange(size + 1).cumsum().astype(np.int32)
 
 
+def _is_convex(hessian: Floats) -> bool:
+    try:
+        factor = np.linalg.cholesky(hessian + _RIDGE / 2 * np.eye(len(hessian)), upper=True)
+    except np.linalg.LinAlgError:
+        return False
+    return bool(np.isfinite(factor).all())
+
+
 def _call_osqp(
     hessian: Floats, slope: Floats, low: Floats, high: Floats, in_sum: Floats, box: Box
 ) -> tuple[Floats, Floats, int]:
@@ -73,6 +82,9 @@ def _call_osqp(
     from scipy.sparse import csc_matrix
 
     size, sums = len(slope), len(box.groups)
+    nothing = np.zeros(size), np.zeros(size), _MOST_ITERATIONS
+    if not (np.isfinite(slope).all() and (low <= high).all() and _is_convex(hessian)):
+        return nothing  # OSQP would refuse it, and say so on standard output
     rows, columns, starts = _upper_triangle(size)
     entries, places = np.ones((size, 2)), np.empty((size, 2), np.int32)
     entries[:, 1], places[:, 0] = in_sum, np.arange(size)
@@ -80,25 +92,22 @@ def _call_osqp(
         places[group, 1] = size + number
     constraints = (entries.ravel(), places.ravel(), np.arange(0, 2 * size + 1, 2, dtype=np.int32))
     solver = osqp.OSQP(algebra="builtin")
-    nothing = np.zeros(size), np.zeros(size), _MOST_ITERATIONS
-    try:
-        solver.setup(
-            csc_matrix((hessian[rows, columns], rows, starts), shape=(size, size)),
-            np.clip(slope, -1e12, 1e12),
-            csc_matrix(constraints, shape=(size + sums, size)),
-            np.append(low, np.zeros(sums)),
-            np.append(high, np.zeros(sums)),
-            eps_abs=_ACCURACY,
-            eps_rel=1e-6,
-            check_termination=10,
-            max_iter=_MOST_ITERATIONS,
-            scaling=0,
-            adaptive_rho_interval=25,  # a fixed interval, so that results do not depend on timing
-            polishing=False,  # it prints to standard output
-            verbose=False,
-        )
-    except osqp.OSQPException:  # not convex after all
-        return nothing
+    solver.setup(
+        csc_matrix((hessian[rows, columns], rows, starts), shape=(size, size)),
+        np.clip(slope, -1e12, 1e12),
+        csc_matrix(constraints, shape=(size + sums, size)),
+        np.append(low, np.zeros(sums)),
+        np.append(high, np.zeros(sums)),
+        sigma=_RIDGE,
+        eps_abs=_ACCURACY,
+        eps_rel=1e-6,
+        check_termination=10,
+        max_iter=_MOST_ITERATIONS,
+        scaling=0,
+        adaptive_rho_interval=25,  # a fixed interval, so that results do not depend on timing
+        polishing=False,  # it prints to standard output
+        verbose=False,
+    )
     with _one_at_a_time:
         result = solver.solve(raise_error=False)
         status = result.info.status_val

@@ -153,3 +153,13 @@ def test_kept_wild_rows_do_not_starve_the_others_of_steps():
     decomposition.check_kkt(qp, state, SolveOptions(1e-3, 1e7), np.arange(1))
     steps, most = smo.solve_whole(box, state, np.arange(1), np.array([1e-3]), 10**6)
     assert steps < most and true_gap(qp, gram, state.alpha) < 2e-3
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("fault", ["indefinite", "no number", "crossed bounds"])
+def test_a_block_that_osqp_would_refuse_prints_nothing(fault, capfd):
+    hessian = np.array([[1.0, 3.0], [3.0, 1.0]]) if fault == "indefinite" else np.eye(2)
+    slope = np.array([1.0, np.nan if fault == "no number" else -1.0])
+    low, high = np.array([-1.0, 2.0 if fault == "crossed bounds" else -1.0]), np.ones(2)
+    step, _, _ = osqp._call_osqp(hessian, slope, low, high, np.ones(2), Box(low, high, 2))
+    assert not step.any() and capfd.readouterr() == ("", "")

@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from robust_svm_cli.errors import RobustSVMError
 from robust_svm_cli.progress import Progress
@@ -37,6 +38,8 @@ _FLAG = rf"(?<![\w'-])--(no-)?({_WITH_A_WORD}[a-z][\w-]*|[A-Za-z][a-z0-9-]*)( (?
 _CLAUSE_START = r"(?=; |, or |\.(?: [A-Z]|$)|\n)"
 _PACKAGE = f"{Path(__file__).parents[2]}{os.sep}"
 _UNKNOWN = "\0"
+# Overflow in a wild row is nothing that a caller can act on. The tests set this to see it.
+FLOAT_ERRORS: dict[str, Any] = {"all": "ignore"}
 
 
 def python_terms(message: str, parameters: Collection[str]) -> str:
@@ -79,8 +82,11 @@ class _Warnings(Progress):
 @contextmanager
 def in_python_terms(parameters: Collection[str]) -> Iterator[Progress]:
     """Rewords the errors of the block, and gives a Progress that turns notes into warnings."""
+    import numpy as np
+
     try:
-        yield _Warnings(parameters)
+        with np.errstate(**FLOAT_ERRORS):
+            yield _Warnings(parameters)
     except RobustSVMError as error:
         error.args = (python_terms(str(error), parameters),)
         raise
