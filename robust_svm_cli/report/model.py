@@ -142,7 +142,8 @@ def guarantee(model: Model) -> str:
         return f"With this kernel one-class scores are always bounded, which says nothing. {_MEASURE_IT}"
     if not rows:
         return f"The model is not certified to survive even one bad row. {_MEASURE_IT}"
+    can_collapse = settings.kind.target != "number" and (settings.nu, settings.mu) != (None, None)
     return (
         f"Scores stay bounded with up to {counted(rows, 'row')} of the {model.rows:,} replaced by anything. "
         "That limits the damage, and is no promise of accuracy."
-    )
+    ) + (" With a given nu or mu, fewer can collapse the fit, which is then refused." if can_collapse else "")

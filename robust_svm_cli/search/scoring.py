@@ -16,8 +16,6 @@ from robust_svm_cli.training.robust_scale import LARGEST
 
 # The chance of a random label, against the rarest class's share. It bounds what one wrong label can cost.
 _NOISE = 0.1
-# A row this many times the median distance from the centre is right by luck, and counts for little.
-_REMOTE = 4.0
 # Luck seldom gains this many nats over guessing, even with the best of a hundred candidates.
 _BEYOND_LUCK = 6.0
 # A search goes no further for less than this, in nats a row or in R^2.
@@ -45,7 +43,7 @@ class ClassJudge:
     def __init__(self, sample: TrainingSet, rows: Indices, weights: Floats, goal: Goal) -> None:
         self.classes, self.labels = sample.classes, sample.targets[rows]
         self.population = weights / sample.class_factors[self.labels]
-        self.weights = self.population * np.where(_remote(sample)[rows], 0.02, 1.0)
+        self.weights = self.population * sample.trust[rows]
         self.weights /= self.weights.mean()
         self.shares = np.bincount(self.labels, self.weights, self.classes) / len(rows)
         self.metric = goal.metric or (
@@ -97,7 +95,7 @@ class ValueJudge:
     def __init__(self, sample: TrainingSet, rows: Indices, weights: Floats, _goal: Goal) -> None:
         self.sample, self.weights = sample, weights / weights.mean()
         self.targets = np.clip(sample.targets[rows], -LARGEST, LARGEST)
-        self.remote = _remote(sample)[rows]
+        self.remote = sample.trust[rows] < 1
         self.beyond_luck = min(_BEYOND_LUCK, len(rows) / 4)
 
     def mark(self, decisions: list[Floats], _factors: list[Floats]) -> Marks:
@@ -123,11 +121,3 @@ class ValueJudge:
 
 
 Judge = ClassJudge | ValueJudge
-
-
-def _remote(sample: TrainingSet) -> np.ndarray:
-    """Judged within each class, so that a small distant class is not remote."""
-    remote = np.zeros(len(sample), bool)
-    for run in sample.runs:
-        remote[run] = sample.radius[run] > _REMOTE * max(1.0, float(np.median(sample.radius[run])))
-    return remote

@@ -58,9 +58,9 @@ def _larger_nu(region: Region, nu: float, mu: float) -> str:
 def fallbacks(params: Params, settings: Settings) -> Iterator[Params]:
     """`params`, then ones that collapse less easily. Only what the user left open is changed."""
     yield params
-    if settings.kind.target != "classes" or not settings.kind.trims:
+    if not settings.kind.trims:
         return
-    if params.nu is None:
+    if params.nu is None and settings.kind.target == "classes":
         yield from (replace(params, nu_share=share) for share in _LARGER_NU if share > 1.1 * params.nu_share)
         roomiest = replace(params, nu_share=_LARGER_NU[-1])
         if params.mu is None and params.mu_share and params.nu_share < 1:  # a smaller mu admits a larger nu

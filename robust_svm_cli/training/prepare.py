@@ -26,6 +26,8 @@ _KNEES = {"classes": 2.0, "number": 2.0, "none": 1.0}
 _FURTHEST_ORIGIN = 30.0
 # In typical distances. Beyond it, the rounding of two wild rows that cancel would outweigh all the others.
 _FURTHEST_UNSCALED = 1e12
+# A row this many times the median distance from the centre is right by luck, and its score counts so little.
+_REMOTE, _TRUST_IN_REMOTE = 4.0, 0.02
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,16 @@ class TrainingSet:
     def population(self) -> Floats:
         """The weights without those of the classes."""
         return self.weights / self.class_factors[self.targets] if self.classes else self.weights
+
+    @cached_property
+    def trust(self) -> Floats:
+        """In each row's held-out score. Judged within its class, so that a small distant class counts."""
+        trust = np.ones(len(self))
+        for run in self.runs:
+            trust[run[self.radius[run] > _REMOTE * np.median(self.radius[run]).clip(min=1)]] = (
+                _TRUST_IN_REMOTE
+            )
+        return trust
 
     def balanced(self) -> "TrainingSet":
         """With the same weight in every class."""

@@ -24,13 +24,14 @@ from robust_svm_cli.settings import Settings
 GIVEN = {"nu": 0.3, "mu": 0.05, "gamma": 0.2}
 
 
-# Most parameters are given, because hundreds of full searches on random labels would take minutes.
 @pytest.mark.filterwarnings("ignore:This model does no better")
 @parametrize_with_checks(
     [
+        RobustSVC(),
         RobustSVC(gamma=1.0, probability=True),
         RampSVC(C=1.0, gamma=0.5),
         RobustOneClassSVM(),
+        RobustSVR(),
         RobustSVR(nu=0.5, mu=0.02, C=500.0, gamma=0.1),
     ],
 )

@@ -110,7 +110,7 @@ def test_bad_cells_that_outnumber_a_sparse_columns_values_do_not_mute_or_inflate
     spoiled[1::15, 2] = np.where(labels[1:600:15], spoiled[1::15, 2], size * rng.uniform(1, 2, 40))
     model = RobustSVC(kernel=kernel).fit(spoiled, labels[:600])
     assert np.abs(model.decision_function(features[600:])).max() < 100
-    assert model.score(features[600:], labels[600:]) > 0.98 or (kernel, size) == ("linear", 1e7)
+    assert model.score(features[600:], labels[600:]) > 0.98
 
 
 @pytest.mark.parametrize("width", [2, 3, 20])

@@ -76,10 +76,8 @@ def test_columns_of_very_different_size_end_at_once():
     X, y = np.column_stack([np.arange(1, 7), [3e7, 1e7, 4e7, 2e7, 5e7, 1.5e7]]), list("aaabbb")
     assert RobustSVC(kernel="linear").fit(X, y).score(X, y) == 1
     # Unscaled, the kernel values span 14 digits, which dual coefficients can hardly resolve.
-    try:
-        assert np.isfinite(RobustSVC(kernel="linear", scale=False).fit(X, y).decision_function(X)).all()
-    except NoUsableFitError as refusal:
-        assert "leaving out scale=False" in str(refusal)
+    unscaled = RobustSVC(kernel="linear", scale=False).fit(X, y)
+    assert unscaled.model_.converged and np.abs(unscaled.decision_function(X)).max() < 10
 
 
 @every_kernel

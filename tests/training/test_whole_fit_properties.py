@@ -7,7 +7,6 @@ from scipy import sparse
 from sklearn.base import clone
 
 from robust_svm_cli import RampSVC, RobustOneClassSVM, RobustSVC, RobustSVR, load_model
-from robust_svm_cli.errors import RobustSVMError
 
 SEEDS = range(60)
 
@@ -40,15 +39,9 @@ def scores(model, X):
 
 @pytest.fixture(scope="module")
 def fitted():
-    """The cases that gave a model; the others must have ended with a message for the user."""
-    cases = {}
-    for seed in SEEDS:
-        model, X, y, weights = drawn_case(seed)
-        try:
-            cases[seed] = model.fit(X, y, weights), X, y, weights
-        except RobustSVMError as error:
-            assert "Try" in str(error) or "Use" in str(error)
-    assert len(cases) >= 0.7 * len(SEEDS)
+    cases = {seed: drawn_case(seed) for seed in SEEDS}
+    for model, X, y, weights in cases.values():
+        model.fit(X, y, weights)
     return cases
 
 
@@ -59,10 +52,17 @@ def test_scores_are_finite_and_fits_converge(fitted):
     assert [seed for seed, (model, *_) in fitted.items() if not model.model_.converged] == []
 
 
-def test_no_objective_rises_by_more_than_the_tolerance(fitted):
-    for seed, (model, *_) in fitted.items():
-        for machine in model.model_.machines:
-            assert (np.diff(machine.history) <= model.tol * np.abs(machine.history[1:])).all(), seed
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_further_steps_never_raise_the_objective(fitted):
+    """By fits that are cut short, since a saved history leaves out the steps that were solved loosely."""
+    falls = 0
+    for seed, (model, X, y, weights) in fitted.items():
+        fits = [clone(model).set_params(max_iter=steps).fit(X, y, weights) for steps in (1, 2)] + [model]
+        objectives = np.array([[machine.objective for machine in fit.model_.machines] for fit in fits])
+        changes = np.diff(objectives, axis=0) / (np.abs(objectives[1:]) + 1e-300)
+        assert changes.max() <= 0.01, seed  # starts are compared loosely, so a near tie can go either way
+        falls += changes.min() < -0.01
+    assert falls >= 5
 
 
 def test_no_more_is_dropped_than_mu_allows(fitted):

@@ -15,6 +15,8 @@ from robust_svm_cli.solver.qp import QP, Box
 
 # The last start sees feature space through the kernel at this many rows.
 _LANDMARKS = 80
+# Margins. Clean fits stay below this, unless a hair's breadth parts the classes.
+LARGEST_SCORE = 50.0
 
 
 class Binary(Problem):
@@ -28,8 +30,16 @@ class Binary(Problem):
         return 1 / self.mass
 
     def rescale(self, run: Solution, tolerance: float) -> tuple[Floats, Floats, Floats]:
-        rho = np.where(run.failed, 1.0, run.state.unit)
-        return 1 / rho, run.fit.intercept / rho, np.ones(len(self))
+        """g / rho, as in LIBSVM. The theorem bounds g but not 1 / rho, so the divisor has a floor."""
+        fit, windows = run.fit, run.state.windows
+        # An unbounded kernel's score grows with the row, so a far row's is measured against its length.
+        lengths = np.maximum(1, windows.norms / np.maximum(1, FAR * windows.typical_norm[:, None]))
+        largest = (np.abs(fit.values + fit.intercept[:, None]) / lengths).max(axis=1)
+        # Between and beyond the rows, only |f| bounds g.
+        norm = np.sqrt(np.maximum(run.state.square, 0) / self.mass)
+        divisor = np.maximum(run.state.unit, np.maximum(largest, norm) / LARGEST_SCORE)
+        divisor = np.where(run.failed, 1.0, divisor)
+        return 1 / divisor, fit.intercept / divisor, np.ones(len(self))
 
     def starts(self, windows: Windows) -> list[Start]:
         if self.guess is not None:

@@ -50,7 +50,7 @@ class Scores(NamedTuple):
     def of(cls, sample: TrainingSet, rows: Indices, held: Floats, margins: Floats) -> "Scores":
         some = slice(None, None, 1 + len(rows) // (2 * ENOUGH_ROWS))
         labels = sample.targets[rows[some]]
-        weights = held[some] / sample.class_factors[labels]
+        weights = held[some] / sample.class_factors[labels] * sample.trust[rows[some]]
         return cls(margins[some], labels, weights / weights.mean(), sample.class_factors)
 
 
