@@ -1,11 +1,13 @@
-"""The peers of `real_tables.py`, each with its default options. They return predictions for the test rows."""
+"""The peers of the accuracy benchmarks. They return predictions for the test rows."""
 
 import numpy as np
-from sklearn.ensemble import IsolationForest
-from sklearn.linear_model import LogisticRegression
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor, IsolationForest
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.neighbors import NearestNeighbors
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 from tables import as_numbers
 
 
@@ -25,6 +27,42 @@ def logistic(train, labels, test):
     train, test = as_numbers(train, test)
     model = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
     return model.fit(train, labels).predict_proba(test)
+
+
+def by_kind(train, test):
+    """Both tables with text as `str` and no infinity, and the names of their texts and of their numbers."""
+    texts = [name for name in train if train[name].dtype.kind not in "iuf"]
+    numbers = [name for name in train if name not in texts and train[name].nunique() > 1]
+    tables = [
+        table[numbers].astype(float).replace([-np.inf, np.inf], np.nan).join(table[texts].map(str))
+        for table in (train, test)
+    ]
+    return *tables, texts, numbers
+
+
+def fitted_answer(encoders, model, train, targets, test, classify):
+    pipeline = make_pipeline(make_column_transformer(*encoders, sparse_threshold=0), model).fit(
+        train, targets
+    )
+    return pipeline.predict_proba(test) if classify else pipeline.predict(test)
+
+
+def histogram_boosting(train, targets, test, classify):
+    """Class probabilities, or values. Text columns are declared as categories."""
+    train, test, texts, numbers = by_kind(train, test)
+    codes = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=np.nan, max_categories=250)
+    kind = HistGradientBoostingClassifier if classify else HistGradientBoostingRegressor
+    model = kind(categorical_features=list(range(len(texts))) or None, random_state=0)
+    return fitted_answer([(codes, texts), ("passthrough", numbers)], model, train, targets, test, classify)
+
+
+def linear(train, targets, test, classify):
+    """Logistic regression, or ridge with its penalty chosen by leaving one out."""
+    train, test, texts, numbers = by_kind(train, test)
+    flags = OneHotEncoder(handle_unknown="ignore", max_categories=250)
+    scaled = make_pipeline(SimpleImputer(strategy="median", add_indicator=True), StandardScaler())
+    model = LogisticRegression(max_iter=1000) if classify else RidgeCV(np.logspace(-3, 4, 15))
+    return fitted_answer([(flags, texts), (scaled, numbers)], model, train, targets, test, classify)
 
 
 def isolation_forest(train, test):
