@@ -94,6 +94,8 @@ def our_results(job, threads, audit):
         answer = pd.DataFrame(command("predict", model, test, *extras)["predictions"])
         if audit:
             found["removed"] = 100 * command("outliers", train, *given)["removed"] / len(job.train)
+    if len(answer) != len(job.test):
+        raise RefusalError(f"predict: {len(answer)} predictions for {len(job.test)} rows")
     predicted, chances = answer["prediction"].to_numpy(), None
     if (classes := labels_of(job)[0]) is not None:
         spelled = {label.strip().lower(): label for label in classes}

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from robust_svm_cli.api.sweep import sweep
     from robust_svm_cli.estimators import RampSVC, RobustOneClassSVM, RobustSVC, RobustSVR, load_model
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["RampSVC", "RobustOneClassSVM", "RobustSVC", "RobustSVR", "load_model"]
 __all__ += ["admissible_grid", "breakdown", "explain", "export", "find_outliers", "sweep"]
 _HOMES = {"admissible_grid": "api.grid", "find_outliers": "api.outliers"}
