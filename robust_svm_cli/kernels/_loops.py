@@ -6,7 +6,19 @@ import numpy as np
 from numpy import uintp
 
 from robust_svm_cli.arrays import Floats, Indices
-from robust_svm_cli.jit import LANES, filled, inner, jit, larger, load, rounded, store, two_to
+from robust_svm_cli.jit import (
+    LANES,
+    filled,
+    inner,
+    jit,
+    larger,
+    load,
+    rounded,
+    smaller,
+    store,
+    two_to,
+    where_less,
+)
 
 PANEL = 6 * LANES  # rows at a time: their sums fill the registers
 
@@ -22,9 +34,10 @@ def _exp(x: Any) -> Any:
 
 
 @jit
-def rbf_tile(
+def radial_tile(
     left: Floats,
     right: Floats,
+    folded: int,
     extra: Floats,
     coef: Floats,
     sums: Floats,
@@ -35,25 +48,47 @@ def rbf_tile(
 ) -> None:
     """With V = exp(right @ left.T + extra): sums += coef @ V, or without `coef`, out[:, offset:] = V.
 
-    `left` has at least PANEL rows. They are turned into `panel`, whose last row holds the running sums.
-    The zeros of `right` are passed over.
+    In the first `folded` columns, the overlap of two numbers takes the place of their product. `left` has at
+    least PANEL rows. They are turned into `panel`, where the negative parts of the folded columns follow
+    all the others, and the last row holds the running sums. The zeros of `right` are passed over.
     """
     (ends, places, factors), (size, width), count = nonzeros, left.shape, 0
-    for j in range(uintp(len(right))):
-        ends[j] = count
-        for k in range(uintp(width)):
-            places[uintp(count)], factors[uintp(count)] = k * uintp(PANEL), right[j, k]
-            count += right[j, k] != 0
-    ends[len(right)], running = count, width * PANEL
+    for j in range(len(right)):
+        for part in range(2):
+            ends[2 * j + part] = count
+            for k in range(folded * part, width if part else folded):
+                value = right[uintp(j), uintp(k)]
+                below = (value < 0) & (part == 0)
+                places[uintp(count)], factors[uintp(count)] = (
+                    (k + below * width) * PANEL,
+                    -value if below else value,
+                )
+                count += value != 0
+    ends[2 * len(right)], last = count, uintp(width + folded)
+    running = (width + folded) * PANEL
     for begin in range(0, size, PANEL):
         first = begin if begin + PANEL <= size else size - PANEL
         for i in range(uintp(PANEL)):
-            panel[uintp(width), i] = 0
+            panel[last, i] = 0
             for k in range(uintp(width)):
                 panel[k, i] = left[uintp(first) + i, k]
+        for place in range(0, folded * PANEL, LANES):
+            store(panel, width * PANEL + place, larger(load(panel, place) * -1.0, 0.0))
+            store(panel, place, larger(load(panel, place), 0.0))
         for j in range(len(right)):
             a = b = c = d = e = f = filled(panel, 0.0)
-            for entry in range(ends[uintp(j)], ends[uintp(j + 1)]):
+            for entry in range(ends[uintp(2 * j)], ends[uintp(2 * j + 1)]):
+                at, cap = np.intp(places[entry]), factors[entry]
+                a, b = a + smaller(load(panel, at), cap), b + smaller(load(panel, at + LANES), cap)
+                c, d = (
+                    c + smaller(load(panel, at + 2 * LANES), cap),
+                    d + smaller(load(panel, at + 3 * LANES), cap),
+                )
+                e, f = (
+                    e + smaller(load(panel, at + 4 * LANES), cap),
+                    f + smaller(load(panel, at + 5 * LANES), cap),
+                )
+            for entry in range(ends[uintp(2 * j + 1)], ends[uintp(2 * j + 2)]):
                 at, factor = np.intp(places[entry]), factors[entry]
                 a, b = a + load(panel, at) * factor, b + load(panel, at + LANES) * factor
                 c, d = c + load(panel, at + 2 * LANES) * factor, d + load(panel, at + 3 * LANES) * factor
@@ -67,8 +102,45 @@ def rbf_tile(
                     store(out, j * out.shape[1] + offset + first + lane, kernel)
             if len(coef) and (j % 32 == 31 or j == len(right) - 1):  # longer sums would lose digits
                 for i in range(uintp(begin - first), uintp(PANEL)):
-                    sums[uintp(first) + i] += panel[uintp(width), i]
-                    panel[uintp(width), i] = 0
+                    sums[uintp(first) + i] += panel[last, i]
+                    panel[last, i] = 0
+
+
+@jit
+def overlaps(rows: Floats, columns: Floats, out: Floats) -> None:
+    """out += the overlaps of `rows` with the other rows, which are given by `columns`."""
+    for i in range(uintp(rows.shape[0])):
+        for k in range(uintp(rows.shape[1])):
+            value = rows[i, k]
+            if value != 0:
+                low, high = smaller(value, 0), larger(value, 0)
+                for j in range(uintp(out.shape[1])):
+                    out[i, j] += abs(smaller(larger(columns[k, j], low), high))
+
+
+@jit
+def sparse_overlaps(rows: Any, columns: Any, out: Floats) -> None:
+    """Likewise, for the arrays of a CSR and a CSC matrix."""
+    (row_ends, row_places, row_values), (ends, places, values) = rows, columns
+    for i in range(out.shape[0]):
+        for entry in range(row_ends[i], row_ends[i + 1]):
+            k, low, high = row_places[entry], smaller(row_values[entry], 0), larger(row_values[entry], 0)
+            for other in range(ends[k], ends[k + 1]):
+                out[i, places[other]] += abs(smaller(larger(values[other], low), high))
+
+
+@jit
+def signed_sums(rows: Floats, columns: Floats, weights: Floats, out: Floats) -> None:
+    """out[i, k] = weights[i] @ sign(rows[i, k] - columns[k])."""
+    for i in range(uintp(rows.shape[0])):
+        for k in range(uintp(rows.shape[1])):
+            value, total = rows[i, k], out.dtype.type(0)
+            for j in range(uintp(columns.shape[1])):
+                weight = weights[i, j]
+                total += where_less(
+                    columns[k, j], value, weight, where_less(value, columns[k, j], -weight, 0)
+                )
+            out[i, k] = total
 
 
 @jit

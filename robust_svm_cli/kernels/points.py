@@ -1,8 +1,9 @@
-"""Rows laid out so that one matrix product gives the argument of the kernel function.
+"""Rows laid out so that their overlaps give the argument of the kernel function.
 
-For RBF a row is [sqrt(2 gamma) x, -gamma |x|^2, 1, far] and a column [sqrt(2 gamma) z, 1, -gamma |z|^2,
--huge far]. The norms cancel badly only between two far rows. The last entry zeroes exactly those pairs,
-and `finer` holds the far rows again at the next precision to supply them.
+For a radial kernel a row is [c x, -gamma size(x), 1, far] and a column [c z, 1, -gamma size(z), -huge far],
+where c makes the overlap of the first parts 2 gamma times their own, and the last three are multiplied. The
+sizes cancel badly only between two far rows. The last entry zeroes exactly those pairs, and `finer` holds
+the far rows again at the next precision to supply them.
 """
 
 from dataclasses import dataclass
@@ -11,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices, Matrix, is_sparse, to_dense
-from robust_svm_cli.kernels.functions import Kernel, squared_norms
+from robust_svm_cli.kernels.functions import Kernel, Radial
 from robust_svm_cli.parallel import share, spans
 
-# gamma |x|^2 beyond which a row is far: the exponent's error stays near 1e-5, or 1e-10 in float64.
+# gamma size(x) beyond which a row is far: the exponent's error stays near 1e-5, or 1e-10 in float64.
 _CANCELLING = {np.float32: 64.0, np.float64: 1e6}
 # A row this much further out than every near row has a kernel value of exactly 0 with all of them.
 _OUT_OF_REACH = 30.0
@@ -34,6 +35,11 @@ class Points:
     def __len__(self) -> int:
         return len(self.dense)
 
+    @property
+    def folded(self) -> int:
+        """So many leading columns overlap in the kernel's own way, and not by their product."""
+        return 0 if self.kernel.power == 2 else self.dense.shape[1] - 3
+
     def take(self, rows: Indices) -> "Points":
         dense = self.dense.take(rows, axis=0)
         sparse = None if self.sparse is None else self.sparse[rows]
@@ -45,7 +51,7 @@ class Points:
 
     def as_columns(self) -> Floats:
         columns = self.dense.copy()
-        if self.kernel.bounded:
+        if isinstance(self.kernel, Radial):
             columns[:, -3], columns[:, -2] = self.dense[:, -2], self.dense[:, -3]
             columns[:, -1] *= _ZEROING
         else:
@@ -64,19 +70,20 @@ def dense_columns(rows: Matrix) -> Indices | None:
 
 def lay_out(rows: Matrix, kernel: Kernel, dtype: Any, frequent: Indices | None = None) -> Points:
     """Prepare rows for a kernel other than the linear one; `frequent` comes from `dense_columns`."""
-    factor = np.sqrt(2 * kernel.gamma if kernel.bounded else kernel.gamma)
+    radial = isinstance(kernel, Radial)
+    factor = ((2 if radial else 1) * kernel.gamma) ** (1 / kernel.power)
     body, rare = (rows, None) if frequent is None else _split(rows, frequent)
     width = body.shape[1]
-    dense = np.ones((rows.shape[0], width + (3 if kernel.bounded else 1)), dtype)
+    dense = np.ones((rows.shape[0], width + (3 if radial else 1)), dtype)
     norms = np.empty(rows.shape[0])
 
     def fill(span: slice) -> None:
         with np.errstate(over="ignore"):  # such rows are out of reach, and zeroed below
             np.multiply(to_dense(body[span]), factor, out=dense[span, :width], casting="same_kind")
-            norms[span] = kernel.gamma * squared_norms(rows[span])
+            norms[span] = kernel.gamma * kernel.sizes(rows[span])
 
     share(fill, spans(rows.shape[0], 2**19 // (width + 1)))
-    if not kernel.bounded:
+    if not radial:
         return Points(kernel, dense, None if rare is None else rare * factor)
     gone = norms > (np.sqrt(_CANCELLING[dtype]) + _OUT_OF_REACH) ** 2
     dense[gone, :width] = 0

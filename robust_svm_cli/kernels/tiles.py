@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices, is_sparse
-from robust_svm_cli.kernels.functions import RBF
+from robust_svm_cli.kernels.functions import Radial
 from robust_svm_cli.kernels.points import Points
 from robust_svm_cli.parallel import share, spans
 
@@ -25,9 +25,13 @@ def product(rows: Points, columns: Points, coef: Floats, *, jitted: bool = True)
 
     def add(band: slice, strip: slice, left: Floats, right: Floats, extra: Floats | None) -> None:
         if fused:
-            _fused(left, right, extra, weights[strip], out[band], np.empty((0, 0), np.float32), 0)
+            _fused(
+                left, right, rows.folded, extra, weights[strip], out[band], np.empty((0, 0), np.float32), 0
+            )
         else:
-            out[band] += _values(rows, left, right, None if extra is None else extra.T) @ weights[strip]
+            out[band] += (
+                _values(rows, left, right, None if extra is None else extra.T, jitted) @ weights[strip]
+            )
 
     _for_each_tile(rows, columns, add, fused, independent=False)
     for down, across, exact in _between_far_rows(rows, columns):
@@ -35,16 +39,25 @@ def product(rows: Points, columns: Points, coef: Floats, *, jitted: bool = True)
     return out
 
 
-def matrix(rows: Points, columns: Points, out: Floats | None = None) -> Floats:
+def matrix(rows: Points, columns: Points, out: Floats | None = None, *, jitted: bool = True) -> Floats:
     """K(rows, columns)."""
     values = np.empty((len(rows), len(columns)), rows.dense.dtype) if out is None else out
-    fused = _can_fuse(columns, rows)
+    fused = jitted and _can_fuse(columns, rows)
 
     def store(band: slice, strip: slice, left: Floats, right: Floats, extra: Floats | None) -> None:
         if fused:
-            _fused(left, right, extra, np.empty(0, np.float32), np.empty(0), values[strip], band.start)
+            _fused(
+                left,
+                right,
+                rows.folded,
+                extra,
+                np.empty(0, np.float32),
+                np.empty(0),
+                values[strip],
+                band.start,
+            )
         else:
-            values[strip, band] = _values(rows, right, left, extra)
+            values[strip, band] = _values(rows, right, left, extra, jitted)
 
     _for_each_tile(columns, rows, store, fused, independent=True)
     for down, across, exact in _between_far_rows(rows, columns):
@@ -54,12 +67,13 @@ def matrix(rows: Points, columns: Points, out: Floats | None = None) -> Floats:
 
 def _can_fuse(banded: Points, other: Points) -> bool:
     """Small jobs do not, so that a small first fit does not wait for the loop to compile."""
-    if not isinstance(banded.kernel, RBF) or banded.dense.dtype != np.float32:
+    if not isinstance(banded.kernel, Radial) or banded.dense.dtype != np.float32:
         return False
     if len(banded) < 200 or len(banded) * len(other) <= _TILE_ENTRIES:
         return False
     some = other.dense[:: 1 + len(other) // 16]
-    return some.shape[1] <= (_FUSED_SPARSE_WIDTH if (some == 0).mean() > _ZEROS else _FUSED_WIDTH)
+    widest = _FUSED_SPARSE_WIDTH if (some == 0).mean() > _ZEROS else _FUSED_WIDTH
+    return some.shape[1] - other.folded <= widest
 
 
 def _for_each_tile(banded: Points, other: Points, use: _Use, fused: bool, independent: bool) -> None:
@@ -81,38 +95,50 @@ def _for_each_tile(banded: Points, other: Points, use: _Use, fused: bool, indepe
 
     def compute(piece: tuple[slice, range]) -> None:
         band, numbers = piece
-        own = None if banded.sparse is None else banded.sparse[band].T.tocsr()
+        own = None if banded.sparse is None else banded.sparse[band].tocsc()
         for number in numbers:
-            extra = None if own is None else (rare[number] @ own).toarray()
+            extra = None if own is None else banded.kernel.overlaps(rare[number], own)
             use(band, strips[number], left[band], right[strips[number]], extra)
 
     groups = spans(len(strips), 1 if independent and len(bands) < 4 else len(strips))
     share(compute, [(band, range(len(strips))[group]) for band in bands for group in groups])
 
 
-def _values(points: Points, left: Floats, right: Floats, extra: Floats | None) -> Floats:
-    argument = left @ right.T
+def _values(points: Points, left: Floats, right: Floats, extra: Floats | None, jitted: bool) -> Floats:
+    argument = left[:, points.folded :] @ right[:, points.folded :].T
+    if points.folded:
+        argument += points.kernel.overlaps(left[:, : points.folded], right[:, : points.folded], jitted)
     if extra is not None:
         argument += extra
     return points.kernel.apply(argument)
 
 
 def _fused(
-    left: Floats, right: Floats, extra: Floats | None, coef: Floats, sums: Floats, out: Floats, offset: int
+    left: Floats,
+    right: Floats,
+    folded: int,
+    extra: Floats | None,
+    coef: Floats,
+    sums: Floats,
+    out: Floats,
+    offset: int,
 ) -> None:
     from robust_svm_cli.jit import aligned
-    from robust_svm_cli.kernels._loops import PANEL, rbf_tile
+    from robust_svm_cli.kernels._loops import PANEL, radial_tile
 
     cells, extra = right.size + 1, out[:0] if extra is None else extra
-    nonzeros = np.empty(len(right) + 1, np.uint32), np.empty(cells, np.uint32), np.empty(cells, np.float32)
-    rbf_tile(
-        left, right, extra, coef, sums, out, offset, nonzeros, aligned((left.shape[1] + 1, PANEL), np.float32)
+    nonzeros = (
+        np.empty(2 * len(right) + 1, np.uint32),
+        np.empty(cells, np.uint32),
+        np.empty(cells, np.float32),
     )
+    panel = aligned((left.shape[1] + folded + 1, PANEL), np.float32)
+    radial_tile(left, right, folded, extra, coef, sums, out, offset, nonzeros, panel)
 
 
 def _between_far_rows(rows: Points, columns: Points) -> Iterator[tuple[Indices, Indices, Floats]]:
     """The values that the tiles left at 0: in float64, or where only x - z itself is accurate, from that."""
-    if rows.far is None or columns.far is None:
+    if rows.far is None or columns.far is None or not isinstance(rows.kernel, Radial):
         return
     left, right = rows.finer, columns.finer
     if not isinstance(left, Points) and is_sparse(left):
@@ -124,5 +150,5 @@ def _between_far_rows(rows: Points, columns: Points) -> Iterator[tuple[Indices, 
         else:
             from scipy.spatial.distance import cdist
 
-            exact = rows.kernel.apply(-rows.kernel.gamma * cdist(left[down], right, "sqeuclidean"))
+            exact = rows.kernel.apply(-rows.kernel.gamma * cdist(left[down], right, rows.kernel.metric))
         yield rows.far[down], columns.far, exact

@@ -1,5 +1,6 @@
 """The decision functions of a model: one, or one for each pair of classes."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -17,6 +18,8 @@ from robust_svm_cli.parallel import spans
 _FLOAT32_FROM = 1e7
 # and from which the jitted loop repays loading Numba.
 _JITTED_FROM = 1e8
+# Without that loop, and without a matrix product to stand in for it, the work takes this many times as long.
+_WITHOUT_PRODUCTS = 8
 # Rows are scored in pieces of about this many values, so that working memory does not grow with them.
 _PIECE_VALUES = 2**22
 
@@ -69,13 +72,15 @@ class Expansion:
             dtype = np.float32 if may_round and work >= _FLOAT32_FROM else np.float64
             rows = type(vectors)(rows) if is_sparse(vectors) else to_dense(rows)
             points = lay_out(rows, self.kernel, dtype, frequent)
+            if points.folded:
+                work = np.inf if "numba" in sys.modules else work * _WITHOUT_PRODUCTS
             return self._values(points, laid_out(dtype), work >= _JITTED_FROM)
 
         return evaluate
 
     def _values(self, points: Points, vectors: Points, jitted: bool) -> Floats:
         if self.weights is not None:
-            return tiles.product(points, vectors, self.weights, jitted=False) + self.intercepts
+            return tiles.product(points, vectors, self.weights, jitted=jitted) + self.intercepts
         if len(self.intercepts) == 1:
             return tiles.product(points, vectors, self.dual_coef[0], jitted=jitted)[:, None] + self.intercepts
         return self._by_class(points, vectors, jitted)
@@ -85,7 +90,8 @@ class Expansion:
         machines = class_machines(len(self.run_sizes))
         out = np.repeat(self.intercepts[:, None], len(points), axis=1)
         # With very many pairs a piece has few rows, and one call serves all the classes.
-        kernel = tiles.matrix(vectors, points) if len(points) * len(vectors) <= _PIECE_VALUES // 8 else None
+        is_small = len(points) * len(vectors) <= _PIECE_VALUES // 8
+        kernel = tiles.matrix(vectors, points, jitted=jitted) if is_small else None
         for code, (start, stop) in enumerate(pairwise([0, *self.run_sizes.cumsum().tolist()])):
             coef = self.dual_coef[:, start:stop]
             if kernel is None:

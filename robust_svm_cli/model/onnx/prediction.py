@@ -1,14 +1,13 @@
 """From the features to the outputs: scaling, kernel expansion, votes and probabilities."""
 
 import json
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from robust_svm_cli import __version__
-from robust_svm_cli.arrays import to_dense
-from robust_svm_cli.kernels.functions import RBF, Polynomial, squared_norms
+from robust_svm_cli.arrays import Matrix, is_sparse, to_dense
+from robust_svm_cli.kernels.functions import Kernel
 from robust_svm_cli.model import voting
 from robust_svm_cli.model.decision import Expansion, class_machines
 from robust_svm_cli.model.model import Model
@@ -53,18 +52,14 @@ def _decisions(rows: Tensor, expansion: Expansion) -> Tensor:
     return terms.columns(pairs).sum(2) + expansion.intercepts
 
 
-def _kernel_values(rows: Tensor, vectors: Any, kernel: Any) -> Tensor:
-    if not isinstance(vectors, np.ndarray):
-        # Columns in which every vector is zero add nothing to the products.
-        used = np.union1d(vectors.indices, [0])
-        rows.graph.check_room(8 * len(used) * vectors.shape[0])
-        products = rows.columns(used) @ to_dense(vectors[:, used]).T.astype(float)
-    else:
-        products = rows @ vectors.T.astype(float)
-    if not kernel.bounded:
-        return _FUNCTIONS[type(kernel)](products * float(kernel.gamma) + float(kernel.coef0), kernel)
-    distances = (rows * rows).sum(1, keep=True) + squared_norms(vectors) - products * 2.0
-    return _FUNCTIONS[type(kernel)](distances.op("Max", 0.0) * -float(kernel.gamma), kernel)
+def _kernel_values(rows: Tensor, vectors: Matrix, kernel: Kernel) -> Tensor:
+    # A column in which every vector is zero adds only to the row's own size.
+    used = np.union1d(vectors.indices, [0]) if is_sparse(vectors) else np.arange(vectors.shape[1])
+    rows.graph.check_room(8 * len(used) * vectors.shape[0])
+    unused = np.ones((vectors.shape[1], 1))
+    unused[used] = 0
+    elsewhere = rows.op("Abs").op("Pow", float(kernel.power)) @ unused
+    return kernel.onnx(rows.columns(used), to_dense(vectors[:, used]).astype(float), elsewhere)
 
 
 def _classes(model: Model, decisions: Tensor, strange: Tensor | None) -> None:
@@ -120,8 +115,4 @@ def _numbers(model: Model, decisions: Tensor, strange: Tensor | None) -> None:
         decisions.graph.output(name, decisions.columns(0), DOUBLE)
 
 
-_FUNCTIONS: dict[type, Callable[[Tensor, Any], Tensor]] = {
-    RBF: lambda argument, _: argument.op("Exp"),
-    Polynomial: lambda argument, kernel: argument.op("Pow", float(kernel.degree)),
-}
 _OUTPUTS = {"classes": _classes, "none": _inliers, "number": _numbers}

@@ -1,0 +1,33 @@
+"""What a matrix product is to the squared distance, for the sum of absolute differences."""
+
+import numpy as np
+
+from robust_svm_cli.arrays import Floats, Matrix, is_sparse, to_dense
+
+
+def overlaps(left: Matrix, right: Matrix, jitted: bool) -> Floats:
+    """For each pair of rows, the sum of min(|x_j|, |z_j|) over the columns in which they have one sign."""
+    out = np.zeros((left.shape[0], right.shape[0]), left.dtype)
+    if not (jitted or is_sparse(right)):
+        for own, other in zip(left.T[:, :, None], np.ascontiguousarray(right.T), strict=True):
+            out += np.abs(np.clip(other, np.minimum(own, 0), np.maximum(own, 0)))
+        return out
+    from robust_svm_cli.kernels import _loops
+
+    if is_sparse(right):
+        from scipy.sparse import csr_array
+
+        rows, columns = csr_array(left), right.tocsc()
+        _loops.sparse_overlaps(*((each.indptr, each.indices, each.data) for each in (rows, columns)), out)
+    else:
+        _loops.overlaps(np.ascontiguousarray(left), np.ascontiguousarray(right.T), out)
+    return out
+
+
+def slopes(rows: Floats, vectors: Matrix, weights: Floats) -> Floats:
+    """out[i, j] = the sum over k of weights[i, k] sign(rows[i, j] - vectors[k, j])."""
+    from robust_svm_cli.kernels import _loops
+
+    out = np.empty(rows.shape, weights.dtype)
+    _loops.signed_sums(*map(np.ascontiguousarray, (rows, to_dense(vectors).T, weights)), out)
+    return out
