@@ -206,7 +206,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--half", choices=["work", "finish"], default="work")
     parser.add_argument("--only", nargs="+", default=[], metavar="PACKAGE/NAME")
-    parser.add_argument("--vary", action="append", default=[], help="such as search/scoring:_NOISE=0.2")
+    parser.add_argument("--vary", action="append", default=[], help="such as search/round:_TIE=1")
     parser.add_argument(
         "--threads", type=int, default=1, help="for each table; other cores take other tables"
     )

@@ -1,32 +1,45 @@
 """The peers of the accuracy benchmarks. They return predictions for the test rows."""
 
+import time
+
 import numpy as np
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor, IsolationForest
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, RidgeCV
+from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.neighbors import NearestNeighbors
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
-from tables import as_numbers
 
 
-def catboost(train, targets, test, classify):
-    """Class probabilities, or values. Text columns are declared as categories."""
+def catboost_for(texts, classify, **options):
     from catboost import CatBoostClassifier, CatBoostRegressor
 
-    texts = [name for name in train if train[name].dtype.kind not in "iuf"]
-    train, test = (table.fillna(dict.fromkeys(texts, "")) for table in (train, test))
     kind = CatBoostClassifier if classify else CatBoostRegressor
-    model = kind(cat_features=texts, verbose=False, allow_writing_files=False, thread_count=1)
-    model.fit(train, targets)
-    return model.predict_proba(test) if classify else model.predict(test)
+    return kind(cat_features=texts, verbose=False, allow_writing_files=False, **options)
 
 
-def logistic(train, labels, test):
-    train, test = as_numbers(train, test)
-    model = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
-    return model.fit(train, labels).predict_proba(test)
+def careful_catboost(train, targets, test, classify):
+    """The mean of five folds' models, each stopped early on its fold. Text is declared as categories."""
+    train, test, texts, _ = by_kind(train, test)
+    answers = []
+    for kept, held in (StratifiedKFold if classify else KFold)(5, shuffle=True, random_state=0).split(
+        train, targets
+    ):
+        model = catboost_for(texts, classify, thread_count=1, early_stopping_rounds=50)
+        model.fit(train.iloc[kept], targets[kept], eval_set=(train.iloc[held], targets[held]))
+        answers.append(model.predict_proba(test) if classify else model.predict(test))
+    return np.mean(answers, axis=0)
+
+
+def timed_catboost(train, targets, test, classify):
+    """One default fit on every core: its answer, and the seconds that fitting took."""
+    train, test, texts, _ = by_kind(train, test)
+    start = time.perf_counter()
+    model = catboost_for(texts, classify).fit(train, targets)
+    seconds = time.perf_counter() - start
+    return model.predict_proba(test) if classify else model.predict(test), seconds
 
 
 def by_kind(train, test):

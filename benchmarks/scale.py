@@ -1,8 +1,9 @@
-"""Time and memory on many rows. Cases: exact, landmarks, default, approximation."""
+"""Time and memory on many rows. Cases: exact, landmarks, default, catboost, approximation."""
 
 import tracemalloc
 
 import numpy as np
+from catboost import CatBoostClassifier
 from datasets import flip_labels, generated, load
 from reporting import arguments, chosen, fastest, header, row
 from sklearn.model_selection import train_test_split
@@ -13,7 +14,8 @@ GIVEN = {"nu": 0.3, "mu": 0.05, "gamma": 0.02}
 CASES = {
     "exact": (250_000, GIVEN),
     "landmarks": (1_000_000, GIVEN | {"landmarks": 500}),
-    "default": (1_000_000, {"landmarks": 500}),
+    "default": (1_000_000, {}),
+    "catboost": (1_000_000, {"verbose": False, "allow_writing_files": False}),
 }
 
 
@@ -22,9 +24,8 @@ def many_rows(name):
     rng = np.random.default_rng(0)
     features, labels = generated(rows + 20_000, 30, rng)
     tracemalloc.start()
-    seconds, model = fastest(
-        RobustSVC(**options).fit, features[:rows], flip_labels(labels[:rows], 0.05, rng)[0], most=1
-    )
+    model = CatBoostClassifier(**options) if name == "catboost" else RobustSVC(**options)
+    seconds, model = fastest(model.fit, features[:rows], flip_labels(labels[:rows], 0.05, rng)[0], most=1)
     megabytes = round(tracemalloc.get_traced_memory()[1] / 1e6)
     tracemalloc.stop()
     row(

@@ -26,7 +26,7 @@ def changed(source, name, value):
 def variant(folder, change="", package=PACKAGE):
     """Copy the package into `folder`, and return a hash of its source.
 
-    `change` is like `search/scoring:_NOISE=0.2`, or for a rule `search/grid:Grid.probes=lambda _: []`.
+    `change` is like `search/round:_TIE=1`, or for a rule `search/grid:Grid.probes=lambda _: []`.
     """
     copy = folder / package.name
     for stale in copy.rglob("*.py"):  # compiled loops stay, since they are checked against their source

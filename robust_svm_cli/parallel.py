@@ -207,7 +207,12 @@ def _on_one_core(task: Callable[..., Result], arguments: tuple[Any, ...]) -> Res
 
 def run_tasks(task: Callable[..., Result], arguments: Sequence[tuple[Any, ...]]) -> Iterator[Result]:
     """Yield task(*each) in order: from threads, or from the cluster in use."""
-    if len(arguments) == 1 or not cluster_in_use.get():
+    # Dask serves one thread, so work that is nested in shared work stays here.
+    if (
+        len(arguments) == 1
+        or not cluster_in_use.get()
+        or threading.current_thread() is not threading.main_thread()
+    ):
         return _in_order(lambda each: task(*each), arguments)
     from joblib import Parallel, delayed
 

@@ -74,8 +74,7 @@ class Region(ABC):
     ) -> tuple[float, float]:
         """Fill in what is missing: mu as a share of the ratio, nu as a share of its interval.
 
-        The result is admissible wherever the given value allows that. A `nu_share` from 1 to 2 goes on from
-        the admissible interval's end to the solvable limit.
+        The result is admissible wherever the given value allows that.
         """
         if mu is None:
             mu = mu_share * self.ratio
@@ -85,7 +84,7 @@ class Region(ABC):
             low, high = self.nu_interval(mu)
             if low + 1e-9 >= high:
                 low, high = 0.0, self.nu_limit(mu)
-            nu = low + min(nu_share, 1) * (high - low) + max(nu_share - 1, 0) * (self.nu_limit(mu) - high)
+            nu = low + nu_share * (high - low)
         return nu, mu
 
     def working_pair(self, mu: float | None) -> tuple[float, float]:

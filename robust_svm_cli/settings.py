@@ -14,6 +14,7 @@ from robust_svm_cli.tasks import TASKS, Task
 # A C-SVM is chosen by --loss, and the other tasks by --task.
 TASK_NAMES = tuple(name for name, task in TASKS.items() if task.trims)
 LOSSES = ("trimmed", *(name for name, task in TASKS.items() if not task.trims))
+KERNEL_NAMES = ("auto", *KERNELS)
 SOLVERS = ("auto", "osqp", "smo")
 GAMMA_RULES = ("scale", "auto")  # scikit-learn's
 METRICS = ("accuracy", "balanced-accuracy", "f1", "auc")
@@ -22,6 +23,7 @@ DEGREE = 3
 COEF0 = 1.0  # with 0, a polynomial of centred data has no low-order terms
 FOLDS = 5
 LEAST_MEMORY = 16.0  # megabytes
+_OF_A_THRESHOLD = ("threshold", "min_recall", "min_precision")
 
 _NUMBERS: dict[str, tuple[type, Callable[[float], bool], str]] = {
     "nu": (Real, lambda value: 1e-9 <= value <= 1, "a share of the rows, from 1e-9 to 1"),
@@ -31,6 +33,8 @@ _NUMBERS: dict[str, tuple[type, Callable[[float], bool], str]] = {
     "degree": (Integral, lambda value: 1 <= value <= 10, "a whole number from 1 to 10"),
     "coef0": (Real, lambda value: 0 <= value <= 1e6, "from 0 to 1e6 (below 0 it is no kernel)"),
     "threshold": (Real, lambda value: 1e-9 <= value <= 1 - 1e-9, "a probability above 0 and below 1"),
+    "min_recall": (Real, lambda value: 0 < value <= 1, "a share, above 0 and at most 1"),
+    "min_precision": (Real, lambda value: 0 < value <= 1, "a share, above 0 and at most 1"),
     "contamination": (Real, lambda value: 0 <= value <= 0.5, "a share of the rows, from 0 to 0.5"),
     "landmarks": (Integral, lambda value: 2 <= value <= 10_000, "a whole number from 2 to 10000"),
     "tol": (Real, lambda value: 1e-12 <= value <= 0.5, "from 1e-12 to 0.5"),
@@ -51,7 +55,7 @@ class Settings:
 
     task: str = "classify"
     loss: str = "trimmed"
-    kernel: str = "rbf"
+    kernel: str = "auto"
     nu: float | None = None
     mu: float | None = None
     C: float | None = None
@@ -72,9 +76,12 @@ class Settings:
     positive: str | None = None  # a label
     threshold: float | None = None  # on the positive class's probability
     contamination: float | None = None  # the share of one-class training rows to flag
+    min_recall: float | None = None  # of the positive class, which the threshold is chosen to reach
+    min_precision: float | None = None
+    exact: bool = False  # never rough, nor in shards
 
     def __post_init__(self) -> None:
-        choices = {"task": TASK_NAMES, "loss": LOSSES, "kernel": tuple(KERNELS), "solver": SOLVERS}
+        choices = {"task": TASK_NAMES, "loss": LOSSES, "kernel": KERNEL_NAMES, "solver": SOLVERS}
         factors = [self.class_weight] * isinstance(self.class_weight, tuple)
         optional = {"metric": (*METRICS, None), "class_weight": ("balanced", None, *factors)}
         for name, allowed in (choices | optional).items():
@@ -89,23 +96,28 @@ class Settings:
         for name, reason in self.unused().items():
             if (value := getattr(self, name)) is not None and value is not False:
                 raise InputError(f"{flag(name)} has no meaning with {reason}; leave it out.")
+        if self.threshold and (self.min_recall or self.min_precision):
+            raise InputError("--min-recall and --min-precision choose the threshold; leave out --threshold.")
 
     def check_classes(self, classes: list[str]) -> None:
         if self.positive not in (None, *classes):
             known = ", ".join(map(repr, classes[:12]))
             raise InputError(f"--positive {self.positive!r} is no class of the data, which has {known}.")
-        if self.threshold is not None and len(classes) > 2:
-            raise InputError("--threshold is for two classes; with more, give --class-weight.")
+        for name in _OF_A_THRESHOLD:
+            if getattr(self, name) and len(classes) > 2:
+                raise InputError(f"{flag(name)} is for two classes; with more, give --class-weight.")
 
     def unused(self) -> dict[str, str]:
         """The options that this kind of model has no use for, each with the choice that rules it out."""
-        used = KERNELS[self.kernel].parameters
-        names = [name for name in ("degree", "coef0", "gamma") if name not in used] + ["landmarks"] * (
-            not used
-        )
+        used = KERNELS[self.first_kernel].parameters
+        names = [name for name in ("degree", "coef0", "gamma") if name not in used]
+        if not used:
+            names.append("landmarks")
         unused = dict.fromkeys(names, f"--kernel {self.kernel}")
         if self.kind.target != "classes":
-            unused |= dict.fromkeys(["class_weight", "proba", "metric", "threshold"], f"--task {self.task}")
+            unused |= dict.fromkeys(
+                ["class_weight", "proba", "metric", *_OF_A_THRESHOLD], f"--task {self.task}"
+            )
         if self.kind.target == "number":
             unused["positive"] = f"--task {self.task}"
         if self.kind.target != "none":
@@ -124,8 +136,19 @@ class Settings:
         return TASKS.get(self.loss) or TASKS[self.task]
 
     @property
+    def first_kernel(self) -> str:
+        """The one named, or the one that auto begins with. A given gamma and --no-scale are LIBSVM's."""
+        if self.kernel != "auto":
+            return self.kernel
+        return "laplace" if self.gamma is None and self.scale else "rbf"
+
+    @property
     def bounded(self) -> bool:
-        return KERNELS[self.kernel].bounded
+        return KERNELS[self.first_kernel].bounded
+
+    @property
+    def needs_probabilities(self) -> bool:
+        return bool(self.proba or self.metric or any(getattr(self, name) for name in _OF_A_THRESHOLD))
 
     @property
     def memory_bytes(self) -> float:

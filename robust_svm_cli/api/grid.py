@@ -81,4 +81,4 @@ def grid(
     keys = Pair._fields if subject.rows else ("nu", "mu")
     pairs = [dict(zip(keys, pair, strict=False)) for pair in laid.pairs]
     facts = region.ratio, subject.rows, region.condition, laid.step, laid.naive_size, laid.ruled_out
-    return AdmissibleGrid(settings.task, settings.kernel, *facts, pairs, laid, settings)
+    return AdmissibleGrid(settings.task, settings.first_kernel, *facts, pairs, laid, settings)

@@ -17,7 +17,7 @@ from robust_svm_cli.progress import Progress
 from robust_svm_cli.report import suspects as content
 from robust_svm_cli.report.content import Report
 from robust_svm_cli.report.rows import Columns, records
-from robust_svm_cli.settings import Settings, check_top
+from robust_svm_cli.settings import Settings, check_top, flag
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -95,6 +95,13 @@ def audit(
     check_top(top)
     if min_suspicion is not None and not (isinstance(min_suspicion, Real) and 0 <= min_suspicion <= 1):
         raise InputError(f"--min-suspicion must be a probability, from 0 to 1, not {min_suspicion!r}.")
+    for name in ("metric", "positive", "class_weight"):
+        if getattr(settings, name) is not None and not (name == "class_weight" and settings.nu):
+            progress.warn(
+                f"{flag(name)} has no effect here: rows are judged by the population's probabilities."
+            )
+    if data.times is not None:
+        progress.warn("--time has no effect here: each row is judged by later rows as well as earlier ones.")
     found = rank_suspects(data, settings, progress, Cut(top, min_suspicion))
     model, wrong = found.model, found.verdict.wrong_rows
     warn_about(model, progress)

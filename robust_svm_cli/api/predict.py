@@ -29,12 +29,15 @@ def read_out(model: Model, data: Dataset, readouts: Sequence[Readout], jobs: int
 
 def deciding(model: Model, positive: str | None, threshold: float | None) -> Model:
     """The model with another positive class or threshold than it was fitted with."""
+    threshold = threshold or model.settings.threshold
     settings = replace(model.settings, positive=positive or model.settings.positive)
-    if threshold is not None:
-        return model.with_threshold(threshold, positive)
-    if model.classes:
-        settings.check_classes(model.classes)
-    return replace(model, settings=settings)
+    changed = replace(model, settings=settings)
+    if model.classes or threshold:
+        replace(settings, threshold=threshold, min_recall=None, min_precision=None).check_classes(
+            model.classes
+        )
+    # A given threshold is the positive class's, whichever that is. A chosen one stays where it was chosen.
+    return changed.with_threshold(threshold) if threshold else changed
 
 
 class Predictor:

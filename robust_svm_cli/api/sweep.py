@@ -61,6 +61,7 @@ def run_sweep(
     test: Any,
     reading: ReadOptions,
 ) -> Sweep:
+    settings = replace(settings, kernel=settings.first_kernel)  # a region is one kernel's
     if not settings.kind.trims:
         raise InputError(f"sweep varies nu and mu, which --loss {settings.loss} does not have; leave it out.")
     for name, value in [*(("nu", value) for value in nu), *(("mu", value) for value in mu)]:

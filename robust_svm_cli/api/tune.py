@@ -39,5 +39,6 @@ def tune(
     if not training.selection.tried:
         cause = "One-class has no labels" if data.targets is None else "There are too few rows"
         progress.note(f"{cause} to validate on, so nothing was compared; the model has default parameters.")
+    settings = training.model.settings
     chosen = replace(settings, class_weight="balanced") if training.model.balanced else settings
     return training, regions_of(data, row_weights(data, chosen), settings)

@@ -7,7 +7,16 @@ from typing import Annotated, Any
 import typer
 
 from robust_svm_cli.io.options import FORMATS, ReadOptions
-from robust_svm_cli.settings import COEF0, DEGREE, KERNELS, LOSSES, METRICS, SOLVERS, TASK_NAMES, Settings
+from robust_svm_cli.settings import (
+    COEF0,
+    DEGREE,
+    KERNEL_NAMES,
+    LOSSES,
+    METRICS,
+    SOLVERS,
+    TASK_NAMES,
+    Settings,
+)
 
 
 @dataclass(frozen=True)
@@ -81,7 +90,10 @@ _SETTINGS = {
     "loss": Annotated[
         str, _model("--loss", "|".join(LOSSES), "The robust nu-SVM, the ramp-loss C-SVM or the plain C-SVM.")
     ],
-    "kernel": Annotated[str, _model("--kernel", "|".join(KERNELS), "The shape of the boundary.")],
+    "kernel": Annotated[
+        str,
+        _model("--kernel", "|".join(KERNEL_NAMES), "The shape of the boundary; auto lets validation choose."),
+    ],
     "nu": Annotated[
         float | None, _model("--nu", "SHARE", "About this share of the rows may lie inside the margin.")
     ],
@@ -90,7 +102,8 @@ _SETTINGS = {
     ],
     "C": Annotated[float | None, _model("--C", "X", "The cost of errors, for ramp, hinge and regression.")],
     "gamma": Annotated[
-        float | None, _model("--gamma", "X|scale|auto", "For rbf and poly, on the scaled features.")
+        float | None,
+        _model("--gamma", "X|scale|auto", "On the scaled features. Without --kernel, it is rbf's."),
     ],
     "degree": Annotated[int | None, _model("--degree", "N", f"For poly. By default {DEGREE}.")],
     "coef0": Annotated[float | None, _model("--coef0", "X", f"For poly. By default {COEF0:g}.")],
@@ -106,11 +119,23 @@ _SETTINGS = {
     "landmarks": Annotated[
         int | None, _model("--landmarks", "N", "Approximate the kernel from N rows, for very large data.")
     ],
+    "exact": Annotated[
+        bool, _model("--exact", None, "Fit many rows as one problem and to --tol, however long it takes.")
+    ],
     "metric": Annotated[
-        str | None, _validation("--metric", "NAME", f"Rank classifiers by: {', '.join(METRICS)}.")
+        str | None,
+        _validation("--metric", "NAME", f"Choose the classifier and its threshold by: {', '.join(METRICS)}."),
     ],
     "positive": Positive,
     "threshold": Threshold,
+    "min_recall": Annotated[
+        float | None,
+        _decisions("--min-recall", "SHARE", "Choose a threshold that finds this much of --positive."),
+    ],
+    "min_precision": Annotated[
+        float | None,
+        _decisions("--min-precision", "SHARE", "Choose one at which this much of what it finds is right."),
+    ],
     "contamination": Annotated[
         float | None, _decisions("--contamination", "SHARE", "For one-class, the share of DATA to flag.")
     ],
@@ -141,7 +166,11 @@ GROUPS: dict[Any, tuple[Any, dict[str, Any]]] = {
     Settings: (Settings, _SETTINGS),
     AnalysisSettings: (
         Settings,
-        {name: _SETTINGS[name] for name in _SETTINGS if name not in ("proba", "threshold")},
+        {
+            name: _SETTINGS[name]
+            for name in _SETTINGS
+            if name not in ("proba", "threshold", "min_recall", "min_precision")
+        },
     ),
     RegionSettings: (Settings, {name: _SETTINGS[name] for name in ("task", "kernel", "class_weight")}),
 }

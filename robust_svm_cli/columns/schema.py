@@ -69,7 +69,13 @@ class Schema:
     @property
     def feature_names(self) -> list[str]:
         own = [name for column in self.columns for name in column.feature_names] or self.column_names
-        return own + [f"{self.source_name(feature)} is missing" for feature in self._flagged]
+        codes = (
+            {at: f"{code:.10g}" for at, code in self.gaps.codes_of_indicators.items()} if self.gaps else {}
+        )
+        return own + [
+            f"{self.source_name(feature)} is {codes.get(at, 'missing')}"
+            for at, feature in enumerate(self._flagged)
+        ]
 
     @cached_property
     def sources(self) -> Indices:
@@ -95,7 +101,7 @@ class Schema:
     def describe(self, features: Matrix, column: int) -> list[str]:
         """What the user's cell was, for each row of a Dataset's features."""
         own = np.flatnonzero(self.sources == column)
-        block, indicator = features[:, own], len(own) - 1 if own[-1] >= self.own_width else None
+        block, indicator = features[:, own], np.count_nonzero(own < self.own_width)
         rows, places = block.tocoo().coords if is_sparse(block) else block.nonzero()
         values = block.data if is_sparse(block) else block[rows, places]
         cells: list[dict[int, float]] = [{} for _ in range(block.shape[0])]

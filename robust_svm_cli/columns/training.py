@@ -140,7 +140,7 @@ def dataset_of(
 def with_gaps_filled(data: Dataset, guess: bool, real: set[str], findings: Findings) -> Dataset:
     features, schema, warnings = fit_gaps(data.features, data.schema, data.targets, guess, real, findings)
     notes = data.notes + warnings + findings.notes()
-    if flagged := [schema.source_name(feature) for feature in range(schema.own_width, schema.width)]:
+    if flagged := [*dict.fromkeys(map(schema.source_name, range(schema.own_width, schema.width)))]:
         notes.append(f"being missing is a feature of its own in {listed(flagged)}")
     data = replace(data, features=features, schema=schema, sentinels=findings.sentinels)
     return replace(data, notes=notes, warnings=data.warnings + warnings)
@@ -169,6 +169,15 @@ def _encode(
     notes: list[str],
 ) -> tuple[Matrix, Schema, Findings]:
     """The columns that have no other role."""
+    if not (has_targets or table.is_matrix):
+        clocks = [at for at in roles.free(table) if at not in roles.kept and ids.is_clock(profiles[at])]
+        if len(clocks) < len(roles.free(table)):
+            left_out += ids.leave_out(
+                table,
+                roles,
+                clocks,
+                "it only rises, so new rows would all be outliers; to use it, name it with --keep",
+            )
     fitted = {at: ENCODERS[profiles[at].kind].fit(profiles[at], notes) for at in roles.free(table)}
     for at, encoder in fitted.items():
         # Every new row is later than the training rows, and that does not make it an outlier.

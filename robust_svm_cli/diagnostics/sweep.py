@@ -79,10 +79,10 @@ class Experiment:
         regions, weights = recipe.regions(self.rows), self.scaled.weights
         if not recipe.solves(self.rows):
             return Cell(nu, mu, False, UNSOLVABLE)
-        model, fits = recipe.fit(self.rows, loose=False)
+        model, fits = recipe.fit(self.rows, "full")
         errors, task = [], recipe.settings.task
         for kept, held in self.folds if model else ():
-            own = model if kept is None else recipe.fit(kept, loose=False)[0]
+            own = model if kept is None else recipe.fit(kept, "full")[0]
             errors.append(1 - METRICS[task].of(own, exams_for(held, held, recipe.settings, "far")))
         weakest = int(np.argmin([region.certified(nu, mu) - region.budget(mu) for region in regions]))
         victim = victim_of(self.scaled, weakest, recipe)

@@ -44,6 +44,7 @@ class RobustEstimator(BaseEstimator):
     text: Columns = None
     missing: Sequence[str | float] | str | float | None = None
     landmarks: int | None = None
+    exact: bool = Settings.exact
     solver: str = Settings.solver
     tol: float = Settings.tol
     max_iter: int = Settings.max_iter

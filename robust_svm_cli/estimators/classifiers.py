@@ -1,15 +1,16 @@
 """The classifiers."""
 
-from dataclasses import dataclass
+import warnings
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin
-from sklearn.utils.metaestimators import available_if
 
 from robust_svm_cli.arrays import Floats
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.estimators.base import RobustEstimator
+from robust_svm_cli.model.voting import USUAL_SLOPE
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -21,14 +22,8 @@ class Classifier(ClassifierMixin, RobustEstimator):
     metric: str | None = None
     positive: Any = None
     threshold: float | None = None
-
-    def _has_probabilities(self) -> bool:
-        """A search for parameters gives them as a by-product."""
-        names = ["nu", "mu", "C", *["gamma"] * (self.kernel != "linear")]
-        expected = self.probability or self.threshold or any(getattr(self, name, 0) is None for name in names)
-        if not (self.model_.has_probabilities if "model_" in vars(self) else expected):
-            raise AttributeError("With every parameter given, probabilities need probability=True.")
-        return True
+    min_recall: float | None = None
+    min_precision: float | None = None
 
     def decision_function(self, X: Any) -> Floats:
         """Positive for `classes_[1]`; with three or more classes, one column for each."""
@@ -38,11 +33,17 @@ class Classifier(ClassifierMixin, RobustEstimator):
         codes = self._read(self._model.predictions, X)
         return self.classes_[codes.astype(np.intp)]
 
-    @available_if(_has_probabilities)
     def predict_proba(self, X: Any) -> Floats:
-        return self._read(self._model.probabilities, X)
+        """Calibrated after any search, or with `probability=True`."""
+        if not (model := self._model).has_probabilities:
+            warnings.warn(
+                "With every parameter given, nothing was held out, so probabilities only rank the rows. "
+                "Give probability=True to calibrate them.",
+                stacklevel=2,
+            )
+            model = replace(model, sharpness=np.full(len(model.classes), USUAL_SLOPE))
+        return self._read(model.probabilities, X)
 
-    @available_if(_has_probabilities)
     def predict_log_proba(self, X: Any) -> Floats:
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))

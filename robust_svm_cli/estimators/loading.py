@@ -28,6 +28,7 @@ def load_model(path: str | Path) -> Estimator:
     model = file.load(path)
     estimator = _KINDS[model.settings.task]() if model.settings.loss == "trimmed" else RampSVC()
     given = {PARAMETER_NAMES.get(name, name): value for name, value in asdict(model.settings).items()}
+    given["kernel"] = "auto" if model.kernel_chosen else given["kernel"]
     labels, expansion = _typed_labels(model.classes), model.expansion
     if isinstance(given["class_weight"], tuple | list):
         given["class_weight"] = dict(zip(labels.tolist(), given["class_weight"], strict=True))

@@ -78,7 +78,6 @@ class Problem(Batched, ABC):
     cost: Floats  # the width of one row's box
     nu: Floats
     budget: Floats
-    guess: Floats | None = None  # at g, from validation
     dropped_elsewhere: Floats | float = 0.0  # by the problem that this one is a restriction of
     inherited: tuple[Floats, float] | None = None  # the totals and unit of a restriction
 
@@ -216,6 +215,5 @@ class Problem(Batched, ABC):
         )
 
     def _on(self, rows: Indices) -> Self:
-        names = ["targets", "weights", "radius"] + ["guess"] * (self.guess is not None)
-        arrays = {name: getattr(self, name).take(rows, axis=1) for name in names}
+        arrays = {name: getattr(self, name).take(rows, axis=1) for name in ("targets", "weights", "radius")}
         return replace(self, **arrays, split=int(rows.searchsorted(self.split)))

@@ -16,7 +16,7 @@ import numpy as np
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.io.output import FilePath, atomic_output
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAGIC = "robust-svm model"
 _BLANK_CHECKSUM = bytes(hashlib.sha256().digest_size)
 # The magic, version and checksum all lie within this many leading bytes.

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from itertools import combinations, pairwise
 
@@ -54,6 +54,16 @@ class Expansion:
     run_sizes: Indices
     intercepts: Floats
     precision: float  # the rounding that a decision value may have
+
+    def stretched(self, slope: float, offset: float) -> "Expansion":
+        """Whose values are slope * these + offset."""
+        weights = None if self.weights is None else slope * self.weights
+        return replace(
+            self,
+            weights=weights,
+            dual_coef=slope * self.dual_coef,
+            intercepts=slope * self.intercepts + offset,
+        )
 
     def pieces(self, rows: int, width: int) -> list[slice]:
         """How to cut up many rows for an `evaluator`."""

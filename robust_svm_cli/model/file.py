@@ -14,11 +14,12 @@ from msgspec.structs import asdict
 
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.kernels.functions import make_kernel
-from robust_svm_cli.model import format1, format2, format2_schema
+from robust_svm_cli.model import format1, format2, format2_schema, format3
 from robust_svm_cli.model.container import read_payload, write_payload
 from robust_svm_cli.model.decision import Expansion
 from robust_svm_cli.model.model import Machine, Model, Validation
-from robust_svm_cli.model.scaling import Pieces, Scaling
+from robust_svm_cli.model.scaling import Scaling
+from robust_svm_cli.model.stages import Curves, Pieces, Residuals, Weights
 from robust_svm_cli.settings import Settings
 
 _fields = cache(msgspec.structs.fields)  # there can be half a million machines
@@ -26,21 +27,25 @@ _fields = cache(msgspec.structs.fields)  # there can be half a million machines
 
 def save(model: Model, path: str | Path) -> None:
     stored = replace(model, schema=format2_schema.to_payload(model.schema))  # type: ignore[arg-type]
-    write_payload({"read_me": format2.READ_ME} | _payload(format2.Model, stored), path)
+    write_payload({"read_me": format2.READ_ME} | _payload(format3.Model, stored), path)
 
 
 def load(path: str | Path) -> Model:
     version, payload = read_payload(path)
     with suppress(TypeError, ValueError, KeyError, AttributeError, IndexError):
-        if version == 1:
-            old = msgspec.convert(payload, format1.Model)
-            record = format2.from_format1(old, format2_schema.from_format1(old.schema))
-        else:
-            del payload["read_me"]
-            record = msgspec.convert(payload, format2.Model)
-        if _is_consistent(model := _model(record)):
+        if _is_consistent(model := _model(_record(version, payload))):
             return model
     raise InputError(f"{path}: the parts of this model do not fit together. Train it again.")
+
+
+def _record(version: int, payload: dict[str, Any]) -> format3.Model:
+    if version == 1:
+        old = msgspec.convert(payload, format1.Model)
+        return format3.from_format2(format2.from_format1(old, format2_schema.from_format1(old.schema)))
+    del payload["read_me"]
+    if version == 2:
+        return format3.from_format2(msgspec.convert(payload, format2.Model))
+    return msgspec.convert(payload, format3.Model)
 
 
 def _payload(kind: Any, value: Any) -> Any:
@@ -54,16 +59,18 @@ def _payload(kind: Any, value: Any) -> Any:
     return {field.name: _payload(field.type, getattr(value, field.name)) for field in _fields(kind)}
 
 
-def _model(record: format2.Model) -> Model:
+def _model(record: format3.Model) -> Model:
     def built(kind: Any, part: format1.Record | None, **parts: Any) -> Any:
         return None if part is None else kind(**asdict(part) | parts)
 
+    kinds = {"residuals": Residuals, "curves": Curves, "weights": Weights, "pieces": Pieces}
+    stages = {name: built(kind, getattr(record.scaling, name)) for name, kind in kinds.items()}
     return built(
         Model,
         record,
         settings=built(Settings, record.settings),
         schema=format2_schema.from_payload(record.schema),
-        scaling=built(Scaling, record.scaling, pieces=built(Pieces, record.scaling.pieces)),
+        scaling=built(Scaling, record.scaling, **stages),
         expansion=built(Expansion, record.expansion, kernel=built(make_kernel, record.expansion.kernel)),
         machines=[built(Machine, machine) for machine in record.machines],
         validation=built(Validation, record.validation),
@@ -79,6 +86,7 @@ def _is_consistent(model: Model) -> bool:
         model.feature_means,
         model.feature_spreads,
         *(vars(scaling.pieces).values() if scaling.pieces else ()),
+        scaling.weights.factors if scaling.weights else None,
     ]
     shapes = [
         *((array, (model.schema.width,)) for array in by_feature),
@@ -96,6 +104,7 @@ def _is_consistent(model: Model) -> bool:
         and scaling.sources.dtype.kind == "i"
         and set(scaling.sources.tolist()) == set(range(model.schema.width))
         and (not classes or model.settings.positive in (None, *model.classes))
+        and _stages_fit(scaling)
         and 0 <= model.doubt < 1
         and model.schema.is_consistent
         and (classes >= 2) == (model.settings.task == "classify")
@@ -105,4 +114,13 @@ def _is_consistent(model: Model) -> bool:
         and (expansion.vectors is None) == (expansion.kernel.name == "linear")
         and (expansion.vectors is None or expansion.vectors.shape[1] == width)
         and (expansion.weights is not None or (expansion.vectors is not None and basis == vectors))
+    )
+
+
+def _stages_fit(scaling: Scaling) -> bool:
+    """Parts of the wrong shape raise an error on trial rows."""
+    return (
+        all(np.isfinite(part).all() for stage in scaling.stages for part in vars(stage).values())
+        and (not scaling.curves or bool((np.diff(scaling.curves.knots) > 0).all()))
+        and bool(np.isfinite(scaling.apply(scaling.center[None])).all())
     )

@@ -1,7 +1,5 @@
 """How well predictions match labels."""
 
-from typing import Any
-
 import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices, Mask
@@ -54,4 +52,7 @@ def ranking(own: Mask, scores: Floats, weights: Floats) -> tuple[float, float]:
     return float(area), float(positive @ (found / np.where(listed > 0, listed, 1)) / (found[-1] or 1))
 
 
-FROM_CONFUSION: dict[str, Any] = {"accuracy": accuracy, "balanced-accuracy": balanced_accuracy, "f1": f1}
+def of_confusion(metric: str, counts: Floats, positive: int) -> float:
+    if metric == "f1":
+        return f1(counts, positive if len(counts) == 2 else None)
+    return accuracy(counts) if metric == "accuracy" else balanced_accuracy(counts)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -33,18 +34,24 @@ class Machine:
 
 @dataclass(frozen=True)
 class Validation:
-    """How the chosen parameters did on held-out rows, bad ones included."""
+    """How the model's own rule for predicting did on held-out rows, bad ones included."""
 
     metric: str
     score: float
     baseline: float  # the metric of guessing
     beats_guessing: bool  # by more than luck would
     scheme: str  # how the rows were held out, in words
+    familiar_score: float | None = None  # on copies of training rows, where the model was chosen for those
+    recall: float | None = None  # of the positive class, where there is a threshold; likewise precision
+    precision: float | None = None
+    set_aside: int | None = None  # held-out targets that the score and the calibration leave out as wild
+    set_aside_share: float | None = None  # of the sum of all held-out targets, without sign
+    score_with_wild: float | None = None  # R^2 on every held-out target
 
 
 @dataclass(frozen=True)
 class Model:
-    settings: Settings  # as the user gave them; what was chosen is below
+    settings: Settings  # as the user gave them, but with the kernel in use; what else was chosen is below
     schema: Schema
     classes: list[str]
     class_counts: list[int]
@@ -69,6 +76,11 @@ class Model:
     # Of the ordinary training rows, as the kernel sees them; None in format 1.
     feature_means: Floats | None = None
     feature_spreads: Floats | None = None
+    kernel_chosen: bool = False  # the user left it at auto
+    threshold: float | None = None  # on the positive class's probability: given, or chosen on held-out rows
+    lowest: float | None = None  # that a regression predicts
+    shards: int = 1  # parts of the rows that were fitted apart, and averaged
+    rough: bool = False  # solved only as far as in validation
 
     @property
     def has_probabilities(self) -> bool:
@@ -76,10 +88,7 @@ class Model:
 
     @property
     def positive(self) -> int:
-        """The class that a threshold or a lone F1 refers to: the one named, or else the rarest."""
-        if self.settings.positive is not None:
-            return self.classes.index(self.settings.positive)
-        return min(reversed(range(len(self.classes))), key=self.class_counts.__getitem__)
+        return positive_class(self.classes, self.class_counts, self.settings)
 
     def shifted(self, gains: Floats) -> "Model":
         """With each class's decision values raised by its gain, against every other class."""
@@ -90,17 +99,12 @@ class Model:
         """With this tilt in place of its own, and the same probabilities."""
         return replace(self.shifted(tilt if self.tilt is None else tilt - self.tilt), tilt=tilt)
 
-    def with_threshold(self, threshold: float, positive: str | None = None) -> "Model":
+    def with_threshold(self, threshold: float) -> "Model":
         """The model that predicts the positive class wherever its probability is above `threshold`."""
-        settings = replace(self.settings, threshold=threshold, positive=positive or self.settings.positive)
-        settings.check_classes(self.classes)
         if self.sharpness is None:
             raise InputError("--threshold needs probabilities. Fit the model again with --proba.")
-        model, tilt = replace(self, settings=settings), np.zeros(2)
-        chance = np.clip((threshold - self.doubt / 2) / (1 - self.doubt), 1e-12, 1 - 1e-12)
-        side = model.positive if threshold > 0.5 else 1 - model.positive  # where the new boundary lies
-        tilt[model.positive] = np.log(1 / chance - 1) / (2 * self.sharpness[side])
-        return model.tilted(tilt)
+        tilt = voting.threshold_tilt(threshold, self.positive, self.sharpness, self.doubt)
+        return replace(self.tilted(tilt), threshold=threshold)
 
     @property
     def nu(self) -> float | None:
@@ -154,7 +158,9 @@ class Model:
         """Positions in `classes`; 1 for an inlier and -1 for an outlier; or the regression's values."""
         if self.settings.task == "classify":
             return voting.winners(decisions, len(self.classes))
-        return np.where(decisions[:, 0] >= 0, 1, -1) if self.settings.task == "one-class" else decisions[:, 0]
+        if self.settings.task == "one-class":
+            return np.where(decisions[:, 0] >= 0, 1, -1)
+        return decisions[:, 0] if self.lowest is None else decisions[:, 0].clip(self.lowest)
 
     def scores(self, decisions: Floats) -> Floats:
         """One score a row, or with three or more classes one for each class."""
@@ -168,15 +174,20 @@ class Model:
             raise InputError("This model has no probabilities. Train a classifier with --proba to get them.")
         if self.tilt is not None:
             decisions = decisions - voting.pair_gains(self.tilt)
-        return (1 - self.doubt) * voting.probabilities(decisions, self.sharpness) + self.doubt / len(
-            self.classes
-        )
+        return voting.probabilities(decisions, self.sharpness, self.doubt)
 
     def linear_terms(self) -> tuple[Floats, Floats]:
         """For the linear kernel, each machine's weights and intercept in the user's own units."""
         assert self.expansion.weights is not None
         weights = self.expansion.weights.T * self.scaling.factor
         return weights, self.expansion.intercepts - weights @ self.scaling.center
+
+
+def positive_class(classes: list[str], counts: list[Any], settings: Settings) -> int:
+    """The class that a threshold or a lone F1 refers to: the one named, or else the rarest."""
+    if settings.positive is not None:
+        return classes.index(settings.positive)
+    return min(reversed(range(len(classes))), key=counts.__getitem__)
 
 
 def _median(values: list[float | None]) -> float | None:

@@ -6,42 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from robust_svm_cli.arrays import Floats, Indices, Mask, Matrix, is_sparse, to_dense
+from robust_svm_cli.arrays import Floats, Indices, Mask, Matrix, is_sparse
+from robust_svm_cli.model.stages import Curves, Pieces, Residuals, Weights
 from robust_svm_cli.parallel import share, spans
 
 
 @dataclass(frozen=True)
-class Pieces:
-    """Column weights that may change along a column. Its range is cut up, and each piece is a feature:
-
-        piece k = weights[k] * (clip(z[sources[k]], low[k], high[k]) - clip(0, low[k], high[k]))
-
-    Without their weights a column's pieces add up to z, and 0 stays 0.
-    """
-
-    sources: Indices  # in rising order
-    low: Floats
-    high: Floats
-    weights: Floats
-
-    def apply(self, rows: Matrix) -> Matrix:
-        cut, zero = rows[:, self.sources], np.clip(0, self.low, self.high)
-        if not is_sparse(cut):
-            return np.ascontiguousarray((np.clip(cut, self.low, self.high, out=cut) - zero) * self.weights)
-        at = cut.indices
-        cut.data = (np.clip(cut.data, self.low[at], self.high[at]) - zero[at]) * self.weights[at]
-        cut.eliminate_zeros()
-        cut.sort_indices()
-        return cut
-
-    def restore(self, cut: Matrix) -> Floats:
-        starts = np.unique(self.sources, return_index=True)[1]
-        return np.add.reduceat(to_dense(cut) / self.weights, starts, axis=1)
-
-
-@dataclass(frozen=True)
 class Scaling:
-    """x becomes z = (x - center) * factor, clipped; then knee * asinh(z / knee); and last its pieces.
+    """x becomes z = (x - center) * factor, clipped; then knee * asinh(z / knee); and last come the stages.
 
     A centre is a median, so it is 0 for every mostly-zero column and sparse data stays sparse.
     """
@@ -51,6 +23,9 @@ class Scaling:
     largest: Any  # |z| is clipped here: one number, or one for each column
     knee: float | None = None
     compressed: Mask | None = None  # the columns that the knee applies to
+    residuals: Residuals | None = None
+    curves: Curves | None = None
+    weights: Weights | None = None
     pieces: Pieces | None = None
 
     def __post_init__(self) -> None:
@@ -59,30 +34,41 @@ class Scaling:
     @property
     def sources(self) -> Indices:
         """For each column that `apply` gives, the feature that it comes from."""
-        return np.arange(len(self.center)) if self.pieces is None else self.pieces.sources
+        own = np.arange(len(self.center)) if self.pieces is None else self.pieces.sources
+        return own if self.residuals is None else np.append(own, self.residuals.columns)
+
+    @property
+    def stages(self) -> list[Residuals | Curves | Weights | Pieces]:
+        return [stage for stage in (self.residuals, self.curves, self.weights, self.pieces) if stage]
 
     def apply(self, features: Matrix, rows: Indices | None = None) -> Matrix:
         """A scaled copy of `features`, or of those rows."""
         if is_sparse(features):
-            scaled = self._apply_sparse(features.copy() if rows is None else features[rows])
-            return scaled if self.pieces is None else self.pieces.apply(scaled)
+            return self._staged(self._apply_sparse(features.copy() if rows is None else features[rows]))
         out = np.empty((len(features if rows is None else rows), len(self.sources)))
 
         def fill(span: slice) -> None:
             source = features[span] if rows is None else features.take(rows[span], axis=0)
             with np.errstate(over="ignore", invalid="ignore"):
-                scaled = np.subtract(source, self.center, out=None if self.pieces else out[span])
+                scaled = np.subtract(source, self.center, out=None if self.stages else out[span])
                 scaled *= self.factor
             self.bound(scaled)
-            if self.pieces:
-                out[span] = self.pieces.apply(scaled)
+            if self.stages:
+                out[span] = self._staged(scaled)
 
         share(fill, spans(len(out), 2**16 // max(1, out.shape[1])))
         return out
 
+    def _staged(self, rows: Matrix) -> Matrix:
+        for stage in self.stages:
+            rows = stage.apply(rows)
+        return rows
+
     def restore(self, scaled: Matrix) -> Matrix:
         """The features that `apply` turns into these rows. What was clipped or constant cannot come back."""
-        values: Matrix = self.pieces.restore(scaled) if self.pieces else scaled.copy()
+        values = scaled.copy()
+        for stage in reversed(self.stages):
+            values = stage.restore(values)
         cells, at = (values.data, values.indices) if is_sparse(values) else (values, slice(None))
         if self.knee and self.compressed is not None:
             compressed = self.compressed[at]

@@ -5,6 +5,9 @@ import numpy as np
 from robust_svm_cli.arrays import Floats, Indices
 from robust_svm_cli.model.decision import class_machines
 
+# Of the probabilities, against a margin of 1: what holds until held-out rows say otherwise.
+USUAL_SLOPE = 1.2
+
 
 def _leads(decisions: Floats, classes: int) -> Floats:
     """Classes by opponents by rows: each pair's decision value, signed to be positive if the class wins."""
@@ -47,8 +50,8 @@ def softmax(values: Floats, axis: int = 1) -> Floats:
     return powers / powers.sum(axis=axis, keepdims=True)
 
 
-def probabilities(decisions: Floats, sharpness: Floats) -> Floats:
-    """`sharpness` holds the calibrated slope for each predicted class."""
+def probabilities(decisions: Floats, sharpness: Floats, doubt: float) -> Floats:
+    """`sharpness` holds the slope for each predicted class. The share `doubt` is spread evenly."""
     best, rows = winners(decisions, len(sharpness)), np.arange(len(decisions))
     chances = softmax(margins(decisions, len(sharpness)) * sharpness[best, None])
     # Where no class wins every pair the votes decide, so their winner takes the highest probability.
@@ -56,4 +59,12 @@ def probabilities(decisions: Floats, sharpness: Floats) -> Floats:
     highest = chances[rows, top]
     chances[rows, top] = chances[rows, best]
     chances[rows, best] = np.where(top == best, highest, np.nextafter(highest, 1))
-    return chances
+    return (1 - doubt) * chances + doubt / len(sharpness)
+
+
+def threshold_tilt(threshold: float, positive: int, sharpness: Floats, doubt: float) -> Floats:
+    """The gains of two classes, with which `positive` wins wherever its probability is above `threshold`."""
+    chance, tilt = np.clip((threshold - doubt / 2) / (1 - doubt), 1e-12, 1 - 1e-12), np.zeros(2)
+    side = positive if threshold > 0.5 else 1 - positive  # where the new boundary lies
+    tilt[positive] = np.log(1 / chance - 1) / (2 * sharpness[side])
+    return tilt

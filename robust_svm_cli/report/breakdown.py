@@ -33,7 +33,7 @@ def answer(survival: Survival) -> str:
         )
         return f"Nothing is proven for the {survival.loss} loss, and {seen}."
     if model.settings.kind.target == "none" and model.settings.bounded:
-        return "No number of bad rows makes a one-class RBF model unbounded, so only their cost matters."
+        return "No bad rows make a one-class model with this kernel unbounded, so only their cost matters."
     if not guaranteed:
         return "This model is not proven to survive even one bad row."
     return (

@@ -13,7 +13,7 @@ def grid_report(grid: PairGrid, settings: Settings) -> Report:
         [f"{nu:g}", f"{mu:g}", *([f"{count:,}", percent(count / rows)] if rows and count is not None else [])]
         for nu, mu, count in grid.pairs
     ]
-    facts = {"Region": f"{region.condition}, for the {settings.kernel} kernel"}
+    facts = {"Region": f"{region.condition}, for the {settings.first_kernel} kernel"}
     if settings.kind.target == "classes":
         among = " in the most uneven pair of classes" if len(grid.subject.regions) > 1 else ""
         facts["Ratio"] = f"{number(region.ratio)}, the share of the smaller class{among}"
@@ -30,5 +30,5 @@ def grid_report(grid: PairGrid, settings: Settings) -> Report:
         else "Give --rows or the data for the exact number of bad rows that each survives."
     )
     if settings.kind.target == "none" and settings.bounded:
-        facts["Meaning"] = "With the rbf kernel a one-class model is always bounded, so this says nothing."
+        facts["Meaning"] = "With a bounded kernel a one-class model is always bounded, so this says nothing."
     return [Table(header, lines, ">" * len(header)), "", facts] if lines else [facts]

@@ -9,9 +9,9 @@ from robust_svm_cli.model.model import Model
 from robust_svm_cli.report.wording import metric_title, number, percent, rows_of
 
 _MEASURE_IT = "`robust-svm breakdown` measures what bad rows do to it."
-_SETTING_KEYS = ["task", "loss", "kernel", "scale", "class_weight", "landmarks", "threshold", "contamination"]
+_SETTING_KEYS = ["task", "loss", "kernel", "scale", "class_weight", "landmarks", "contamination"]
 _MODEL_KEYS = ["rows", "nu", "mu", "C", "gamma", "objective", "iterations", "converged", "admissible"]
-_MODEL_KEYS += ["certified_rows", "guaranteed_rows", "validation", "balanced"]
+_MODEL_KEYS += ["certified_rows", "guaranteed_rows", "validation", "balanced", "threshold", "shards", "rough"]
 
 
 def model_json(model: Model) -> dict[str, Any]:
@@ -54,6 +54,7 @@ def model_facts(model: Model) -> dict[str, str]:
         "Parameters": _parameters(model),
         "Predicts": _decision_rule(model),
         "Validation": validation(model),
+        "Set aside": set_aside(model),
         "Dropped": _dropped(model),
         "Guarantee": guarantee(model),
     }
@@ -69,7 +70,9 @@ def _kind(model: Model) -> str:
         f"{settings.landmarks} landmarks": settings.landmarks,
         f"{len(model.machines):,} pairs of classes": len(model.machines) > 1,
         "unscaled features": not settings.scale,
-        "weighted columns": model.scaling.pieces is not None,
+        f"the mean of {model.shards} shards of the rows": model.shards > 1,
+        "approximate (--exact gives the exact fit)": model.rough,
+        "weighted columns": bool(model.scaling.weights or model.scaling.pieces),
         "with probabilities": model.has_probabilities,
     }
     return ", ".join([name, f"{kernel.name} kernel{shape}", *(text for text in extras if extras[text])])
@@ -93,8 +96,13 @@ def _weights(model: Model) -> str:
 
 def _decision_rule(model: Model) -> str:
     settings = model.settings
-    if settings.threshold is not None:
-        return f"{model.classes[model.positive]} where its probability is above {settings.threshold:g}"
+    if model.threshold is not None:
+        rule = f"{model.classes[model.positive]} where its probability is above {number(model.threshold)}"
+        if (found := model.validation) and found.recall is not None:
+            rule += (
+                f"; on held-out rows, recall {number(found.recall)} and precision {number(found.precision)}"
+            )
+        return rule
     if settings.contamination is not None:
         return f"outlier for about {percent(settings.contamination)} of the training rows"
     return ""
@@ -107,6 +115,22 @@ def validation(model: Model) -> str:
     return (
         f"{metric_title(found.metric)} {number(found.score)} on held-out rows ({found.scheme}); "
         f"{verdict} {number(found.baseline)}"
+    ) + (
+        f". On rows like those in training it is {number(found.familiar_score)}"
+        if found.familiar_score
+        else ""
+    )
+
+
+def set_aside(model: Model) -> str:
+    if (found := model.validation) is None or found.set_aside is None:
+        return ""
+    if not (found.set_aside and found.set_aside_share is not None):
+        return "no targets"
+    return (
+        f"{counted(found.set_aside, 'held-out target')}, with {percent(found.set_aside_share)} of their "
+        f"total, that the other rows cannot explain. With them R^2 is {number(found.score_with_wild)}. "
+        "Predictions leave such targets out; to keep them, give --mu 0."
     )
 
 

@@ -17,11 +17,12 @@ def candidate_records(training: Training) -> list[dict[str, Any]]:
         nu, mu = training.pair_of(tried.candidate) if training.model.settings.kind.trims else (None, None)
         records.append(
             {
+                "kernel": tried.candidate.kernel,
                 "nu": nu,
                 "mu": mu,
                 "C": training.sample.published_cost(tried.candidate.C),
                 "gamma": tried.candidate.gamma,
-                "weighted": tried.candidate.weighted,
+                "weighted": bool(tried.candidate.weighting),
                 "balanced": tried.candidate.balanced,
                 "score": tried.score,
                 "rows": tried.rows,
@@ -32,13 +33,16 @@ def candidate_records(training: Training) -> list[dict[str, Any]]:
 
 
 def candidates_report(training: Training, candidates: list[dict[str, Any]]) -> Report:
-    selection, validation = training.selection, training.selection.validation
+    validation = training.model.validation
     if validation is None or not candidates:
         return []
-    names = [name for name in ("nu", "mu", "C", "gamma") if candidates[0][name] is not None]
+    names = [
+        name for name in ("nu", "mu", "C", "gamma") if any(each[name] is not None for each in candidates)
+    ]
     rows = [
         [
             str(rank),
+            candidate["kernel"],
             *(number(candidate[name]) for name in names),
             "collapsed" if candidate["score"] is None else number(candidate["score"]),
             f"{candidate['rows']:,}",
@@ -47,11 +51,11 @@ def candidates_report(training: Training, candidates: list[dict[str, Any]]) -> R
         for rank, candidate in enumerate(candidates, 1)
         if rank <= _SHOWN or candidate["chosen"]
     ]
-    rows.append(["", *[""] * len(names), number(validation.baseline), "", "baseline: guessing"])
-    header = ["rank", *names, metric_title(validation.metric), "rows", ""]
+    rows.append(["", "", *[""] * len(names), number(validation.baseline), "", "baseline: guessing"])
+    header = ["rank", "kernel", *names, metric_title(validation.metric), "rows", ""]
     collapsed = sum(candidate["score"] is None for candidate in candidates)
     summary = f"Candidates tried: {len(candidates):,}, of which {collapsed:,} collapsed."
-    if selection.classes < len(training.model.classes):
-        summary += f" They were compared on the {selection.classes} classes that are hardest to tell apart."
+    if (classes := training.selection.classes) < len(training.model.classes):
+        summary += f" They were compared on the {classes} classes that are hardest to tell apart."
     summary += " --json lists them all." * (len(candidates) > _SHOWN)
     return [Table(header, rows, ">" * (len(header) - 1) + "<"), summary, ""]

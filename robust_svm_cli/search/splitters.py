@@ -1,12 +1,15 @@
 """Which rows each fold of a validation holds out, and which it trains on."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices, Mask, to_dense
 from robust_svm_cli.kernels.functions import squared_norms
+from robust_svm_cli.training import robust_scale
 from robust_svm_cli.training.prepare import TrainingSet
+from robust_svm_cli.training.shards import dealt
 
 # Near-copies lie within this share of the typical distance, and the next row is this many times further off.
 _NEAR, _GAP = 0.12, 4.0
@@ -14,8 +17,8 @@ _NEAR, _GAP = 0.12, 4.0
 _MOST_NEAR_COPIES, _FEWEST_UNITS = 40, 25
 # They are sought in a random projection, among this many rows that are adjacent along one direction.
 _DIRECTIONS, _BLOCK_ROWS = 12, 1500
-# A pattern of features with this share of the rows is bound to come again.
-_COMMON = 0.02
+# Equal rows are drawn again by chance, and are no copies, once a row would do so with this probability.
+_BY_CHANCE = 0.01
 
 
 class Fold(NamedTuple):
@@ -25,59 +28,83 @@ class Fold(NamedTuple):
     kept: Floats
 
 
-def split(sample: TrainingSet, wanted: int) -> list[Fold]:
-    """Stratified folds, or by time if the rows have one. Empty if there are too few rows."""
-    return folds_and_scheme(sample, wanted)[0]
+class Split(NamedTuple):
+    folds: list[Fold]  # empty if there are too few rows
+    scheme: str = ""  # how they were made, in words
+    independence: float = 1.0  # the units that are held out together, as a share of the rows
+    has_copies: bool = False  # whether copies and near-copies make up many of those
 
 
-def folds_and_scheme(sample: TrainingSet, wanted: int) -> tuple[list[Fold], str]:
-    """The folds, and how they were made, in words."""
-    sizes, weights = sorted(map(len, sample.runs)), sample.weights
+def split(sample: TrainingSet, wanted: int, join_copies: bool = True) -> Split:
+    """Stratified folds, or by time if the rows have one."""
+    sizes, counts = sorted(int(sample.counts[run].sum()) for run in sample.runs), sample.counts
     if (count := min(wanted, sizes[-2] if sample.classes else sizes[0] // 2)) < 2:
-        return [], ""
+        return Split([])
     if sample.time is not None and (folds := _trainable(sample, _by_time(sample, sample.time, count))):
-        return folds, f"{len(folds)} later periods, each predicted from the rows before it"
-    drawn, codes = _repeated_draws(sample), units(sample)
-    if (apart := codes.max() + 1) < 2 and not drawn.any():
-        return [], ""
-    count = count if drawn.any() else min(count, apart)
-    turns, ends = (
-        _turns(codes, count),
-        [(weights * drawn).cumsum() + (count - 1 - fold) for fold in range(count)],
+        return Split(folds, f"{len(folds)} later periods, each predicted from the rows before it")
+    drawn = _repeated_draws(sample) | (not join_copies)
+    codes = units(sample, ~drawn)
+    # Without groups, each fold gets its share of the repeats of a row that is drawn again and again.
+    spread, alone = (
+        drawn & (sample.group is None),
+        counts.sum() if sample.group is None else len(np.unique(sample.group)),
     )
-    held = [
-        np.where(drawn, end // count - (end - weights) // count, weights * (turns == fold))
-        for fold, end in enumerate(ends)
-    ]
-    together = ", with near-copies kept together" if apart < 0.9 * len(np.unique(sample.row_hash)) else ""
-    together = together if sample.group is None else ", with each group kept together"
-    folds = _trainable(sample, [Fold(fold, weights - fold) for fold in held])
-    return folds, f"{len(folds)} folds{together}"
+    if (apart := counts @ spread + len(np.unique(codes[~spread]))) < 2:
+        return split(sample, wanted, join_copies=False) if join_copies else Split([])
+    count = min(count, int(apart))
+    turns, folds = _turns(codes, ~spread, count), []
+    for fold in range(count):
+        own = np.where(spread, dealt(counts * spread, fold, count), counts * (turns == fold))
+        folds.append(Fold(own * (sample.weights / counts), (counts - own) * (sample.weights / counts)))
+    folds, has_copies = _trainable(sample, folds), bool(apart < 0.9 * alone)
+    together = " and ".join(
+        name
+        for name, kept in {"each group": sample.group is not None, "near-copies": has_copies}.items()
+        if kept
+    )
+    scheme = f"{len(folds)} folds" + (together and f", with {together} kept together")
+    # A group may hold rows that differ in every way, but a copy adds no evidence.
+    copies = len(np.unique(units(replace(sample, group=None), ~drawn)[~drawn]))
+    return Split(folds, scheme, (counts @ drawn + copies) / counts.sum(), has_copies)
 
 
-def units(sample: TrainingSet) -> Indices:
-    """A code from 0 for each row. Rows that share one are held out together, lest memory pass for skill."""
+def units(sample: TrainingSet, may_be_copies: Mask) -> Indices:
+    """A code for each row. Rows that share a group or are copies share one, lest memory pass for skill."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    rows, leaders = np.flatnonzero(may_be_copies), np.tile(np.arange(len(sample)), (2, 1))
+    if rows.size:
+        _, firsts, pattern = np.unique(sample.row_hash[rows], return_index=True, return_inverse=True)
+        leaders[0, rows] = rows[firsts[_near_copies(sample, rows[firsts])[pattern]]]
     if sample.group is not None:
-        return np.unique(sample.group, return_inverse=True)[1]
-    _, firsts, pattern = np.unique(sample.row_hash, return_index=True, return_inverse=True)
-    return np.unique(_near_copies(sample, firsts), return_inverse=True)[1][pattern]
+        _, firsts, group = np.unique(sample.group, return_index=True, return_inverse=True)
+        leaders[1] = firsts[group]
+    links = coo_array(
+        (np.ones(leaders.size), (np.tile(np.arange(len(sample)), 2), leaders.ravel())), (len(sample),) * 2
+    )
+    return connected_components(links, directed=False)[1]
 
 
 def _repeated_draws(sample: TrainingSet) -> Mask:
-    """The rows of which each fold needs its share.
+    """The rows whose features will come again: they are coarse enough, or have come with other targets."""
+    _, firsts, pattern = np.unique(sample.row_hash, return_index=True, return_inverse=True)
+    if len(firsts) == sample.counts.sum():
+        return np.zeros(len(sample), bool)
+    some = firsts[: robust_scale.DISTANCE_ROWS * 10]
+    agreeing = 1 - (sample.features[some] != sample.features[np.roll(some, 1)]).sum(axis=0) / (len(some) + 1)
+    lowest, highest = np.full(len(firsts), np.inf), np.full(len(firsts), -np.inf)
+    np.minimum.at(lowest, pattern, sample.targets)
+    np.maximum.at(highest, pattern, sample.targets)
+    return (lowest < highest)[pattern] | (len(firsts) * agreeing.prod() > _BY_CHANCE)
 
-    Equal rows that disagree on the label are no copies. If they are many, new rows will be like them too.
-    """
-    _, pattern, labels = np.unique(sample.row_hash, return_inverse=True, return_counts=True)
-    disagree, total = (labels[pattern] > 1) & (sample.whole and sample.group is None), sample.weights.sum()
-    few_patterns = sample.weights @ disagree > total / 4 and total > 2 * len(sample)
-    return few_patterns | disagree & (np.bincount(pattern, sample.weights)[pattern] > max(4, _COMMON * total))
 
-
-def _turns(codes: Indices, count: int) -> Indices:
-    """Each row's fold. Rows are in random order within their class, so their units take turns."""
-    first_rows = np.unique(codes, return_index=True)[1]
-    return (np.argsort(np.argsort(first_rows)) % count)[codes]
+def _turns(codes: Indices, dealt: Mask, count: int) -> Indices:
+    """The fold of each row that is dealt. Rows are shuffled within their class, so units take turns."""
+    _, first_rows, unit = np.unique(codes[dealt], return_index=True, return_inverse=True)
+    turns = np.zeros(len(codes), np.intp)
+    turns[dealt] = (np.argsort(np.argsort(first_rows)) % count)[unit]
+    return turns
 
 
 def _by_time(sample: TrainingSet, time: Floats, count: int) -> list[Fold]:

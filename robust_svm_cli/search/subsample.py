@@ -9,12 +9,11 @@ from robust_svm_cli.arrays import Indices, stacked
 from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.kernels.functions import squared_norms
-from robust_svm_cli.search.splitters import Fold, folds_and_scheme
+from robust_svm_cli.search.grid import Search
+from robust_svm_cli.search.splitters import Fold, split
 from robust_svm_cli.training import robust_scale
 from robust_svm_cli.training.prepare import TrainingSet, scaled_targets
-
-# A rare class is not thinned below this share of a pair's rows; it is weighted down instead.
-_LEAST_SHARE = 0.25
+from robust_svm_cli.training.shards import LEAST_SHARE
 
 
 @dataclass(frozen=True)
@@ -22,6 +21,8 @@ class Pool:
     sample: TrainingSet
     folds: list[Fold]
     scheme: str
+    independence: float = 1.0  # these two as in a `Split`
+    has_copies: bool = False
 
     def smaller(self, rows_per_pair: int, most_classes: int) -> "Pool":
         """Rows keep their folds, so what one round learns without a fold is fair to use in the next."""
@@ -33,15 +34,15 @@ class Pool:
         folds = [
             fold for fold in folds if fold.held.any() and all(fold.kept[run].any() for run in sample.runs)
         ]
-        return Pool(sample, folds, self.scheme) if folds else self
+        return replace(self, sample=sample, folds=folds) if folds else self
 
 
-def pool_of(sample: TrainingSet, folds: int, validation: Dataset | None, rows: int, classes: int) -> Pool:
+def pool_of(sample: TrainingSet, search: Search, rows: int, classes: int, join_copies: bool = True) -> Pool:
     """At most about `rows` to a pair of classes, and at most `classes`."""
-    if validation is not None:
-        return _with_validation_rows(sample, validation).smaller(rows, classes)
+    if search.validation is not None:
+        return _with_validation_rows(sample, search.validation).smaller(rows, classes)
     smaller, _ = subsample(sample, rows, classes)
-    return Pool(smaller, *folds_and_scheme(smaller, folds))
+    return Pool(smaller, *split(smaller, search.folds, join_copies))
 
 
 def subsample(sample: TrainingSet, rows_per_pair: int, most_classes: int) -> tuple[TrainingSet, Indices]:
@@ -55,7 +56,7 @@ def subsample(sample: TrainingSet, rows_per_pair: int, most_classes: int) -> tup
     if share > 0.65 and len(runs) == len(sample.runs):
         return sample, np.arange(len(sample))
     runs = sorted(runs, key=lambda run: run[0])
-    kept = [run[: round(max(_LEAST_SHARE * rows_per_pair, share * len(run)))] for run in runs]
+    kept = [run[: round(max(LEAST_SHARE * rows_per_pair, share * len(run)))] for run in runs]
     smaller = sample.take(rows := np.concatenate(kept))
     if not sample.classes:
         return smaller, rows
@@ -80,6 +81,7 @@ def _with_validation_rows(sample: TrainingSet, data: Dataset) -> Pool:
     ).size:
         raise InputError("No row of --validation has a label that the training data has.")
     features, labels, weights = sample.scaling.apply(data.features, rows), labels[rows], weights[rows]
+    given = labels
     if sample.classes:
         weights = weights * sample.class_factors[labels.astype(np.intp)]
     else:
@@ -90,7 +92,9 @@ def _with_validation_rows(sample: TrainingSet, data: Dataset) -> Pool:
         sample,
         features=features,
         targets=np.append(sample.targets, labels),
+        given=np.append(sample.given, given),
         weights=np.append(sample.weights, weights),
+        counts=np.append(sample.counts, np.ones(len(rows))),
         radius=np.append(sample.radius, distances / (np.median(distances) or 1.0)),
         row_hash=np.append(
             sample.row_hash, np.random.default_rng(0).integers(0, 2**64, len(rows), np.uint64)

@@ -1,4 +1,4 @@
-"""The one training path: check, prepare, select, fit, package."""
+"""The one training path: check, prepare, select, fit, package, calibrate."""
 
 from dataclasses import dataclass, replace
 from statistics import median_high
@@ -11,19 +11,25 @@ from robust_svm_cli.errors import NoUsableFitError
 from robust_svm_cli.model.model import Model
 from robust_svm_cli.parallel import using_cores
 from robust_svm_cli.progress import SILENT, Progress
-from robust_svm_cli.search.calibration.publish import PUBLISH
+from robust_svm_cli.search.calibration.normality import with_fence
+from robust_svm_cli.search.calibration.publish import Evidence, unbiased, with_probabilities
 from robust_svm_cli.search.grid import Candidate, Search
-from robust_svm_cli.search.halving import Selection, select
+from robust_svm_cli.search.select import MOST_ROWS, Selection, select
+from robust_svm_cli.search.subsample import pool_of
+from robust_svm_cli.search.validator import Validator
 from robust_svm_cli.settings import GAMMA_RULES, Settings
 from robust_svm_cli.training.assemble import package
-from robust_svm_cli.training.fallback import CollapseError
+from robust_svm_cli.training.batches import Effort
+from robust_svm_cli.training.collapse import CollapseError
 from robust_svm_cli.training.feasibility import check_solvable, regions_from, row_weights
 from robust_svm_cli.training.fit import Fitted, fit
 from robust_svm_cli.training.params import Params
 from robust_svm_cli.training.prepare import TrainingSet, prepare
+from robust_svm_cli.training.shards import shard_count
 
 # A fit that is expected to take longer than this says so before it starts.
 _LONG_SECONDS = 120
+_ROUGH_ROWS = 4000
 _SECONDS_PER_PAIR = 0.0001  # of classes, however few their rows
 
 
@@ -37,41 +43,95 @@ class Training:
 
     def pair_of(self, candidate: Candidate) -> tuple[float, float]:
         """A candidate's nu and mu: as in a model, their medians over the pairs of classes."""
-        settings, sample = self.model.settings, self.plain.balanced() if candidate.balanced else self.plain
+        sample = self.plain.balanced() if candidate.balanced else self.plain
+        settings = Settings(task=self.model.settings.task, kernel=candidate.kernel)
         totals = [float(sample.weights[run].sum()) for run in sample.runs]
         nu, mu = zip(*map(candidate.pair_in, regions_from(totals, sample.whole, settings)), strict=True)
         return median_high(nu), median_high(mu)
 
 
 def train(
-    data: Dataset, settings: Settings, progress: Progress = SILENT, search: Search | None = None
+    data: Dataset, given: Settings, progress: Progress = SILENT, search: Search | None = None
 ) -> Training:
-    """Choose what `settings` leaves open and fit it. `search` is `tune`'s wider way of choosing."""
+    """Choose what `given` leaves open and fit it. `search` is `tune`'s wider way of choosing."""
     search = search or Search()
-    with using_cores(settings.cores):
-        weights, plain, settings = start(data, settings, progress)
-        selection = select(plain, data, settings, search, progress)
-        weights, sample = _as_chosen(data, weights, plain, selection)
-        rung = selection.rung
-        if rung and rung.sample is plain and plain.classes and len(rung.rows) >= 0.99 * len(plain):
-            sample = replace(sample, guess=rung.consensus())
-        model, fitted = finish(data, weights, sample, selection.best, settings, progress)
-        model = replace(model, balanced=selection.best.balanced, validation=selection.validation)
-        model = PUBLISH[settings.kind.target](model, sample, fitted, selection, search, progress)
-        return Training(model, replace(sample, guess=None), plain, fitted.params, selection)
+    with using_cores(given.cores):
+        kernel = "rbf" if search.gamma and given.kernel == "auto" else given.kernel
+        weights, first, settings = start(data, replace(given, kernel=kernel), progress)
+        selection = select(first, data, replace(settings, kernel=kernel), search, progress)
+        best = selection.best
+        sample = plain = first.under(best.kernel)
+        if best.balanced:
+            sample = plain.balanced()
+            weights = (
+                weights * (sample.class_factors / plain.class_factors)[np.asarray(data.targets, np.intp)]
+            )
+        if best.weighting and selection.weights:
+            sample = sample.weighted(best.weighting * selection.weights.for_all())
+        _warn_if_long(sample, best, settings, progress)
+        # Among many free support vectors the last digits take most of the time, and change no decision.
+        rough = best.sharded and shard_count(sample, best, _ROUGH_ROWS) > 1 and settings.tol == Settings.tol
+        model, fitted = finish(
+            data,
+            weights,
+            sample,
+            best,
+            replace(settings, kernel=best.kernel),
+            progress,
+            "rough" if rough else "full",
+        )
+        chosen = {"balanced": best.balanced, "shards": shard_count(sample, best), "rough": rough}
+        model = replace(model, kernel_chosen=given.kernel == "auto", **chosen)  # type: ignore[arg-type]
+        if settings.kind.target == "none":
+            model = with_fence(model, sample, fitted)
+        elif selection.validator or settings.needs_probabilities:
+            selection = _of_the_fitted(
+                selection, first, replace(best, **vars(fitted.params)), settings, search, progress
+            )
+            if search.validation and selection.validator and selection.table:
+                selection = replace(selection, table=selection.validator.rescored(selection.table, model))
+            model = _calibrated(model, sample, selection)
+        return Training(model, sample, plain, fitted.params, selection)
+
+
+def _of_the_fitted(
+    found: Selection,
+    sample: TrainingSet,
+    fitted: Candidate,
+    settings: Settings,
+    search: Search,
+    progress: Progress,
+) -> Selection:
+    """The search's table will do, unless it lacks some classes or the fit had to fall back."""
+    if found.table and found.table.classes == sample.classes and fitted == found.best:
+        return found
+    validator = Validator(
+        pool_of(sample, search, MOST_ROWS, sample.classes), found.weights, settings, progress
+    )
+    table = validator.tables([fitted], "rough")[fitted] if validator.folds else None
+    return replace(found, validator=validator, table=table, familiar=None)
+
+
+def _calibrated(model: Model, sample: TrainingSet, found: Selection) -> Model:
+    evidence = None
+    if found.table and found.validator:
+        evidence = Evidence(found.table, found.familiar, found.beats_guessing, found.validator.scheme(sample))
+    if sample.classes:
+        return with_probabilities(model, sample, evidence)
+    return unbiased(model, sample, evidence) if evidence else model
 
 
 def start(
     data: Dataset, settings: Settings, progress: Progress = SILENT
 ) -> tuple[Floats, TrainingSet, Settings]:
-    """Each row's weight, the training set, and the settings with a number for a rule of gamma."""
+    """Each row's weight, the training set, and the settings with auto and gamma's rule resolved."""
+    settings = replace(settings, kernel=settings.first_kernel)
     weights = row_weights(data, settings)
     if settings.kind.trims:
         check_solvable(data, weights, settings)
     sample = prepare(data, weights, settings)
     if settings.gamma in GAMMA_RULES:
         settings = replace(settings, gamma=_gamma_by_rule(data, sample, settings))
-    _warn_if_long(sample, settings, progress)
     return weights, sample, settings
 
 
@@ -82,23 +142,14 @@ def finish(
     params: Params,
     settings: Settings,
     progress: Progress,
-    loose: bool = False,
+    effort: Effort = "full",
 ) -> tuple[Model, Fitted]:
     """The model for these parameters, before any calibration."""
     try:
-        fitted = fit(sample, params, settings, progress, loose=loose)
+        fitted = fit(sample, params, settings, progress, effort=effort)
     except CollapseError as collapse:
         raise NoUsableFitError(collapse.explain(data.classes, settings)) from None
     return package(data, weights, sample, fitted.space, fitted.params, fitted.fits, settings), fitted
-
-
-def _as_chosen(
-    data: Dataset, weights: Floats, sample: TrainingSet, selection: Selection
-) -> tuple[Floats, TrainingSet]:
-    if selection.best.balanced:
-        given, sample = sample.class_factors, sample.balanced()
-        weights = weights * (sample.class_factors / given)[np.asarray(data.targets, np.intp)]
-    return weights, sample if selection.pieces is None else sample.cut_into(selection.pieces)
 
 
 def _gamma_by_rule(data: Dataset, sample: TrainingSet, settings: Settings) -> float:
@@ -107,14 +158,14 @@ def _gamma_by_rule(data: Dataset, sample: TrainingSet, settings: Settings) -> fl
     return float(1 / (cells.shape[1] * (variance if settings.gamma == "scale" and variance > 0 else 1)))
 
 
-def _warn_if_long(sample: TrainingSet, settings: Settings, progress: Progress) -> None:
+def _warn_if_long(sample: TrainingSet, params: Params, settings: Settings, progress: Progress) -> None:
     pairs = sample.classes * (sample.classes - 1) // 2
     if (seconds := pairs * _SECONDS_PER_PAIR) > _LONG_SECONDS:
         progress.note(
             f"{sample.classes:,} classes make {pairs:,} pairs to fit, which may take {seconds / 60:,.0f} "
             "minutes or more. Merging rare classes shortens that."
         )
-    if settings.kernel == "linear" or settings.landmarks:
+    if not sample.kernel.parameters or settings.landmarks or params.sharded:
         return
     width = sample.features.size / len(sample)
     # A fit computes about 0.7 m^2 kernel values, and two cores give one in (0.15 + 0.01 width) ns.

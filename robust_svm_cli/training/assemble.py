@@ -8,7 +8,7 @@ from robust_svm_cli.method.problem import FAR
 from robust_svm_cli.model.model import Model
 from robust_svm_cli.settings import Settings
 from robust_svm_cli.training.feasibility import rows_within
-from robust_svm_cli.training.fit import Fit
+from robust_svm_cli.training.machines import Fit
 from robust_svm_cli.training.params import Params
 from robust_svm_cli.training.prepare import TrainingSet
 from robust_svm_cli.training.space import Space

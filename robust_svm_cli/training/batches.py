@@ -3,14 +3,14 @@ one kernel matrix."""
 
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices, Mask
 from robust_svm_cli.kernels.gram import WHOLE_ROWS, Gram, made_whole
 from robust_svm_cli.kernels.windows import Batched, Windows
-from robust_svm_cli.method.problem import Problem, Solution
+from robust_svm_cli.method.problem import Problem
 from robust_svm_cli.method.problems import PROBLEMS
 from robust_svm_cli.method.starts import LEAST_RHO, LOOSE
 from robust_svm_cli.region import Region
@@ -19,6 +19,9 @@ from robust_svm_cli.solver.decomposition import SolveOptions
 from robust_svm_cli.training.params import Params
 from robust_svm_cli.training.prepare import TrainingSet
 
+# A trial is for validation and attacks, which compare signs and ranks. A rough fit has that tolerance, but
+# is to be saved, so it does not give up near collapse.
+Effort = Literal["full", "rough", "trial"]
 # However often it is used, a larger matrix is slower to read than its values are to compute.
 _MOST_SHARED_ROWS = 5000
 # A batch of this many variables repays its Python, and its arrays still fit into the cache.
@@ -56,7 +59,7 @@ class Machines(Batched):
         """Sets that can share a matrix, which is to serve `uses` fits of each; or single large machines."""
         if len(self) == 1:
             return [self]
-        most = min(_whole_rows(4 * uses), (memory / 8) ** 0.5)
+        most = min(whole_rows(4 * uses), (memory / 8) ** 0.5)
         firsts, places, classes = np.unique(self.firsts, return_index=True, return_inverse=True)
         lengths, group, number, filled = self.lengths.ravel()[places], np.zeros(len(firsts), np.intp), 0, 0
         for each in np.argsort(-lengths, kind="stable") if lengths.sum() > most else ():
@@ -83,7 +86,7 @@ class Machines(Batched):
         return chunks
 
 
-def _whole_rows(uses: int) -> float:
+def whole_rows(uses: int) -> float:
     return min(_MOST_SHARED_ROWS, WHOLE_ROWS * uses**0.5)
 
 
@@ -99,7 +102,7 @@ class Shared:
         self.start_of[firsts[::-1]] = starts[::-1]
         self.rows = np.arange(lengths.sum()) + np.repeat(firsts - starts, lengths)
         own = gram if len(self.rows) == len(gram) else gram.take(self.rows)
-        self.gram = made_whole(own, memory * (len(own) <= _whole_rows(uses)) if alone else np.inf)
+        self.gram = made_whole(own, memory * (len(own) <= whole_rows(uses)) if alone else np.inf)
 
     def batch(self, machines: Machines) -> "Batch":
         windows = Windows.onto(self.gram, self.start_of[machines.firsts], machines.lengths)
@@ -119,33 +122,11 @@ class Batch(Batched):
         weights, split, zero = weights * self.present, int(self.windows.runs[0, 1, 0]), np.zeros(len(weights))
         # A power of two keeps counts exact.
         unit = np.exp2(np.log2(weights.sum(axis=1) / (weights > 0).sum(axis=1)).round())
-        targets, guess = sample.targets[self.rows].astype(np.float64), None
+        targets = sample.targets[self.rows].astype(np.float64)
         if sample.classes:
             targets[:, :split], targets[:, split:] = 1, -1
-        if sample.guess is not None:
-            guess = (
-                self.machines.orientation[:, None] * sample.guess[self.rows, self.machines.numbers[:, None]]
-            )
         rows = targets, weights / unit[:, None], sample.radius[self.rows], split
-        return PROBLEMS[settings.kind.name](*rows, settings.bounded, unit, unit, zero, zero, guess)
-
-    def published(
-        self, run: Solution, problem: Problem, sample: TrainingSet, tolerance: float
-    ) -> "Published":
-        factor, intercept, unit = problem.rescale(run, tolerance)
-        scale = self.machines.orientation * sample.target_spread
-        return Published(
-            scale * factor, scale * intercept + sample.target_center, sample.target_spread * unit
-        )
-
-
-@dataclass(frozen=True)
-class Published(Batched):
-    """The decision functions factor * f + intercept."""
-
-    factor: Floats
-    intercept: Floats
-    unit: Floats  # the size of a typical value
+        return PROBLEMS[settings.kind.name](*rows, settings.bounded, unit, unit, zero, zero)
 
 
 class Choice(NamedTuple):
@@ -184,13 +165,15 @@ def pose(
 
 
 def solve_options(
-    sample: TrainingSet, batch: Batch, settings: Settings, memory: float, loose: bool
+    sample: TrainingSet, batch: Batch, settings: Settings, memory: float, effort: Effort
 ) -> SolveOptions:
-    """Validation and attacks compare signs and ranks, which a `loose` solution already has right."""
     rows, only_osqp = batch.rows.shape[1], settings.solver == "osqp"
-    if loose:  # a fit that needs more work than this is all but collapsed
-        steps = min(6, settings.max_iter)
-        return SolveOptions(LOOSE, 4000 + 8 * rows, only_osqp, False, LEAST_RHO, steps, 0.1, memory)
-    exact = settings.solver == "auto" and sample.classes <= _MOST_EXACT_CLASSES
-    work = 3e6 + 300 * rows  # ordinary fits take under 10 steps a row
-    return SolveOptions(settings.tol, work, only_osqp, exact, max_steps=settings.max_iter, memory=memory)
+    if effort == "full":
+        exact = settings.solver == "auto" and sample.classes <= _MOST_EXACT_CLASSES
+        work = 3e6 + 300 * rows  # ordinary fits take under 10 steps a row
+        return SolveOptions(settings.tol, work, only_osqp, exact, max_steps=settings.max_iter, memory=memory)
+    # A trial that needs more work than this is all but collapsed.
+    trial = SolveOptions(
+        LOOSE, 4000 + 8 * rows, only_osqp, False, LEAST_RHO, min(6, settings.max_iter), 0.1, memory
+    )
+    return trial if effort == "trial" else replace(trial, work=4 * trial.work, least_rho=0.0)

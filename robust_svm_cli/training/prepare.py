@@ -10,15 +10,18 @@ from functools import cached_property
 
 import numpy as np
 
-from robust_svm_cli.arrays import Floats, Indices, Matrix, Numbers
+from robust_svm_cli.arrays import Floats, Indices, Mask, Matrix, Numbers
 from robust_svm_cli.columns.dataset import Dataset
+from robust_svm_cli.columns.encoders.sentinels import isolated_codes
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.kernels.functions import Kernel, make_kernel, squared_norms
-from robust_svm_cli.model.scaling import Pieces, Scaling
+from robust_svm_cli.model.scaling import Scaling
+from robust_svm_cli.model.stages import Weights
 from robust_svm_cli.settings import COEF0, DEGREE, Settings
 from robust_svm_cli.training import robust_scale
 from robust_svm_cli.training.feasibility import are_whole, class_factors
 from robust_svm_cli.training.row_hash import hash_rows
+from robust_svm_cli.training.shaping import shaped
 
 # In spreads. Beyond this a value counts logarithmically, so that a long tail cannot drown the other columns.
 _KNEES = {"classes": 2.0, "number": 2.0, "none": 1.0}
@@ -26,6 +29,7 @@ _KNEES = {"classes": 2.0, "number": 2.0, "none": 1.0}
 _FURTHEST_ORIGIN = 30.0
 # In typical distances. Beyond it, the rounding of two wild rows that cancel would outweigh all the others.
 _FURTHEST_UNSCALED = 1e12
+_FEW_VALUES = 20
 # A row this many times the median distance from the centre is right by luck, and its score counts so little.
 _REMOTE, _TRUST_IN_REMOTE = 4.0, 0.02
 
@@ -34,22 +38,24 @@ _REMOTE, _TRUST_IN_REMOTE = 4.0, 0.02
 class TrainingSet:
     features: Matrix
     targets: Numbers  # class codes; the scaled target; zeros for one-class
+    given: Numbers  # the same, but with a regression's targets as the user gave them
     weights: Floats  # in the user's rows
+    counts: Floats  # of the user's rows that were merged into each; whole weights count as repeats
     radius: Floats  # distance from the centre, as a multiple of the median one
     row_hash: Indices  # equal for rows with equal features
     classes: int  # 0 unless classifying
     whole: bool  # every weight is a whole number
     scaling: Scaling
+    kernel: Kernel  # that the scaling is for
     target_center: float
     target_spread: float
-    gamma: float  # 1 / the median squared distance; only roughly so where gamma is not to be chosen
+    gamma: float  # 1 / the median of the kernel's distance; only roughly so where gamma is not to be chosen
     origin: Indices  # for each of the user's rows, its row here; -1 if it has no weight
     cost_unit: float  # the published C that the problem counts as 1
     class_factors: Floats  # by which `weights` differ from the population's, for each class
     withstood: float | None  # the weight of bad rows that the estimates withstand; None if none matter
     group: Indices | None = None  # equal for rows that validation must keep together
     time: Floats | None = None
-    guess: Floats | None = None  # at the published decision values, rows by machines, to start fits from
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -59,7 +65,7 @@ class TrainingSet:
 
     def take(self, rows: Indices) -> "TrainingSet":
         """Some rows, in order. `origin` is not carried over."""
-        names = ("features", "targets", "weights", "radius", "row_hash", "group", "time")
+        names = ("features", "targets", "given", "weights", "counts", "radius", "row_hash", "group", "time")
         chosen = {name: values[rows] for name in names if (values := getattr(self, name)) is not None}
         return replace(self, **chosen, origin=rows[:0])
 
@@ -85,9 +91,34 @@ class TrainingSet:
         weights = self.population * factors[self.targets]
         return replace(self, weights=weights, class_factors=factors, whole=False)
 
-    def cut_into(self, pieces: Pieces) -> "TrainingSet":
-        scaling = replace(self.scaling, pieces=pieces)
-        return replace(self, features=pieces.apply(self.features), scaling=scaling)
+    def under(self, name: str) -> "TrainingSet":
+        """As a rival to the Laplace kernel sees the rows: without ranks and, if linear, with their tails."""
+        if name == self.kernel.name:
+            return self
+        kernel = make_kernel(name)
+        scaling = replace(self.scaling, curves=None, knee=self.scaling.knee if kernel.parameters else None)
+        features = scaling.apply(self.scaling.restore(self.features))
+        gamma = 1 / robust_scale.typical_distance(features[self.mixed[: robust_scale.DISTANCE_ROWS]], kernel)
+        return replace(self, features=features, scaling=scaling, kernel=kernel, gamma=gamma)
+
+    def weighted(self, logs: Floats) -> "TrainingSet":
+        """Each feature counts exp(logs) in the distance. Its median stays, so one gamma suits any weights."""
+        factors, rows = (
+            np.exp(logs / self.kernel.power),
+            self.features[self.mixed[: robust_scale.DISTANCE_ROWS]],
+        )
+        stretch = self.gamma * robust_scale.typical_distance(Weights(factors).apply(rows), self.kernel)
+        return self.with_weights(Weights(factors / stretch ** (1 / self.kernel.power)))
+
+    def with_weights(self, weights: Weights) -> "TrainingSet":
+        return replace(
+            self, features=weights.apply(self.features), scaling=replace(self.scaling, weights=weights)
+        )
+
+    @cached_property
+    def mixed(self) -> Indices:
+        """The rows in a random order that ignores their classes."""
+        return np.argsort(self.row_hash, kind="stable")
 
     @cached_property
     def runs(self) -> list[Indices]:
@@ -100,7 +131,9 @@ class TrainingSet:
 
 def kernel_of(settings: Settings, gamma: float | None) -> Kernel:
     coef0 = COEF0 if settings.coef0 is None else settings.coef0
-    return make_kernel(settings.kernel, float(gamma or 1.0), int(settings.degree or DEGREE), float(coef0))
+    return make_kernel(
+        settings.first_kernel, float(gamma or 1.0), int(settings.degree or DEGREE), float(coef0)
+    )
 
 
 def scaled_targets(targets: Numbers, center: float, spread: float, largest: float = 1e30) -> Floats:
@@ -132,10 +165,14 @@ def prepare(data: Dataset, given: Floats, settings: Settings) -> TrainingSet:
             "The values are too large or too small to be used as they are. Leave out --no-scale."
         )
     gamma, open_gamma = 1 / (2 * typical**2), "gamma" not in settings.unused() and settings.gamma is None
+    # Rows of one class stand together, so the representatives are mixed by hash.
+    kernel, mixed = kernel_of(settings, None), chosen[np.argsort(hashes[firsts[chosen]], kind="stable")]
+    if kernel.ranks and scaling.knee:
+        scaling = shaped(scaling, features[mixed], one_class=target == "none")
+        features = scaling.apply(data.features, firsts)
     if open_gamma:
-        # Rows of one class stand together, so the representatives are mixed by hash first.
-        mixed = chosen[np.argsort(hashes[firsts[chosen]], kind="stable")]
-        gamma = 1 / robust_scale.typical_square_distance(features[mixed[: robust_scale.DISTANCE_ROWS]])
+        some = mixed[np.sort(np.unique(mixed, return_index=True)[1])][: robust_scale.DISTANCE_ROWS]
+        gamma = 1 / robust_scale.typical_distance(features[some], kernel)
 
     total, open_cost = float(weights.sum()), "C" in settings.kind.parameters and settings.C is None
     withstood = robust_scale.BREAKDOWN_SHARE * total if settings.scale or open_gamma or open_cost else None
@@ -148,20 +185,28 @@ def prepare(data: Dataset, given: Floats, settings: Settings) -> TrainingSet:
     if target == "number":
         center, spread, by_target = robust_scale.target_scale(targets, weights, chosen)
         targets = scaled_targets(targets, center, spread, robust_scale.LARGEST if settings.scale else 1e30)
+        if settings.scale and settings.mu is None:  # a search drops what lies this far out
+            targets = np.where(
+                _are_codes(labels[firsts], weights), np.copysign(robust_scale.LARGEST, targets), targets
+            )
         withstood = (
             by_target if settings.scale or None in (settings.nu, settings.mu, settings.C) else withstood
         )
         # Regression's C is shared among the rows, and without --scale it is in the target's units.
         cost_unit = total * (1.0 if settings.scale else spread)
+    repeats = data.weights if data.weights is not None and are_whole(data.weights) else np.ones(len(given))
     return TrainingSet(
         features=features,
         targets=targets,
+        given=labels[firsts],
         weights=weights,
+        counts=np.bincount(origin[order], repeats[order]).astype(float),
         radius=distances / typical,
         row_hash=hashes[firsts],
         classes=classes,
         whole=whole,
         scaling=scaling,
+        kernel=kernel,
         target_center=center,
         target_spread=spread,
         gamma=gamma,
@@ -172,6 +217,13 @@ def prepare(data: Dataset, given: Floats, settings: Settings) -> TrainingSet:
         group=None if data.groups is None else data.groups[firsts],
         time=None if data.times is None else data.times[firsts],
     )
+
+
+def _are_codes(targets: Floats, weights: Floats) -> Mask:
+    """Such as 999 among measurements. A few fixed prices are no measurements, and may well be 99 and 999."""
+    coded = np.isin(targets, isolated_codes(targets))
+    is_minority = weights @ coded <= robust_scale.BREAKDOWN_SHARE * weights.sum()
+    return coded & (is_minority and len(np.unique(targets)) > _FEW_VALUES)
 
 
 def _canonical_order(keys: list[Numbers], weights: Floats, classes: int) -> Indices:
@@ -195,7 +247,7 @@ def _scaled(
     """The scaling, `rows` under it, and their distances from the centre before any tail is compressed."""
     kernel, sample = kernel_of(settings, None), data.features[chosen]
     median, factor = robust_scale.medians(sample), np.ones(sample.shape[1])
-    estimated = settings.scale and not robust_scale.have_unit_length(sample)
+    estimated = settings.scale and not robust_scale.have_unit_length(sample[:, ~data.schema.unscaled])
     # Centring keeps rounding small and leaves most models unchanged. A one-class model with an unbounded
     # kernel is measured from the origin, and a polynomial changes too, so that is centred only with --scale.
     is_one_class = settings.kind.target == "none"

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices, Mask, Matrix, is_sparse, to_dense
-from robust_svm_cli.kernels.functions import squared_norms
+from robust_svm_cli.kernels.functions import Kernel, squared_norms
 from robust_svm_cli.method.problem import FAR
 from robust_svm_cli.model.scaling import Scaling
 from robust_svm_cli.parallel import spans
@@ -13,8 +13,6 @@ from robust_svm_cli.parallel import spans
 # Deviations are clipped at 3 times their 80% quantile, so it takes a fifth of the rows to move a spread far.
 BREAKDOWN_SHARE = 0.2
 _CLIP = 3.0
-# Of the smaller class. A search can always choose a mu that drops BREAKDOWN_SHARE of it, and stay admissible.
-LARGEST_MU_SHARE = 0.27
 # A column's spread is at least this share of its typical deviation, or rare values would look wild.
 _FLOOR = 0.5
 # Two values of a mostly constant column that differ by this factor are not measurements of one kind.
@@ -28,7 +26,7 @@ _VALUE_BITS = 36
 # That second pass takes the columns in pieces, one for this many values of the data.
 _PIECE_VALUES = 2**21
 # The median distance among this many rows is within a few percent of that among all.
-DISTANCE_ROWS = 400
+DISTANCE_ROWS = 200
 
 
 class Spreads(NamedTuple):
@@ -98,9 +96,10 @@ def limits(scaled: Matrix, mostly_constant: Mask) -> Floats:
 
 
 def have_unit_length(sample: Matrix) -> bool:
-    """Such rows, as from TF-IDF or an embedding, share one scale already."""
+    """Such rows, as from TF-IDF or an embedding, share one scale already. A lone 1 is a category."""
     squares = squared_norms(sample)
-    return sample.shape[1] > 2 and bool(np.sum(np.abs(squares - 1) < 0.02) > 0.75 * np.count_nonzero(squares))
+    are_units = (np.abs(squares - 1) < 0.02) & ((sample != 0).sum(axis=1) > 1)
+    return sample.shape[1] > 2 and bool(are_units.sum() > 0.75 * np.count_nonzero(squares))
 
 
 def target_scale(targets: Floats, weights: Floats, chosen: Indices) -> tuple[float, float, float]:
@@ -166,11 +165,11 @@ def _deviations(sample: Matrix, center: Floats) -> tuple[Indices, Floats]:
     return where % max(1, sample.shape[1]), differences[where]
 
 
-def typical_square_distance(sample: Matrix) -> float:
-    """The median squared distance between two different rows, among the first few hundred."""
+def typical_distance(sample: Matrix, kernel: Kernel) -> float:
+    """The median of the kernel's distance, squared but for Laplace, among the first few rows that differ."""
     rows = sample[:DISTANCE_ROWS]
     rows = rows if is_sparse(rows) else rows - medians(rows)
-    sizes = np.add.outer(*[squared_norms(rows)] * 2)
-    squares = sizes - 2 * to_dense(rows @ rows.T)
-    squares = squares[squares > 1e-12 * sizes]
-    return float(np.median(squares)) if squares.size else 1.0
+    sizes = np.add.outer(*[kernel.sizes(rows)] * 2)
+    distances = sizes - 2 * kernel.overlaps(rows, rows)
+    distances = distances[distances > 1e-12 * sizes]
+    return float(np.median(distances)) if distances.size else 1.0

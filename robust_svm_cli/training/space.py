@@ -39,19 +39,9 @@ class Space:
         self, sample: TrainingSet, terms: list[Term], position: Indices, tolerance: float
     ) -> tuple[Expansion, Indices]:
         """The machines together, and their support vectors: by class, then by `position`."""
-        rows, coef = (
-            np.concatenate([term.support for term in terms]),
-            np.concatenate([term.coef for term in terms]),
-        )
-        machine = np.repeat(np.arange(len(terms)), [len(term.support) for term in terms])
-        used = np.bincount(rows, minlength=len(sample)) > 0
-        runs = [run[used[run]] for run in sample.runs]
+        dual_coef = dual_coefficients(sample, terms)
+        runs = [run[dual_coef[:, run].any(axis=0)] for run in sample.runs]
         support = np.concatenate([run[np.argsort(position[run])] for run in runs])
-        column = np.zeros(len(sample), np.intp)
-        column[support] = np.arange(len(support))
-        dual_coef = np.zeros((max(1, sample.classes - 1), len(support)))
-        first, second = (codes[machine] for codes in np.triu_indices(max(2, sample.classes), 1))
-        dual_coef[np.where(sample.targets[rows] == first, second - 1, first), column[rows]] = coef
         weights = None
         if isinstance(self.gram, LinearGram):
             weights = np.column_stack([self.gram.weights(term.support, term.coef) for term in terms])
@@ -60,12 +50,23 @@ class Space:
             kernel=self.kernel,
             vectors=sample.features[support] if weights is None else self.landmarks,
             weights=weights,
-            dual_coef=dual_coef,
+            dual_coef=dual_coef.take(support, axis=1),
             run_sizes=np.array([len(run) for run in runs]),
             intercepts=np.array([term.intercept for term in terms]),
             precision=0.5 * tolerance * min(term.unit for term in terms),
         )
         return expansion, support
+
+
+def dual_coefficients(sample: TrainingSet, terms: list[Term]) -> Floats:
+    """In LIBSVM's layout: each row's coefficient against each other class."""
+    rows = np.concatenate([term.support for term in terms])
+    machine = np.repeat(np.arange(len(terms)), [len(term.support) for term in terms])
+    first, second = (codes[machine] for codes in np.triu_indices(max(2, sample.classes), 1))
+    dual_coef = np.zeros((max(1, sample.classes - 1), len(sample)))
+    other = np.where(sample.targets[rows] == first, second - 1, first)
+    dual_coef[other, rows] = np.concatenate([term.coef for term in terms])
+    return dual_coef
 
 
 def space_for(sample: TrainingSet, gamma: float | None, settings: Settings) -> Space:

@@ -53,3 +53,26 @@ def test_the_threshold_and_positive_label_survive_saving():
     for each in (model, load_model("model.joblib")):
         assert each.positive == 3
         assert np.array_equal(each.predict(X) == 3, each.predict_proba(X)[:, 0] > 0.8)
+
+
+def test_rows_in_date_order_get_a_note_that_names_the_option(cli, write):
+    walks = np.random.default_rng(0).normal(size=(200, 3)).cumsum(axis=0)
+    rows = [(np.datetime64("2020-01-01") + day, *walk) for day, walk in enumerate(walks)]
+    write("ordered.csv", [("date", "a", "b", "target"), *rows])
+    write("mixed.csv", [("date", "a", "b", "target"), *sorted(rows, key=lambda row: row[1] % 0.1)])
+    assert "order of 'date'" in (notes := cli("fit ordered.csv --task regress").err) and "--time" in notes
+    assert "--time" not in cli("fit mixed.csv --task regress").err
+    assert "flatter" not in cli("fit ordered.csv --task regress --time date").err
+
+
+def test_a_chosen_threshold_is_printed_with_what_it_achieves(cli):
+    printed = cli("fit breast_cancer_dirty.csv --min-recall 0.97 -o model").out
+    assert "malignant where its probability is above" in printed and "on held-out rows, recall 0.9" in printed
+    assert 0 < cli("inspect model --json").json["threshold"] < 0.5
+
+
+@pytest.mark.parametrize(
+    "option", ["--metric f1", "--positive lower", "--class-weight balanced", "--time x1"]
+)
+def test_outliers_names_an_option_that_it_cannot_use(cli, option):
+    assert f"warning: {option.split()[0]} has no effect" in cli(f"outliers moons.csv {option}").err

@@ -143,7 +143,7 @@ def test_a_c_svm_has_no_certificate_but_a_curve(data, loss):
 def test_a_refit_draws_the_line_of_a_one_class_model_where_fit_does():
     data = dataset(np.random.default_rng(0).normal(size=(200, 3)))
     training = train(data, Settings("one-class", nu=0.2, mu=0.05, gamma=0.2, contamination=0.0))
-    refit, _ = Recipe.of(training).fit(Rows.every(data), loose=False)
+    refit, _ = Recipe.of(training).fit(Rows.every(data), "full")
     assert refit.expansion.intercepts == pytest.approx(training.model.expansion.intercepts)
 
 

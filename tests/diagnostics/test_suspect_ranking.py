@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.metrics import average_precision_score
 from sklearn.neighbors import NearestNeighbors
 
-from robust_svm_cli import find_outliers
+from robust_svm_cli import RobustOneClassSVM, find_outliers
 from robust_svm_cli.diagnostics.audit.reasons import FAR_FEATURES, GROUPED, WRONG_LABEL, WRONG_TARGET
 from robust_svm_cli.errors import InputError
 
@@ -284,7 +284,10 @@ def test_one_class_doubts_far_rows_and_not_its_whole_budget(kernel):
     _, X = noise(300, 4)
     X[:5] *= 12
     found = find_outliers(X + 10, task="one-class", kernel=kernel)
-    assert listed(found) == removed(found) == list(range(5))
+    assert removed(found) == list(range(5))
+    # The list also has whatever the model flags. Row 59 is 3.5 deviations out in the linear one's direction.
+    flagged = np.flatnonzero(RobustOneClassSVM(kernel=kernel).fit_predict(X + 10) == -1)
+    assert listed(found) == sorted({*range(5), *flagged}) == [*range(5), *[59] * (kernel == "linear")]
     assert {each["suggested"] for each in found.suspects} == {None}
     assert find_outliers(X + 10, task="one-class", kernel=kernel, contamination=0.1).doubted == 30
 

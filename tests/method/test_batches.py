@@ -9,7 +9,6 @@ from sklearn.svm import SVC, NuSVC, NuSVR
 
 from robust_svm_cli import RampSVC, RobustSVC
 from robust_svm_cli.model import voting
-from robust_svm_cli.progress import SILENT
 from robust_svm_cli.search.cross_validation import hold_out
 from robust_svm_cli.search.splitters import Fold
 from robust_svm_cli.settings import Settings
@@ -49,7 +48,7 @@ def held_out(features, targets, settings, candidates, **options):
     sample = prepare(dataset(features, targets), np.ones(len(targets)), settings)
     masks = [np.arange(len(sample)) % 3 == fold for fold in range(3)]
     folds = [Fold(1.0 * mask, 1.0 * ~mask) for mask in masks]
-    return sample, masks, hold_out(sample, candidates, settings, folds, SILENT, "", **options).decisions
+    return sample, masks, hold_out(sample, candidates, settings, folds, **options)
 
 
 @pytest.mark.parametrize("loss", ["trimmed", "hinge"])

@@ -104,5 +104,5 @@ def test_one_class_says_when_too_many_rows_are_beyond_the_landmarks():
     features = np.random.default_rng(0).normal(size=(400, 5))
     features[:60] *= 1e4
     with pytest.raises(NoUsableFitError, match="far from every landmark"):
-        RobustOneClassSVM(landmarks=50, nu=0.02, mu=0.05).fit(features)
+        RobustOneClassSVM(kernel="rbf", landmarks=50, nu=0.02, mu=0.05).fit(features)
     assert (RobustOneClassSVM(landmarks=50, mu=0.2).fit_predict(features)[:60] == -1).all()

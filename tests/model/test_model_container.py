@@ -36,7 +36,7 @@ def test_a_payload_comes_back_equal(path):
     np.testing.assert_array_equal(loaded.pop("sparse").toarray(), np.eye(3))
     np.testing.assert_equal(loaded, payload | {"scalar": 2.0, "tuple": []})
     assert loaded["arrays"][1].dtype == np.float32 and loaded["big"].flags.writeable
-    assert joblib.load(path)[:2] == (container.MAGIC, 2)
+    assert joblib.load(path)[:2] == (container.MAGIC, 3)
 
 
 def test_every_flipped_bit_and_every_cut_is_refused_in_one_line(path):
@@ -51,8 +51,8 @@ def test_every_flipped_bit_and_every_cut_is_refused_in_one_line(path):
 
 
 def test_a_newer_format_asks_for_an_upgrade(path):
-    write_payload({}, path, version=3)
-    with pytest.raises(InputError, match=r"format 3.*upgrade"):
+    write_payload({}, path, version=4)
+    with pytest.raises(InputError, match=r"format 4.*upgrade"):
         read_payload(path)
 
 

@@ -16,7 +16,7 @@ from robust_svm_cli.cli.app import run
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.model import file
 from robust_svm_cli.model.onnx import graph
-from robust_svm_cli.model.scaling import Pieces
+from robust_svm_cli.model.stages import Pieces
 
 SAMPLES, FORMAT_1 = Path(__file__).parents[2] / "sample_data", Path(__file__).parents[1] / "format_1"
 FIXED = "--nu 0.3 --mu 0.03"
@@ -118,6 +118,23 @@ def fit_mixed(options, classes):
 )
 def test_every_task_and_kernel_on_every_kind_of_column(options, classes):
     check_against_predict("model", "test.parquet", fit_mixed(options, classes))
+
+
+def test_each_sentinels_own_indicator_and_the_lowest_prediction_are_exported():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {"price": random.choice([5, 9, 15, 99, 999, np.nan], 300), "x": random.normal(size=300)}
+    )
+    frame.assign(target=np.maximum(0, frame.x + frame.price.fillna(0) % 7 - 3)).to_csv(
+        "train.csv", index=False
+    )
+    assert run(["fit", "train.csv", "--task", "regress", "-o", "model"]) == 0
+    model = file.load("model")
+    assert (
+        model.schema.feature_names[2:] == ["price is missing", "price is 99", "price is 999"]
+        and model.lowest == 0
+    )
+    check_against_predict("model", "train.csv", frame)
 
 
 def test_the_doubt_in_probabilities_is_exported():

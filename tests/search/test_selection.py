@@ -8,7 +8,6 @@ from robust_svm_cli import RobustSVC
 from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.columns.schema import Schema
 from robust_svm_cli.model import metrics
-from robust_svm_cli.progress import SILENT
 from robust_svm_cli.search.cross_validation import hold_out
 from robust_svm_cli.search.grid import Search
 from robust_svm_cli.search.splitters import split
@@ -27,19 +26,18 @@ def test_held_out_values_are_those_of_a_model_that_never_saw_the_rows():
     settings = Settings(scale=False)
     sample = prepare(dataset(*make_moons(203, noise=0.25, random_state=0)), np.ones(203), settings)
     candidates = [Params(gamma=gamma, nu=nu, mu=0) for gamma in (0.5, 1, 2) for nu in (0.61, 0.43)]
-    held = hold_out(sample, candidates, settings, split(sample, 5)[:1], SILENT, "")
-    rest = np.delete(np.arange(203), held.rows)
-    for candidate, decisions in zip(candidates, held.decisions, strict=True):
+    folds = split(sample, 5).folds[:1]
+    held, rest = folds[0].held > 0, folds[0].kept > 0
+    found = [each for at in (0, 2, 4) for each in hold_out(sample, candidates[at : at + 2], settings, folds)]
+    for candidate, decisions in zip(candidates, found, strict=True):
         model = NuSVC(nu=candidate.nu, gamma=candidate.gamma).fit(sample.features[rest], sample.targets[rest])
-        np.testing.assert_allclose(
-            decisions[:, 0], model.decision_function(sample.features[held.rows]), atol=0.1
-        )
+        np.testing.assert_allclose(decisions[:, 0], model.decision_function(sample.features[held]), atol=0.1)
 
 
 def test_folds_are_stratified_and_hold_each_row_out_once():
     labels = np.repeat([0, 1, 2], [100, 25, 10])
     sample = prepare(dataset(np.arange(135.0)[:, None], labels), np.ones(135), Settings())
-    folds = [fold.held for fold in split(sample, 5)]
+    folds = [fold.held for fold in split(sample, 5).folds]
     assert (sum(folds) == 1).all()
     assert all(np.bincount(sample.targets, fold).tolist() == [20, 5, 2] for fold in folds)
 
@@ -82,7 +80,7 @@ def test_a_wide_search_ranks_the_listed_candidates_by_its_metric():
     scores = [row.score for row in training.selection.tried if row.score is not None]
     assert len(training.selection.tried) == 8
     assert scores == sorted(scores, reverse=True)
-    assert (training.model.gamma, training.selection.baseline) == (2, 0.5)
+    assert (training.model.gamma, training.model.validation.baseline) == (2, 0.5)
 
 
 @pytest.mark.parametrize("classes", [2, 4])

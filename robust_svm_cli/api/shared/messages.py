@@ -52,7 +52,7 @@ def python_terms(message: str, parameters: Collection[str]) -> str:
             return _OTHERWISE.get(f"--{match[2]}", _UNKNOWN) + (match[3] or "")
         if name in COLUMN_PARAMETERS and match.start() and not match[3]:
             return f"{name}=[...]"
-        if flag == "proba":
+        if flag in ("proba", "exact"):
             return f"{name}=True"
         return name + ("=False" if match[1] else f"={word!r}" if word else "=" if match[3] else "")
 

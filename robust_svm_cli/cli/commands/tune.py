@@ -48,9 +48,10 @@ def tune(
         if plot:
             from robust_svm_cli.report.plots.region import plot_candidates
 
-            plot_candidates(model, regions, candidates, training.selection.metric, plot)
+            plot_candidates(model, regions, candidates, getattr(model.validation, "metric", None), plot)
     if output.as_json:
-        found = {key: getattr(training.selection, key) for key in ("metric", "folds", "baseline")}
+        found = {key: getattr(model.validation, key, None) for key in ("metric", "baseline")}
+        found["folds"] = len(validator.pool.folds) if (validator := training.selection.validator) else 0
         terminal.json_object(model_json(model) | found | {"candidates": candidates, "model": path})
     elif not output.quiet:
         terminal.show([*candidates_report(training, candidates), model_facts(model) | {"Saved": path}])

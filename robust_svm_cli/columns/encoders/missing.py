@@ -1,12 +1,14 @@
 """Unknown numbers: missing cells, sentinels, and at prediction cells absurdly far from the training values.
 
 This works on the feature matrix, so tables, arrays and sparse data share it. An unknown number becomes the
-training median, and where training had enough of them, one more feature says that it was unknown.
+training median, and where training had enough of them, one more feature says that it was unknown. Where it
+was unknown in several ways, further ones say by which sentinel.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass, replace
 from functools import cache, cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -33,7 +35,8 @@ class Gaps:
     low: Floats
     high: Floats
     sentinels: tuple[tuple[int, float], ...] = ()  # a feature and a value
-    flagged: tuple[int, ...] = ()  # the features that have an indicator, in the indicators' order
+    # Each indicator's feature. A feature's first is for any unknown number, and the others for its sentinels.
+    flagged: tuple[int, ...] = ()
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Gaps) and all(map(np.array_equal, astuple(self), astuple(other)))
@@ -77,7 +80,7 @@ class Gaps:
             found = find_sentinels(
                 column, features[doubted & (is_suspect | np.isnan(low[:-1]))], len(features), targets
             )
-        gaps, flagged = cls(features, fill, low, high, tuple(found)), dict[int, int]()
+        gaps, flagged = cls(features, fill, low, high, tuple(found)), dict[int, list[int]]()
         for slot in np.flatnonzero(np.isnan(low[:-1]) | gaps._has_sentinels[:-1]):
             values = column(feature := int(features[slot]))
             known = np.sort(values[~np.isnan(values) & ~gaps._are_sentinels(values, slot)])
@@ -85,13 +88,14 @@ class Gaps:
                 (_middle(known), known[0], known[-1]) if len(known) else (0, 0, 0)
             )
             if len(known) and len(values) - len(known) >= MIN_GAPS:
-                flagged.setdefault(sources[slot], feature)
+                kinds = sum(at == feature for at, _ in found) + np.isnan(values).any()
+                flagged.setdefault(sources[slot], [feature] * kinds)
         with np.errstate(over="ignore"):
             # A constant column has no range to judge by.
             reach = np.where((doubted is not False) & (high > low), ABSURD_RANGES * (high - low), np.inf)
             low, high = low - reach, high + reach
         unchanged = not found and not np.isnan(least).any()
-        return replace(gaps, low=low, high=high, flagged=tuple(flagged.values())), found, unchanged
+        return replace(gaps, low=low, high=high, flagged=tuple(chain(*flagged.values()))), found, unchanged
 
     def apply(self, raw: Matrix, findings: Findings, name_of: Callable[[int], str]) -> Matrix:
         """Finite features, with the indicators last. `raw` is not changed."""
@@ -118,6 +122,11 @@ class Gaps:
         indicators = np.zeros((raw.shape[0], len(self.flagged)), bool)
         is_flagged = np.isin(features, self.flagged)
         indicators[rows[is_flagged], np.searchsorted(self.flagged, features[is_flagged])] = True
+        for at, code in self.codes_of_indicators.items():
+            is_code = (features == self.flagged[at]) & (
+                values.clip(-1e38, 1e38).astype(np.float32) == np.float32(code)
+            )
+            indicators[rows[is_code], at] = True
         if not is_sparse(raw):
             filled = np.hstack([raw, indicators])
             filled[rows, features] = self.fill[slots]
@@ -128,6 +137,16 @@ class Gaps:
         filled.data[entries] = self.fill[slots]
         filled.eliminate_zeros()
         return sparse.hstack([filled, sparse.csr_array(indicators)], "csr") if self.flagged else filled
+
+    @cached_property
+    def codes_of_indicators(self) -> dict[int, float]:
+        """Of those that stand for one sentinel."""
+        found: dict[int, float] = {}
+        for feature in set(self.flagged):
+            first = self.flagged.index(feature)
+            codes = [code for at, code in self.sentinels if at == feature]
+            found.update(zip(range(first + 1, first + self.flagged.count(feature)), codes, strict=False))
+        return found
 
     @property
     def bounded(self) -> bool:
@@ -142,7 +161,8 @@ class Gaps:
             and bool((np.diff(features, prepend=-1, append=width) > 0).all())
             and all(array.shape == (len(features) + 1,) for array in (self.fill, self.low, self.high))
             and bool((np.isfinite(self.fill) & (self.low <= self.high)).all())
-            and list(self.flagged) == sorted(set(self.flagged))
+            and list(self.flagged) == sorted(self.flagged)
+            and len(self.codes_of_indicators) == len(self.flagged) - len(set(self.flagged))
             and set(features.tolist()) >= {*self.flagged, *(feature for feature, _ in self.sentinels)}
         )
 

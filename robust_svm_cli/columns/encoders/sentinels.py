@@ -38,7 +38,7 @@ def find_sentinels(
     rows: dict[tuple[int, float], Indices] = {}
     for feature in suspects.tolist():
         values = column(feature)
-        rows |= {(feature, code): np.flatnonzero(values == code) for code in _isolated_codes(values)}
+        rows |= {(feature, code): np.flatnonzero(values == code) for code in isolated_codes(values)}
     if not rows:
         return {}
     size = len(values)
@@ -51,7 +51,7 @@ def find_sentinels(
     return {key: len(where) for key, where in rows.items() if key[1] in codes}
 
 
-def _isolated_codes(values: Floats) -> list[float]:
+def isolated_codes(values: Floats) -> list[float]:
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     is_real, found = ~are_codes(distinct), []
     for at in sorted(np.flatnonzero(~is_real), key=lambda at: abs(distinct[at])):

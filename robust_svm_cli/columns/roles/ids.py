@@ -75,6 +75,18 @@ def is_numbering(profile: Profile) -> bool:
     return bool(is_even and values[0] >= least and not ties and not is_rounded)
 
 
+def is_clock(profile: Profile) -> bool:
+    """Whether the numbers only ever rise, as a timestamp or a meter does."""
+    if profile.kind != NUMBER:
+        return False
+    steps = np.diff(_in_file_order(profile))
+    # Rows that were sorted by a measurement crowd in its middle, where a clock runs evenly.
+    quarters = [part.sum() for part in np.array_split(steps, 4)]
+    return bool(
+        (steps >= 0).all() and np.count_nonzero(steps) >= _MIN_RUN and max(quarters) < 2 * min(quarters)
+    )
+
+
 def set_aside_non_features(table: Table, roles: Roles, profiles: Sequence[Profile]) -> list[str]:
     """Take ids and empty columns out of the features, and choose the id and the group. Returns notes."""
     empty = [at for at in roles.free(table) if profiles[at].is_empty]

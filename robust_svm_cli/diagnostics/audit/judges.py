@@ -6,6 +6,7 @@ beside it ranked wrong labels better than the most accurate one did, at a tenth 
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -14,10 +15,11 @@ from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.diagnostics.audit.forest import leaf_mates
 from robust_svm_cli.diagnostics.audit.neighbours import Neighbourhood
 from robust_svm_cli.model.model import Model
+from robust_svm_cli.parallel import run_tasks
 from robust_svm_cli.progress import SILENT, Progress
 from robust_svm_cli.search import splitters
 from robust_svm_cli.search.cross_validation import hold_out
-from robust_svm_cli.search.train import finish, start
+from robust_svm_cli.search.train import finish, start, train
 from robust_svm_cli.settings import FOLDS, Settings
 from robust_svm_cli.training.params import Params
 from robust_svm_cli.training.prepare import TrainingSet
@@ -29,7 +31,6 @@ _SVMS = {
         Params(1.5, nu_share=0.5, mu_share=0.05, C=3),
     ],
     "number": [Params(0.2, nu_share=0.6, mu_share=0.1, C=3), Params(1.5, nu_share=0.6, mu_share=0.1, C=3)],
-    "none": [Params(2.0, nu_share=0.5, mu_share=0.1)],
 }
 # Far rows bend an unbounded kernel unless it may drop them all.
 _UNBOUNDED_MU_SHARE = 0.2
@@ -84,12 +85,25 @@ class Panel:
 
 def convene(data: Dataset, settings: Settings, progress: Progress) -> Panel:
     """A user who gives nu asks for that very model, so it is fitted as `fit` would."""
+    if settings.kind.target == "none":  # the very model of `fit`, so that both flag the same rows
+        training = train(data, settings, progress)
+        flags = training.model.read(training.model.margins, data.features, settings.jobs)[None]
+        return Panel(
+            data,
+            training.plain,
+            training.model,
+            flags,
+            False,
+            training.plain.origin,
+            Neighbourhood(data, training.plain),
+        )
     as_asked = settings.nu is not None
+    settings = replace(settings, kernel="rbf") if settings.kernel == "auto" else settings
     if settings.kind.target == "classes" and not as_asked:
         # Otherwise a rare class leaves only tiny values of nu, with which a model learns the noise.
         settings = replace(settings, class_weight="balanced")
     weights, everyone, settings = start(data, settings, progress if as_asked else SILENT)
-    units, sample = splitters.units(everyone), everyone
+    units, sample = splitters.units(everyone, np.full(len(everyone), everyone.group is None)), everyone
     if not as_asked and len(everyone) > 1.5 * _SVM_ROWS:
         taught = _some_rows(everyone, units)[everyone.origin] * (
             1.0 if data.weights is None else data.weights
@@ -100,7 +114,7 @@ def convene(data: Dataset, settings: Settings, progress: Progress) -> Panel:
     if sample.classes <= _MANY_CLASSES:
         held |= _held_out(sample, [_roomy(each, sample, held) for each in svms[1:]], settings, progress)
     ranked = sorted(held, key=lambda params: _error(sample, held[params])) or svms[:1]
-    model, _ = finish(data, weights, sample, ranked[0], settings, progress, loose=not as_asked)
+    model, _ = finish(data, weights, sample, ranked[0], settings, progress, "full" if as_asked else "trial")
 
     never = np.full((len(sample), max(1, sample.classes)), np.nan)
     scores = np.array([held.get(params, never)[sample.origin] for params in ranked])
@@ -148,7 +162,7 @@ def _as_given(usual: Params, sample: TrainingSet, settings: Settings) -> Params:
     }
     nu_share = usual.nu_share if settings.nu is None and settings.kind.trims else 0.0
     mu_share = usual.mu_share if settings.bounded else _UNBOUNDED_MU_SHARE
-    used = {name: value for name, value in values.items() if name not in settings.unused()}
+    used: dict[str, Any] = {name: value for name, value in values.items() if name not in settings.unused()}
     return Params(**used, nu_share=nu_share, mu_share=mu_share)
 
 
@@ -166,16 +180,24 @@ def _held_out(
     """For the SVMs that do not collapse, the margins of the sample's rows; NaN if never held out."""
     # Folds by time would never hold out the earliest rows.
     count = FOLDS if sample.classes <= _MANY_CLASSES else _FOLDS_OF_MANY_CLASSES
-    if not svms or not (folds := splitters.split(replace(sample, time=None), count)):
+    if not svms or not (folds := splitters.split(replace(sample, time=None), count).folds):
         return {}
-    held = hold_out(
-        sample, svms, settings, folds, progress, "Judging each row by the others", as_margins=True
-    )
-    results = {}
-    for params, margins in zip(svms, held.decisions, strict=True):
-        if margins is not None:
-            results[params] = np.full((len(sample), margins.shape[1]), np.nan)
-            results[params][held.rows] = margins
+    progress.step("Judging each row by the others")
+    results, rows = {}, np.concatenate([fold.held.nonzero()[0] for fold in folds[::2] + folds[1::2]])
+    for params in svms:
+        found = [
+            *run_tasks(
+                hold_out,
+                [
+                    (sample, [params], settings, half, "trial", True)
+                    for half in (folds[::2], folds[1::2])
+                    if half
+                ],
+            )
+        ]
+        if all(margins is not None for (margins,) in found):
+            results[params] = np.full((len(sample), max(1, sample.classes)), np.nan)
+            results[params][rows] = np.concatenate([margins for (margins,) in found])
     return results
 
 

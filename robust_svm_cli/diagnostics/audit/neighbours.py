@@ -102,7 +102,7 @@ class Neighbourhood:
         (rows,) = (far > _IN_A_HEAVY_TAIL).nonzero()
         middle, high, _ = self._deviations
         heavy = (high > _HEAVY_STEP * middle)[np.abs(self.dense[rows]).argmax(axis=1)]
-        far[rows[heavy & self._continue_a_tail(rows)]] *= _IN_A_HEAVY_TAIL
+        far[rows[heavy & self.continue_a_tail(rows)]] *= _IN_A_HEAVY_TAIL
         return far
 
     @cached_property
@@ -155,9 +155,9 @@ class Neighbourhood:
         reach = np.maximum(_ORDINARY * self._radius, _TIGHT * np.sqrt(squared_norms(self.rows[rows])))
         core = nearest.distances[:, GROUP - 1] <= reach
         beside = np.isin(nearest.rows, rows[core]) & (nearest.distances <= 2 * reach[:, None])
-        return core | beside.any(axis=1) | self._continue_a_tail(rows)
+        return core | beside.any(axis=1) | self.continue_a_tail(rows)
 
-    def _continue_a_tail(self, rows: Indices) -> Mask:
+    def continue_a_tail(self, rows: Indices) -> Mask:
         """Whether a row is far in one column only, whose other values lead up to it without a gap."""
         cells, each = self.dense[rows], np.arange(len(rows))
         wildest = np.abs(cells).argmax(axis=1)

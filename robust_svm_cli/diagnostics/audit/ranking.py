@@ -15,17 +15,15 @@ from robust_svm_cli.diagnostics.audit.judges import Panel, convene
 from robust_svm_cli.diagnostics.audit.labels import judge_labels
 from robust_svm_cli.diagnostics.audit.leaks import find_leaks, without
 from robust_svm_cli.diagnostics.audit.neighbours import GROUP
-from robust_svm_cli.diagnostics.audit.normality import judge_normality
+from robust_svm_cli.diagnostics.audit.normality import judge_normality, remoteness
 from robust_svm_cli.diagnostics.audit.reasons import Reasons
 from robust_svm_cli.diagnostics.audit.targets import judge_targets
-from robust_svm_cli.diagnostics.audit.verdict import Verdict
+from robust_svm_cli.diagnostics.audit.verdict import LISTED, Verdict
 from robust_svm_cli.model.model import Model
 from robust_svm_cli.parallel import using_cores
 from robust_svm_cli.progress import Progress
 from robust_svm_cli.settings import Settings
 
-# A list has its best F1 when cut at half of that F1, which on real tables is about a half.
-LISTED = 0.25
 _EVEN = 0.5  # as likely wrong as right
 _FAINT = 0.05  # evidence below this is not given as a reason
 _FEWEST_OF_A_CLASS = 2  # that cleaning leaves
@@ -74,7 +72,9 @@ def rank_suspects(data: Dataset, settings: Settings, progress: Progress, cut: Cu
         verdict = _JUDGES[settings.kind.target](panel)
         wrong, far = verdict.wrong, panel.near.far()
         if data.targets is None:  # a row without a label can only be far
-            wrong, far = np.zeros_like(far), np.maximum(far, wrong)
+            far = np.maximum(far, remoteness(panel.near.distances))
+            is_lone = far > _EVEN  # so odd that the model's word is not all there is against it
+            wrong, far = np.zeros_like(far), wrong if panel.model.settings.bounded else np.maximum(far, wrong)
         for leak in leaks:  # either the label or its copy is wrong
             wrong = np.maximum(wrong, _EVEN * leak.differs)
 
@@ -102,6 +102,8 @@ def rank_suspects(data: Dataset, settings: Settings, progress: Progress, cut: Cu
         if suspicion[row] >= _FAINT
     }
     due = alone > _EVEN if cut == Cut() else doubted
+    if data.targets is None and cut == Cut():
+        due &= is_lone
     removed = _sparing_classes(data, due & ~protected)
     left_out = [data.schema.column_names[leak.column] for leak in leaks]
     masks = doubted, removed, due & ~removed, doubted & is_far
@@ -129,6 +131,8 @@ def _support(panel: Panel, verdict: Verdict, examined: Mask) -> _Support:
     grouped[rows] = panel.near.are_grouped(rows, nearest)
     if verdict.agrees is not None:
         agreed[rows] = verdict.agrees(rows, nearest.rows).sum(axis=1) >= GROUP
+        if panel.data.targets is None:  # a row can look like others, and yet break their relation
+            grouped[rows] &= agreed[rows] | panel.near.continue_a_tail(rows)
     return _Support(rows, nearest.rows, grouped, agreed)
 
 

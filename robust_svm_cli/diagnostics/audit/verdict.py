@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 from robust_svm_cli.arrays import Floats, Indices, Mask, Numbers
 
+# A list has its best F1 when cut at half of that F1, which on real tables is about a half.
+LISTED = 0.25
+
 
 class Count(NamedTuple):
     expected: int

@@ -22,11 +22,11 @@ from robust_svm_cli.parallel import run_tasks
 from robust_svm_cli.progress import Progress
 from robust_svm_cli.search.train import Training
 from robust_svm_cli.settings import Settings
-from robust_svm_cli.training.fallback import CollapseError
+from robust_svm_cli.training.collapse import CollapseError
 from robust_svm_cli.training.feasibility import regions_of, row_weights
 from robust_svm_cli.training.fit import fit
 from robust_svm_cli.training.prepare import prepare
-from robust_svm_cli.training.robust_scale import DISTANCE_ROWS, typical_square_distance
+from robust_svm_cli.training.robust_scale import DISTANCE_ROWS, typical_distance
 
 _SCALING = "scaling"
 
@@ -179,7 +179,7 @@ def _size(victim: Victim, data: Rows, spared: int | None) -> float:
     # The target has been scaled again, by a spread that the bad rows may have moved.
     params = replace(params, C=params.C and params.C / sample.target_spread)
     try:
-        (machine,) = fit(sample, params, settings, loose=True, fall_back=False).fits
+        (machine,) = fit(sample, params, settings, effort="trial", fall_back=False).fits
     except CollapseError:
         return 0.0
     return share * (machine.norm + abs(machine.bias))
@@ -201,7 +201,12 @@ def _scaling_breaks(data: Rows, settings: Settings, count: int) -> bool:
             sample = prepare(spoiled, weights, settings)
         except InputError:  # the bad rows have become the typical ones
             return True
-        square = typical_square_distance(sample.scaling.apply(data.features[-DISTANCE_ROWS:]))
+        apart = typical_distance(sample.scaling.apply(data.features[-DISTANCE_ROWS:]), sample.kernel)
         follows_gamma = settings.gamma is None and "gamma" not in settings.unused()
-        extents.append([np.sqrt(square * (sample.gamma if follows_gamma else 1.0)), 1 / sample.target_spread])
+        extents.append(
+            [
+                (apart * (sample.gamma if follows_gamma else 1.0)) ** (1 / sample.kernel.power),
+                1 / sample.target_spread,
+            ]
+        )
     return bool((np.array(extents[0]) >= _BROKEN_SHRINKAGE * np.array(extents[1])).any())

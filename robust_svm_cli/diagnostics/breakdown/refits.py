@@ -12,23 +12,23 @@ from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.diagnostics.breakdown.spoiling import Rows
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.model.model import Model
-from robust_svm_cli.model.scaling import Pieces
+from robust_svm_cli.model.stages import Weights
 from robust_svm_cli.region import Region
 from robust_svm_cli.search.calibration.normality import with_fence
 from robust_svm_cli.search.splitters import split
 from robust_svm_cli.search.train import Training
 from robust_svm_cli.settings import Settings
 from robust_svm_cli.training.assemble import package
-from robust_svm_cli.training.fallback import CollapseError
+from robust_svm_cli.training.batches import Effort
+from robust_svm_cli.training.collapse import CollapseError
 from robust_svm_cli.training.feasibility import is_solvable, regions_of, row_weights
-from robust_svm_cli.training.fit import Fit, fit
+from robust_svm_cli.training.fit import fit
+from robust_svm_cli.training.machines import Fit
 from robust_svm_cli.training.params import Params
 from robust_svm_cli.training.prepare import TrainingSet, prepare
 
 # So many rows measure an error rate to about a point.
 _FOLDS, _ENOUGH_SCORED = 3, 700
-# Accuracy depends only on signs, which are right long before the default tolerance is reached.
-_PATIENT_TOLERANCE = 0.05
 # In spreads of the target. The user's own held-out rows may be wild, and one must not decide R^2.
 _LARGEST_ERROR = 3.0
 
@@ -39,16 +39,22 @@ class Recipe:
 
     params: Params
     settings: Settings
-    pieces: Pieces | None
+    weights: Weights | None  # of the columns
 
     @classmethod
     def of(cls, training: Training) -> "Recipe":
-        model, params = training.model, training.candidate
+        model, params = training.model, replace(training.candidate, sharded=False)
         class_weight = "balanced" if model.balanced else model.settings.class_weight
         settings = replace(
-            model.settings, gamma=params.gamma, class_weight=class_weight, positive=None, threshold=None
+            model.settings,
+            gamma=params.gamma,
+            class_weight=class_weight,
+            positive=None,
+            threshold=None,
+            min_recall=None,
+            min_precision=None,
         )
-        return cls(params, settings, model.scaling.pieces)
+        return cls(params, settings, model.scaling.weights)
 
     def with_params(self, **changes: Any) -> "Recipe":
         return replace(self, params=replace(self.params, **changes))
@@ -62,19 +68,14 @@ class Recipe:
     def solves(self, rows: Rows) -> bool:
         return all(is_solvable(region, self.params.nu, self.params.mu) for region in self.regions(rows))
 
-    def fit(self, rows: Rows, loose: bool = True) -> tuple[Model | None, list[Fit]]:
+    def fit(self, rows: Rows, effort: Effort = "rough") -> tuple[Model | None, list[Fit]]:
         """Scaled anew, and not calibrated. There is no model if the fit overflows or collapses."""
-        settings = replace(self.settings, tol=max(self.settings.tol, _PATIENT_TOLERANCE * loose))
-        # A loose fit also gives up on some that are only near collapse, so a patient one has the last word.
-        for hasty in (True, False) if loose else (False,):
-            with suppress(InputError, CollapseError):
-                sample = prepare(rows, weights := row_weights(rows, settings), settings)
-                sample = sample if self.pieces is None else sample.cut_into(self.pieces)
-                params, space, fits = fitted = fit(sample, self.params, settings, loose=hasty)
-                model = package(rows, weights, sample, space, params, fits, settings)
-                if settings.kind.target == "none":
-                    model = with_fence(model, sample, fitted)
-                return model, fits
+        with suppress(InputError, CollapseError):
+            sample = prepare(rows, weights := row_weights(rows, self.settings), self.settings)
+            sample = sample if self.weights is None else sample.with_weights(self.weights)
+            params, space, fits = fitted = fit(sample, self.params, self.settings, effort=effort)
+            model = package(rows, weights, sample, space, params, fits, self.settings)
+            return with_fence(model, sample, fitted) if self.settings.kind.target == "none" else model, fits
         return None, []
 
 
@@ -87,7 +88,7 @@ def held_out_folds(data: Dataset, sample: TrainingSet) -> Iterator[tuple[Rows, R
         rows = Rows.of(data, sample, chosen := present[shares[present] > 0])
         return replace(rows, weights=rows.weights * shares[chosen])
 
-    for fold in split(sample, _FOLDS):
+    for fold in split(sample, _FOLDS).folds:
         if fold.held.any() and scored < _ENOUGH_SCORED:
             scored += int(np.count_nonzero(fold.held))
             yield part(fold.kept), part(fold.held)

@@ -42,9 +42,6 @@ class Binary(Problem):
         return 1 / divisor, fit.intercept / divisor, np.ones(len(self))
 
     def starts(self, windows: Windows) -> list[Start]:
-        if self.guess is not None:
-            # Another start may reach a lower J by dropping a whole cluster, but this one was validated.
-            return [self.start_from(self.guess)]
         class_means = self.mean_embedding(windows)
         starts = [self.start_from(class_means)]
         if self.budget.any():

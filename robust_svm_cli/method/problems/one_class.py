@@ -5,6 +5,8 @@
 Dual: minimise 1/2 |f|^2 with f = sum alpha_i K(x_i, .), 0 <= alpha_i <= eta_i / m, sum alpha = nu.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from robust_svm_cli.arrays import Floats
@@ -40,4 +42,10 @@ class OneClass(Problem):
 
     def starts(self, windows: Windows) -> list[Start]:
         # No start from eta = 1: a tight far cluster supports itself there, and can have the lower J.
-        return [self.start_from(self.mean_embedding(windows), shuns_far=True)]
+        density = self.mean_embedding(windows)
+        if not self.bounded:
+            return [self.start_from(density, shuns_far=True)]
+        # Under a narrow kernel it is dense too. So half of the budget goes to the furthest rows, which takes
+        # in all of a small group, and leaves enough of a large one to win the rest back.
+        furthest = replace(self, budget=self.budget / 2).update_eta(self.radius, self.weights) < self.weights
+        return [Start(self.update_eta(np.where(furthest, 1.0, -density), self.weights), density)]

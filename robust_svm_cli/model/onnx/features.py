@@ -110,7 +110,12 @@ def _filled(raw: Tensor, gaps: Gaps, width: int) -> tuple[Tensor, Tensor]:
     unknown = outside | missing
     filled = unknown.where(gaps.fill[slots], raw)
     if gaps.flagged:
-        filled = raw.graph.join([filled, unknown.columns(gaps.flagged).cast()])
+        indicators = unknown.columns(gaps.flagged)
+        if codes := gaps.codes_of_indicators:
+            wanted = np.array([codes.get(at, 0) for at in range(len(gaps.flagged))], np.float32)
+            is_any = np.array([at not in codes for at in range(len(gaps.flagged))])
+            indicators &= raw.columns(gaps.flagged).cast(FLOAT).equals(wanted) | is_any
+        filled = raw.graph.join([filled, indicators.cast()])
     return filled, (outside & ~missing).any()
 
 

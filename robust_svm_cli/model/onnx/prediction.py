@@ -26,15 +26,30 @@ def to_onnx(model: Model) -> Any:
 
 def _scaled(features: Tensor, scaling: Scaling) -> Tensor:
     z = ((features - scaling.center) * scaling.factor).clip(-1.0 * scaling.largest, 1.0 * scaling.largest)
+    plain = z
     if scaling.knee and scaling.compressed is not None:
-        # Runtimes have Asinh only for single precision.
-        size = (z / float(scaling.knee)).op("Abs")
-        asinh = (size + (size * size + 1.0).op("Sqrt")).op("Log") * z.op("Sign")
-        z = z.graph.constant(scaling.compressed).where(asinh * float(scaling.knee), z)
+        z = z.graph.constant(scaling.compressed).where(
+            _asinh(z / float(scaling.knee)) * float(scaling.knee), z
+        )
+    if residuals := scaling.residuals:
+        z = z.graph.join([z, _asinh(plain.columns(residuals.inputs) @ residuals.mixing - residuals.center)])
+    if curves := scaling.curves:
+        low, high, own = curves.knots[:, :-1], curves.knots[:, 1:], np.arange(len(scaling.sources))
+        climbed = z.columns(curves.columns[:, None]).clip(low, high) - np.clip(0, low, high)
+        own[curves.columns] = len(own) + np.arange(len(curves.columns))
+        z = z.graph.join([z, (climbed * (np.diff(curves.values) / (high - low))).sum(2)]).columns(own)
+    if scaling.weights:
+        z = z * scaling.weights.factors
     if pieces := scaling.pieces:
         cut = z.columns(pieces.sources).clip(pieces.low, pieces.high)
         z = (cut - np.clip(0, pieces.low, pieces.high)) * pieces.weights
     return z
+
+
+def _asinh(z: Tensor) -> Tensor:
+    """Runtimes have Asinh only for single precision."""
+    size = z.op("Abs")
+    return (size + (size * size + 1.0).op("Sqrt")).op("Log") * z.op("Sign")
 
 
 def _decisions(rows: Tensor, expansion: Expansion) -> Tensor:
@@ -111,8 +126,9 @@ def _inliers(model: Model, decisions: Tensor, strange: Tensor | None) -> None:
 
 
 def _numbers(model: Model, decisions: Tensor, strange: Tensor | None) -> None:
+    values = decisions.columns(0) if model.lowest is None else decisions.columns(0).op("Max", model.lowest)
     for name in ("prediction", "scores"):
-        decisions.graph.output(name, decisions.columns(0), DOUBLE)
+        decisions.graph.output(name, values, DOUBLE)
 
 
 _OUTPUTS = {"classes": _classes, "none": _inliers, "number": _numbers}

@@ -1,84 +1,112 @@
-"""Which correction each kind of model gets, and from which held-out scores."""
+"""A table of held-out scores gives a model its calibration, its rule for predicting and its validation."""
 
-from typing import Any
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from robust_svm_cli.model import voting
-from robust_svm_cli.model.model import Model
-from robust_svm_cli.progress import Progress
-from robust_svm_cli.search.calibration import classes, normality, values
-from robust_svm_cli.search.cross_validation import hold_out
-from robust_svm_cli.search.grid import Search
-from robust_svm_cli.search.halving import Selection
-from robust_svm_cli.search.rung import Rung
-from robust_svm_cli.search.scoring import RARE, ValueJudge
-from robust_svm_cli.search.subsample import pool_of
-from robust_svm_cli.training.fit import Fitted
-from robust_svm_cli.training.prepare import TrainingSet
+from robust_svm_cli.arrays import Floats
+from robust_svm_cli.model import metrics, voting
+from robust_svm_cli.model.model import Model, Validation
+from robust_svm_cli.search.calibration import values
+from robust_svm_cli.search.calibration.classes import Calibration, calibrate
+from robust_svm_cli.search.calibration.decisions import Rule, rule_for
+from robust_svm_cli.search.held_out import HeldOut
+from robust_svm_cli.settings import Settings
+from robust_svm_cli.training.prepare import TrainingSet, scaled_targets
 
-# Held-out values may call for a line this much steeper than fitted ones, which have seen the targets.
-_STEEPER = 1.25
+# Below this share of the rows, accuracy says little about a class.
+_VERY_RARE = 0.1
 
 
-def _with_probabilities(
-    model: Model,
-    sample: TrainingSet,
-    fitted: Fitted,
-    selection: Selection,
-    search: Search,
-    progress: Progress,
-) -> Model:
-    settings, rung, totals = model.settings, selection.rung, np.bincount(sample.targets, sample.population)
-    saw_all = selection.classes == sample.classes
-    # A nu-SVM gives both classes of a pair the same mass, so uneven ones need offsets.
-    uneven = rung is not None and (model.balanced or totals.min() < RARE * totals.max())
-    if rung and saw_all and fitted.params == selection.best:
-        model = classes.calibrated(model, _winners_scores(rung))
-    elif settings.proba or settings.threshold or saw_all or uneven:
-        pool = pool_of(sample, search.folds, search.validation, len(sample), sample.classes)
-        folds, margins = pool.folds[: 1 + classes.ENOUGH_ROWS * len(pool.folds) // len(sample)], None
-        if folds:
-            label = "Calibrating probabilities"
-            held = hold_out(pool.sample, [fitted.params], settings, folds, progress, label, as_margins=True)
-            margins = held.decisions[0]
-        if margins is None:
-            model = classes.by_prior(model, sample.class_factors, _winners_scores(rung) if rung else None)
-        else:
-            model = classes.calibrated(
-                model, classes.Scores.of(pool.sample, held.rows, held.weights, margins)
-            )
-    if model.sharpness is None:
-        return model
-    if settings.threshold:
-        return model.with_threshold(settings.threshold)
-    if settings.class_weight and settings.scale:  # the class with the least expected cost
-        costs = 1 / totals if settings.class_weight == "balanced" else np.array(settings.class_weight)
-        return model.tilted(np.log(costs / costs.max()) / (2 * model.sharpness))
-    return model
+class Evidence(NamedTuple):
+    table: HeldOut
+    familiar: HeldOut | None  # of copies of training rows, if the model is to serve those too
+    beats_guessing: bool
+    scheme: str
+
+    @property
+    def both(self) -> HeldOut:
+        return self.table.joined(self.familiar) if self.familiar else self.table
 
 
-def _winners_scores(rung: Rung) -> classes.Scores:
-    margins = voting.margins(rung.decisions[rung.order[0]], rung.sample.classes)
-    scores = classes.Scores.of(rung.sample, rung.rows, rung.held, margins)
-    return scores._replace(factors=rung.factors[rung.order[0]])
+def with_probabilities(model: Model, sample: TrainingSet, evidence: Evidence | None) -> Model:
+    """Without evidence, as with too few rows for folds, they rest on priors."""
+    totals, positive = np.bincount(sample.targets, sample.population).astype(float), model.positive
+    rule = _rule(evidence.both if evidence else None, totals, sample.class_factors, positive, model.settings)
+    gains, sharpness, doubt = rule.calibration
+    model = replace(model.shifted(gains), sharpness=sharpness, doubt=doubt, threshold=rule.threshold)
+    if evidence is None:
+        return model.tilted(rule.tilt)
+    table, familiar = evidence.table, evidence.familiar
+    metric, counts = _metric(table, model.settings), rule.confusion(table)
+    guesses, sizes = np.zeros(counts.shape), counts.sum(axis=1)
+    guesses[:, positive if metric == "f1" and sample.classes == 2 else sizes.argmax()] = sizes
+    baseline = 0.5 if metric == "auc" else metrics.of_confusion(metric, guesses, positive)
+    found = Validation(
+        metric, rule.measure(table, metric), baseline, evidence.beats_guessing, evidence.scheme
+    )
+    if familiar:
+        found = replace(found, familiar_score=rule.measure(familiar, metric))
+    if rule.threshold:
+        each = metrics.class_scores(counts)
+        found = replace(
+            found, recall=float(each["recall"][positive]), precision=float(each["precision"][positive])
+        )
+    return replace(model.tilted(rule.tilt), validation=found)
 
 
-def _unbiased(model: Model, sample: TrainingSet, _: Fitted, selection: Selection, *__: Any) -> Model:
-    if (rung := selection.rung) is None or not model.settings.scale or not isinstance(rung.judge, ValueJudge):
-        return model
-    judge, rows, center = rung.judge, rung.sample.features[rung.rows], sample.target_center
-    own = model.expansion.evaluator()(selection.pieces.apply(rows) if selection.pieces else rows)
-    both = (np.hstack([rung.decisions[rung.order[0]], own]).T - center) / sample.target_spread
-    slopes, offsets = values.fit_lines(both, judge.targets, judge.trusted)
-    # A fold that lacks part of a small group falls short of it, where the whole fit does not.
-    slope = min(slopes[0], max(1.0, _STEEPER * slopes[1]))
-    offset = offsets[0] + (slopes[0] - slope) * np.average(both[0], weights=judge.trusted)
-    return values.unbiased(model, slope, offset * sample.target_spread + (1 - slope) * center)
+def unbiased(model: Model, sample: TrainingSet, evidence: Evidence) -> Model:
+    settings, center, spread, table = (
+        model.settings,
+        sample.target_center,
+        sample.target_spread,
+        evidence.table,
+    )
+    line = values.line_for(evidence.both, settings)
+    model = replace(
+        model,
+        expansion=model.expansion.stretched(line.slope, line.offset * spread + (1 - line.slope) * center),
+    )
+    if settings.scale and sample.given.min() == 0:  # such as a count
+        model, line = replace(model, lowest=0.0), line._replace(lowest=-center / spread)
+    wild = values.are_wild(table, settings)
+    sizes = table.weights * (np.abs(table.given) / (np.abs(table.given).max() or 1))
+    # A code stands in the table as an absurd target, but here it counts as the number that it is.
+    as_given = table._replace(targets=scaled_targets(table.given, center, spread))
+    found = Validation(
+        "R^2 without wild targets",
+        line.r2(table, wild),
+        0.0,
+        evidence.beats_guessing,
+        evidence.scheme,
+        set_aside=round(float(table.weights @ wild)),
+        set_aside_share=float(sizes @ wild / (sizes.sum() or 1)),
+        score_with_wild=line.r2(as_given, np.zeros(len(wild), bool)),
+    )
+    if familiar := evidence.familiar:
+        found = replace(found, familiar_score=line.r2(familiar, values.are_wild(familiar, settings)))
+    return replace(model, validation=found)
 
 
-def _fenced(model: Model, sample: TrainingSet, fitted: Fitted, *_: Any) -> Model:
-    return normality.with_fence(model, sample, fitted)
+def metric_of(table: HeldOut, settings: Settings, positive: int) -> float:
+    """What would be printed for the model that this table is of."""
+    if not table.classes:
+        return values.line_for(table, settings).r2(table, values.are_wild(table, settings))
+    totals = np.bincount(table.targets, table.weights, table.classes) + 1e-9
+    rule = _rule(
+        table, totals, table.factors, positive, replace(settings, min_recall=None, min_precision=None)
+    )
+    return rule.measure(table, _metric(table, settings))
 
 
-PUBLISH: dict[str, Any] = {"classes": _with_probabilities, "number": _unbiased, "none": _fenced}
+def _rule(table: HeldOut | None, totals: Floats, factors: Floats, positive: int, settings: Settings) -> Rule:
+    calibration = Calibration.of(voting.USUAL_SLOPE, -np.log(factors), 0.0)
+    if table:
+        calibration = calibrate(table, may_shift=settings.scale or bool(settings.class_weight))
+    return rule_for(calibration, table, totals, positive, settings)
+
+
+def _metric(table: HeldOut, settings: Settings) -> str:
+    rarest = np.bincount(table.targets, table.weights, table.classes).min() / table.weights.sum()
+    return settings.metric or ("auc" if table.classes == 2 and rarest < _VERY_RARE else "accuracy")

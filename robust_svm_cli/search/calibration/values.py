@@ -3,16 +3,18 @@
 An SVR predicts something like the median, which on skewed targets lies far below the mean.
 """
 
-from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from robust_svm_cli.arrays import Floats, Mask
-from robust_svm_cli.model.model import Model
+from robust_svm_cli.search.held_out import HeldOut
+from robust_svm_cli.settings import Settings
 from robust_svm_cli.training.robust_scale import LARGEST
 
-# Noise is measured among this many rows with similar predictions, as this quantile of their errors.
-_BIN_ROWS, _MOST_BINS, _NOISE_QUANTILE = 60, 20, 0.7
+# Noise is this quantile of the errors among rows with similar predictions. A bin is too large for
+# a cluster of wild targets to pass for its noise.
+_BIN_ROWS, _MOST_BINS, _NOISE_QUANTILE = 60, 5, 0.7
 # In spreads of the target, and as a share of a prediction's own size. Held-out fits are no more exact.
 _LEAST_NOISE, _LEAST_RELATIVE_NOISE = 0.03, 0.1
 # Errors up to this many times the noise are never wild.
@@ -20,7 +22,68 @@ _ORDINARY = 5.0
 # A tail may go on from its 95% quantile by its last ratio of quantiles to this power. That keeps Gaussian
 # errors up to 5 deviations and nearly all of a log-normal's mean, but does not reach across a gap.
 _TAIL_QUANTILES, _TAIL_POWER, _STEEPEST_TAIL = (0.6, 0.9), 1.75, 4.5
-_STEEPEST_LINE = 10.0
+# Calibration multiplies no slope, and costly cases no total, by more than this.
+_MOST_GROWTH = 10.0
+
+
+class Line(NamedTuple):
+    slope: float = 1.0
+    offset: float = 0.0
+    lowest: float = -np.inf
+
+    def r2(self, table: HeldOut, wild: Mask) -> float:
+        weights, targets = table.weights * ~wild + 1e-100, table.targets
+        predicted = (self.slope * table.decisions[:, 0] + self.offset).clip(self.lowest)
+        left, whole = (
+            (targets - each) ** 2 @ weights for each in (predicted, np.average(targets, weights=weights))
+        )
+        return float(1 - (left + 1e-9) / (whole + 1e-9))
+
+
+def line_for(table: HeldOut, settings: Settings) -> Line:
+    """It leaves the identity only as far as its evidence goes, and never without scaling."""
+    if not settings.scale:
+        return Line()
+    weights = table.weights * ~are_wild(table, settings) * np.where(table.trust < 1, 1e-30, 1) + 1e-60
+    shares, predicted = weights / weights.sum(), table.decisions[:, 0]
+    rows, center, bias = 1 / (shares @ shares), predicted @ shares, (table.targets - predicted) @ shares
+    apart, errors = predicted - center, table.targets - predicted - bias
+    variance = apart**2 @ shares + 1e-12
+    tilt = (apart * errors) @ shares / variance
+    noise = (errors - tilt * apart) ** 2
+    slope = np.clip(1 + _shrunk(tilt, (noise * apart**2) @ shares / variance**2 / rows), 0, _MOST_GROWTH)
+    return Line(float(slope), float(_shrunk(bias, noise @ shares / rows) + (1 - slope) * center))
+
+
+def _shrunk(estimate: float, variance: float) -> float:
+    """James and Stein's positive part."""
+    return estimate * max(0, 1 - variance / (estimate**2 + 1e-300))
+
+
+def are_wild(table: HeldOut, settings: Settings) -> Mask:
+    """The targets that the other rows cannot explain, but for costly cases. A plain SVR sets none aside."""
+    predicted, targets = table.decisions[:, 0], table.targets
+    if settings.mu == 0:
+        return np.zeros(len(targets), bool)
+    wild = ~explicable(predicted, targets)
+    high = wild & (predicted < targets) & (targets < LARGEST)
+    return wild & ~high if _are_costly_cases(table, high, ~wild) else wild
+
+
+def _are_costly_cases(table: HeldOut, high: Mask, ordinary: Mask) -> bool:
+    """Large amounts of varied sizes. A code is one value, and a slip of unit follows the prediction."""
+    amounts, count = table.given, int(high.sum())
+    if count <= 3 or amounts.min() < 0 or 2 * len(np.unique(amounts[high])) < count:
+        return False
+    if amounts[high].sum() > _MOST_GROWTH * amounts[ordinary].sum():
+        return False
+    usual, own = (_rank_correlation(table.decisions[rows, 0], amounts[rows]) for rows in (ordinary, high))
+    return bool(np.arctanh(usual) - np.arctanh(max(own, 0)) > 3 / np.sqrt(count - 3))  # Fisher's test
+
+
+def _rank_correlation(first: Floats, second: Floats) -> float:
+    ranks = np.array([np.sort(each).searchsorted(each) for each in (first, second)], float)
+    return float(np.cov(ranks)[0, 1] / (np.std(ranks, axis=1, ddof=1).prod() + 1))
 
 
 def explicable(predicted: Floats, targets: Floats) -> Mask:
@@ -33,8 +96,10 @@ def explicable(predicted: Floats, targets: Floats) -> Mask:
     bins = np.array_split(order, np.clip(len(order) // _BIN_ROWS, 1, _MOST_BINS))
     levels = [predicted[rows[len(rows) // 2]] for rows in bins]
     noises = [np.sort(np.abs(errors[rows]))[int(_NOISE_QUANTILE * (len(rows) - 1))] for rows in bins]
-    least = _LEAST_NOISE + _LEAST_RELATIVE_NOISE * np.abs(predicted)
-    errors /= np.maximum(np.interp(predicted, levels, noises), least)
+    # Past the last bin, noise goes on rising as it did from the first.
+    rise = max(0, noises[-1] - noises[0]) / (levels[-1] - levels[0] or np.inf)
+    noise = np.interp(predicted, levels, noises) + rise * np.maximum(predicted - levels[-1], 0)
+    errors /= np.maximum(noise, _LEAST_NOISE + _LEAST_RELATIVE_NOISE * np.abs(predicted))
     for side in (errors, -errors):
         tail, reach, count = np.sort(side[telling][side[telling] > 0]), _ORDINARY, 0
         while count < (count := int(tail.searchsorted(reach, side="right"))):
@@ -42,32 +107,3 @@ def explicable(predicted: Floats, targets: Floats) -> Mask:
             reach = max(reach, high * min(high / low, _STEEPEST_TAIL) ** _TAIL_POWER)
         kept &= side <= reach
     return kept
-
-
-def fit_lines(predicted: Floats, targets: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """Slopes and offsets for fits by rows. Each leaves the identity only as far as its evidence goes."""
-    shares = weights / weights.sum()
-    rows, centers, errors = 1 / (shares @ shares), predicted @ shares, targets - predicted
-    apart, biases = predicted - centers[:, None], errors @ shares
-    errors = errors - biases[:, None]
-    variances = apart**2 @ shares + 1e-12
-    tilts = (apart * errors) @ shares / variances
-    noise = (errors - tilts[:, None] * apart) ** 2
-    tilts = _shrunk(tilts, (noise * apart**2) @ shares / variances**2 / rows)
-    slopes = np.clip(1 + tilts, 0, _STEEPEST_LINE)
-    return slopes, _shrunk(biases, noise @ shares / rows) + (1 - slopes) * centers
-
-
-def _shrunk(estimates: Floats, variances: Floats) -> Floats:
-    """James and Stein's positive part."""
-    return estimates * np.maximum(0, 1 - variances / (estimates**2 + 1e-300))
-
-
-def unbiased(model: Model, slope: float, offset: float) -> Model:
-    """The model whose values are slope * its own + offset."""
-    old = model.expansion
-    weights = None if old.weights is None else slope * old.weights
-    new = replace(
-        old, weights=weights, dual_coef=slope * old.dual_coef, intercepts=slope * old.intercepts + offset
-    )
-    return replace(model, expansion=new)

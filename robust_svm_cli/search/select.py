@@ -1,0 +1,103 @@
+"""Choose what the user left open: in one round on a subsample and, with many rows, in a second on more."""
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+
+from robust_svm_cli.columns.dataset import Dataset
+from robust_svm_cli.model.model import positive_class
+from robust_svm_cli.progress import Progress
+from robust_svm_cli.search.calibration.publish import metric_of
+from robust_svm_cli.search.column_weights import CrossFit
+from robust_svm_cli.search.grid import Candidate, Grid, Search
+from robust_svm_cli.search.held_out import HeldOut
+from robust_svm_cli.search.round import Round, Tried
+from robust_svm_cli.search.scoring import beats_guessing
+from robust_svm_cli.search.subsample import Pool, pool_of
+from robust_svm_cli.search.validator import Validator
+from robust_svm_cli.settings import Settings
+from robust_svm_cli.training.prepare import TrainingSet
+
+# In the largest pair of classes, in the two rounds; and the most classes that stand for all.
+_FEW_ROWS, MOST_ROWS, _CLASSES = 1500, 100_000, 7
+# Under auto: RBF for columns that are strongly correlated, and the linear kernel for trends.
+_RIVALS = ("rbf", "linear")
+
+
+@dataclass(frozen=True)
+class Selection:
+    best: Candidate
+    tried: list[Tried] = field(default_factory=list)  # best first, with scores only for `tune` or a metric
+    weights: CrossFit | None = None
+    classes: int = 0  # that the candidates were compared on; fewer than the data's, if it has many
+    validator: Validator | None = None  # that made the table
+    table: HeldOut | None = None  # the winner's
+    familiar: HeldOut | None = None  # the same with copies apart, if it was chosen for rows like those it saw
+
+    @property
+    def beats_guessing(self) -> bool:
+        return bool(
+            self.table and self.validator and beats_guessing(self.table, self.validator.pool.independence)
+        )
+
+
+def select(
+    sample: TrainingSet, data: Dataset, settings: Settings, search: Search, progress: Progress
+) -> Selection:
+    """`settings.kernel` may be auto, and `sample` is then as the first kernel sees it."""
+    search.check(settings)
+    first = replace(settings, kernel=sample.kernel.name)
+    grid = Grid(sample, first, search, weighs=False, rival=False)
+    is_wanted = settings.kind.target != "none" and (grid.is_open or search.wide or search.validation)
+    if not (is_wanted and (pool := pool_of(sample, search, MOST_ROWS, _CLASSES)).folds):
+        return Selection(grid.home())
+    is_free = settings.scale and settings.bounded and settings.gamma is None and not search.gamma
+    weights = CrossFit.of(pool, data.schema.sources) if is_free else None
+    grids = {first.kernel: Grid(sample, first, search, bool(weights), rival=False)}
+    for name in _RIVALS if is_free and settings.kernel == "auto" else ():
+        if name != "linear" or not settings.landmarks:
+            view = pool.smaller(_FEW_ROWS, _CLASSES).sample.under(name)
+            grids[name] = Grid(
+                replace(sample, gamma=view.gamma),
+                replace(settings, kernel=name),
+                search,
+                bool(weights),
+                rival=True,
+            )
+    positive = (
+        positive_class(data.classes, np.bincount(sample.targets, sample.counts).tolist(), settings)
+        if sample.classes
+        else 0
+    )
+    metric = (
+        partial(metric_of, settings=settings, positive=positive) if search.wide or settings.metric else None
+    )
+
+    def search_on(pool: Pool) -> Selection:
+        small = pool.smaller(_FEW_ROWS, _CLASSES)
+        last = Round(Validator(small, weights, settings, progress), grids, metric)
+        tried = last.run([each for grid in grids.values() for each in grid.first_field()], False).tried()
+        if small is not pool and last.losses:
+            # A rival that leads on few rows may not on many, so the first kernel's best goes on too.
+            own = next((each for each in last.ranking() if each.kernel == first.kernel), last.leader)
+            leaders = [last.leader, own, *grids[own.kernel].neighbours(own, True)]
+            if (
+                larger := Round(Validator(pool, weights, settings, progress), grids, metric).run(
+                    leaders, True
+                )
+            ).losses:
+                last, newer = larger, larger.tried()
+                tried = newer | {each: row for each, row in tried.items() if each not in newer}
+        best = last.leader
+        return Selection(
+            best, [*tried.values()], weights, pool.sample.classes, last.validator, last.tables[best]
+        )
+
+    found = search_on(pool)
+    if pool.has_copies and found.validator and not found.beats_guessing:
+        # Nothing carries over to new kinds of rows, but the known ones can still be fitted.
+        known = search_on(pool_of(sample, search, MOST_ROWS, _CLASSES, join_copies=False))
+        if known.beats_guessing and (table := found.validator.tables([known.best], "rough")[known.best]):
+            return replace(known, validator=found.validator, table=table, familiar=known.table)
+    return found

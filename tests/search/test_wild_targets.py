@@ -1,0 +1,79 @@
+"""Regression keeps costly cases, sets codes and slips aside, and says which it did."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from planted import plane
+
+from robust_svm_cli import RobustSVR
+from robust_svm_cli.report.model import model_facts
+
+
+def patients(seed):
+    rng = np.random.default_rng(seed)
+    X = np.column_stack([rng.uniform(18, 80, 1200), rng.normal(size=1200)])
+    return X, 20 * X[:, 0] * np.exp(0.3 * rng.normal(size=1200)), rng.random(1200) < 0.06, rng
+
+
+@pytest.mark.filterwarnings("ignore:This model does no better")
+@pytest.mark.parametrize("seed", range(2))
+def test_costly_cases_keep_their_share_of_the_total(seed):
+    X, cost, costly, rng = patients(seed)
+    cost += costly * np.exp(10 + 0.4 * rng.normal(size=len(cost)))
+    model = RobustSVR().fit(X, cost)
+    assert model.predict(X).sum() == pytest.approx(cost.sum(), rel=0.07)
+    assert model_facts(model.model_)["Set aside"] == "no targets"
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [lambda y: 100 * y, lambda y: y + 30_000, lambda y: 0 * y + 25_000],
+    ids=["unit", "shift", "stuck"],
+)
+def test_slips_of_the_same_size_are_set_aside_and_counted(spoil):
+    X, cost, slipped, _ = patients(0)
+    given = np.where(slipped, spoil(cost), cost)
+    with pytest.warns(UserWarning, match=rf"Set aside {slipped.sum()} held-out targets.*give mu=0"):
+        model = RobustSVR().fit(X, given)
+    assert model.predict(X).sum() == pytest.approx(cost.sum(), rel=0.04)
+    assert model.validation_.set_aside_share == pytest.approx(given[slipped].sum() / given.sum())
+    assert model.validation_.score_with_wild < 0.1 < 0.4 < model.validation_.score
+
+
+@pytest.mark.filterwarnings("ignore:This model does no better")
+def test_a_mu_of_0_keeps_them():
+    X, cost, slipped, _ = patients(0)
+    given = np.where(slipped, 20 * cost, cost)
+    assert RobustSVR(mu=0).fit(X, given).predict(X).sum() == pytest.approx(given.sum(), rel=0.07)
+
+
+@pytest.mark.filterwarnings("ignore:Set aside")
+@pytest.mark.parametrize("code", [999, -9999])
+def test_a_code_is_not_learnt_although_the_columns_predict_it(code):
+    X, y = plane(1600)
+    coded = X[:600, 1] > 1.8
+    model = RobustSVR().fit(X[:600], np.where(coded, code, y[:600]))
+    assert model.score(X[600:], y[600:]) > 0.95
+    assert model.outlier_mask_[coded].all() and model.validation_.set_aside >= coded.sum()
+
+
+@pytest.mark.filterwarnings("ignore:Set aside")
+def test_a_stuck_cluster_does_not_tilt_a_line():
+    X, y = plane(1600)
+    X[:18], y[:18] = 2 + X[:18] / 10, 100
+    assert RobustSVR(kernel="linear").fit(X[:600], y[:600]).score(X[600:], y[600:]) > 0.97
+
+
+@pytest.mark.filterwarnings("ignore:.* is read as missing")
+def test_prices_that_look_like_codes_are_told_apart():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"price": rng.choice([5, 9, 15, 25, 99, 999], 900), "months": rng.integers(6, 13, 900)})
+    for target in (X.price * X.months, X.price):
+        assert RobustSVR().fit(X[:500], target[:500]).score(X[500:], target[500:]) > 0.98
+
+
+def test_counts_are_never_negative():
+    X, _ = plane(200, width=2)
+    counts = np.maximum(0, (5 * X[:, 0] * X[:, 1]).round())
+    assert RobustSVR().fit(X, counts).predict(plane(2000, width=2, seed=1)[0]).min() == 0
+    assert RobustSVR().fit(X, counts - 1).predict(X).min() < -0.9
