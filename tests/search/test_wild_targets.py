@@ -40,6 +40,15 @@ def test_slips_of_the_same_size_are_set_aside_and_counted(spoil):
     assert model.validation_.score_with_wild < 0.1 < 0.4 < model.validation_.score
 
 
+@pytest.mark.filterwarnings("ignore:Set aside")
+@pytest.mark.parametrize("noise", [0, 0.01, 0.1])
+def test_slips_are_no_costly_cases_for_following_a_close_fit_less_closely(noise):
+    X, _, slipped, rng = patients(0)
+    cost = 20 * X[:, 0] * np.exp(noise * rng.normal(size=len(X)))
+    factors = np.where(slipped, rng.choice([100, 100, 100, 60], len(X)), 1)
+    assert RobustSVR().fit(X, factors * cost).score(X, cost) > 0.9
+
+
 @pytest.mark.filterwarnings("ignore:This model does no better")
 def test_a_mu_of_0_keeps_them():
     X, cost, slipped, _ = patients(0)

@@ -78,7 +78,8 @@ def _are_costly_cases(table: HeldOut, high: Mask, ordinary: Mask) -> bool:
     if amounts[high].sum() > _MOST_GROWTH * amounts[ordinary].sum():
         return False
     usual, own = (_rank_correlation(table.decisions[rows, 0], amounts[rows]) for rows in (ordinary, high))
-    return bool(np.arctanh(usual) - np.arctanh(max(own, 0)) > 3 / np.sqrt(count - 3))  # Fisher's test
+    is_significant = np.arctanh(usual) - np.arctanh(max(own, 0)) > 3 / np.sqrt(count - 3)  # Fisher's test
+    return bool(own < usual / 2 and is_significant)
 
 
 def _rank_correlation(first: Floats, second: Floats) -> float:
