@@ -30,7 +30,11 @@ class Judge:
             # Many targets that all equal the centre, as zeros do, say nothing about the others' errors.
             telling = (table.targets != 0) | (table.targets == 0).all()
             self._knee = _HUBER * min(np.median(_errors(each)[telling]) for each in first_field) + 1e-6
-            (self.guessing,) = self.losses([table._replace(decisions=0 * table.decisions)])
+            # The median, or the fits' own level if that does better, as on targets of 0 and 1.
+            levels = [np.full_like(table.decisions, each) for each in (0, np.median(table.decisions))]
+            self.guessing = min(
+                self.losses([table._replace(decisions=each) for each in levels]), key=self.mean
+            )
 
     def losses(self, tables: list[HeldOut]) -> list[Floats]:
         """For classes, minus the log-likelihood after calibration, which sees a rare class too."""

@@ -44,7 +44,7 @@ def split(sample: TrainingSet, wanted: int, join_copies: bool = True) -> Split:
         return Split(folds, f"{len(folds)} later periods, each predicted from the rows before it")
     drawn = _repeated_draws(sample) | (not join_copies)
     codes = units(sample, ~drawn)
-    # Without groups, each fold gets its share of the repeats of a row that is drawn again and again.
+    # Without groups, the repeats of a row that is drawn again and again go to folds at random.
     spread, alone = (
         drawn & (sample.group is None),
         counts.sum() if sample.group is None else len(np.unique(sample.group)),
@@ -53,8 +53,10 @@ def split(sample: TrainingSet, wanted: int, join_copies: bool = True) -> Split:
         return split(sample, wanted, join_copies=False) if join_copies else Split([])
     count = min(count, int(apart))
     turns, folds = _turns(codes, ~spread, count), []
+    # Repeats dealt evenly would make each fold mirror its training rows, and memory would pass for skill.
+    repeats = np.random.default_rng(0).multinomial(((counts - 1) * spread).astype(int), [1 / count] * count)
     for fold in range(count):
-        own = np.where(spread, dealt(counts * spread, fold, count), counts * (turns == fold))
+        own = np.where(spread, dealt(1.0 * spread, fold, count) + repeats[:, fold], counts * (turns == fold))
         folds.append(Fold(own * (sample.weights / counts), (counts - own) * (sample.weights / counts)))
     folds, has_copies = _trainable(sample, folds), bool(apart < 0.9 * alone)
     together = " and ".join(

@@ -69,6 +69,16 @@ def test_noise_does_not_beat_guessing_although_column_weights_could_fit_it(task,
     assert train(data, Settings(task=task)).model.validation.beats_guessing
 
 
+@pytest.mark.parametrize("task", ["classify", "regress"])
+@pytest.mark.parametrize("levels", [6, 12])
+def test_noise_on_coarse_columns_does_not_beat_guessing_although_rows_repeat(task, levels):
+    rng = np.random.default_rng(levels)
+    targets = rng.integers(2, size=2000).astype(int if task == "classify" else float)
+    data = dataset(rng.integers(levels, size=(2000, 3)).astype(float), targets)
+    found = train(data, Settings(task=task)).model.validation
+    assert not found.beats_guessing and found.score < found.baseline + 0.03
+
+
 def test_copies_stay_together_across_groups():
     rng = np.random.default_rng(0)
     data = dataset(np.tile(rng.normal(size=(200, 5)), (2, 1)), np.tile(rng.integers(2, size=200), 2))
