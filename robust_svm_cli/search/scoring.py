@@ -52,9 +52,10 @@ class Judge:
         return self.mean(gains) / np.sqrt(variance / self._rows + (self._least_error / self._rows) ** 2)
 
 
-def beats_guessing(table: HeldOut, independence: float) -> bool:
+def lead_over_guessing(table: HeldOut, independence: float) -> float:
+    """In units of what luck can do."""
     judge = Judge([table], independence)
-    return bool(judge.lead(judge.losses([table])[0], judge.guessing) > _BEYOND_LUCK)
+    return float(judge.lead(judge.losses([table])[0], judge.guessing) / _BEYOND_LUCK)
 
 
 def _errors(table: HeldOut) -> Floats:

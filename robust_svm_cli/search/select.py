@@ -13,7 +13,7 @@ from robust_svm_cli.search.column_weights import CrossFit
 from robust_svm_cli.search.grid import Candidate, Grid, Search
 from robust_svm_cli.search.held_out import HeldOut
 from robust_svm_cli.search.round import Round, Tried
-from robust_svm_cli.search.scoring import beats_guessing
+from robust_svm_cli.search.scoring import lead_over_guessing
 from robust_svm_cli.search.subsample import Pool, pool_of
 from robust_svm_cli.search.validator import Validator
 from robust_svm_cli.settings import Settings
@@ -36,10 +36,14 @@ class Selection:
     familiar: HeldOut | None = None  # the same with copies apart, if it was chosen for rows like those it saw
 
     @property
+    def lead(self) -> float:
+        if not (self.table and self.validator):
+            return 0.0
+        return lead_over_guessing(self.table, self.validator.pool.independence)
+
+    @property
     def beats_guessing(self) -> bool:
-        return bool(
-            self.table and self.validator and beats_guessing(self.table, self.validator.pool.independence)
-        )
+        return self.lead > 1
 
 
 def select(
@@ -95,8 +99,8 @@ def select(
         )
 
     found = search_on(pool)
-    if pool.has_copies and found.validator and not found.beats_guessing:
-        # Nothing carries over to new kinds of rows, but the known ones can still be fitted.
+    if pool.has_copies and found.validator and found.lead < 2:
+        # Little carries over to new kinds of rows, but the known ones can still be fitted.
         known = search_on(pool_of(sample, search, MOST_ROWS, _CLASSES, join_copies=False))
         if known.beats_guessing and (table := found.validator.tables([known.best], "rough")[known.best]):
             return replace(known, validator=found.validator, table=table, familiar=known.table)
