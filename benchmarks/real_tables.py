@@ -147,3 +147,5 @@ if __name__ == "__main__":
             results.append([*result.values()])
             row(name, len(job[0]), *("{:.1f} / {:.1f}".format(*pair) for pair in result.values()))
         row("mean", len(results), *("{:.2f} / {:.2f}".format(*pair) for pair in np.nanmean(results, axis=0)))
+        medians = np.nanmedian(np.subtract(*np.moveaxis(results, 2, 0)), axis=0)
+        row("median difference", "", *(f"{each:+.2f}" for each in medians))

@@ -1,7 +1,8 @@
 """Each task's default fit with 5% gross outliers, beside its scikit-learn counterpart.
 
-Loss is measured from the counterpart's fit on the clean rows. Classifiers are scored by accuracy,
-regression by R^2, and one-class by the share of held-out rows and fresh outliers that it tells apart.
+Beside an RBF counterpart our kernel is auto. Loss is measured from the counterpart's fit on the clean rows.
+Classifiers are scored by accuracy, regression by R^2, and one-class by the share of held-out rows and fresh
+outliers that it tells apart.
 """
 
 import warnings
@@ -72,7 +73,7 @@ def scores(folder, task, name, kernel, seed):
         return 100 * balanced_accuracy_score(np.repeat([1, -1], [len(test), 100]), model.predict(rows))
 
     return (
-        score(OURS[task](kernel=kernel).fit(*spoiled)),
+        score(OURS[task](kernel="auto" if kernel == "rbf" else kernel).fit(*spoiled)),
         score(peer.fit(*spoiled)),
         score(peer.fit(train, given)),
     )

@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
-import pandas as pd
 import pytest
+from saved_models import check_saved_model
 
 from robust_svm_cli import load_model
-from robust_svm_cli.cli.app import run
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.model.container import read_payload, write_payload
 
@@ -23,20 +22,9 @@ MODELS = {
 }
 
 
-def within(new, old):
-    """The parts of a new payload that an old one has."""
-    return {key: within(new[key], old[key]) for key in old} if isinstance(old, dict) else new
-
-
 @pytest.mark.parametrize("name", MODELS)
 def test_it_predicts_as_it_did_and_keeps_every_part(name, tmp_path):
-    (data, options), path = MODELS[name], HERE / f"{name}.joblib"
-    assert run(["predict", str(path), str(data), "-o", str(tmp_path / "now.csv"), *options]) == 0
-    now, then = pd.read_csv(tmp_path / "now.csv"), pd.read_csv(HERE / f"{name}.csv")
-    pd.testing.assert_frame_equal(now[: len(then)], then, atol=1e-6, rtol=1e-6)
-    load_model(path).save(tmp_path / "again.joblib")
-    first = read_payload(path)[1]
-    assert repr(within(read_payload(tmp_path / "again.joblib")[1], first)) == repr(first)
+    check_saved_model(HERE / f"{name}.joblib", *MODELS[name], tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,22 @@
+"""What must hold for a model file of a released format."""
+
+import pandas as pd
+
+from robust_svm_cli import load_model
+from robust_svm_cli.cli.app import run
+from robust_svm_cli.model.container import read_payload
+
+
+def within(new, old):
+    """The parts of a new payload that an old one has."""
+    return {key: within(new[key], old[key]) for key in old} if isinstance(old, dict) else new
+
+
+def check_saved_model(path, data, options, folder):
+    """It predicts what the CSV beside it holds, and saving it again loses no part."""
+    assert run(["predict", str(path), str(data), "-o", str(folder / "now.csv"), *options]) == 0
+    now, then = pd.read_csv(folder / "now.csv"), pd.read_csv(path.with_suffix(".csv"))
+    pd.testing.assert_frame_equal(now[: len(then)], then, atol=1e-6, rtol=1e-6)
+    load_model(path).save(folder / "again.joblib")
+    first = read_payload(path)[1]
+    assert repr(within(read_payload(folder / "again.joblib")[1], first)) == repr(first)
