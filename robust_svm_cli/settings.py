@@ -23,7 +23,7 @@ DEGREE = 3
 COEF0 = 1.0  # with 0, a polynomial of centred data has no low-order terms
 FOLDS = 5
 LEAST_MEMORY = 16.0  # megabytes
-_OF_A_THRESHOLD = ("threshold", "min_recall", "min_precision")
+OF_A_THRESHOLD = ("threshold", "min_recall", "min_precision")
 
 _NUMBERS: dict[str, tuple[type, Callable[[float], bool], str]] = {
     "nu": (Real, lambda value: 1e-9 <= value <= 1, "a share of the rows, from 1e-9 to 1"),
@@ -103,7 +103,7 @@ class Settings:
         if self.positive not in (None, *classes):
             known = ", ".join(map(repr, classes[:12]))
             raise InputError(f"--positive {self.positive!r} is no class of the data, which has {known}.")
-        for name in _OF_A_THRESHOLD:
+        for name in OF_A_THRESHOLD:
             if getattr(self, name) and len(classes) > 2:
                 raise InputError(f"{flag(name)} is for two classes; with more, give --class-weight.")
 
@@ -116,7 +116,7 @@ class Settings:
         unused = dict.fromkeys(names, f"--kernel {self.kernel}")
         if self.kind.target != "classes":
             unused |= dict.fromkeys(
-                ["class_weight", "proba", "metric", *_OF_A_THRESHOLD], f"--task {self.task}"
+                ["class_weight", "proba", "metric", *OF_A_THRESHOLD], f"--task {self.task}"
             )
         if self.kind.target == "number":
             unused["positive"] = f"--task {self.task}"
@@ -148,7 +148,7 @@ class Settings:
 
     @property
     def needs_probabilities(self) -> bool:
-        return bool(self.proba or self.metric or any(getattr(self, name) for name in _OF_A_THRESHOLD))
+        return bool(self.proba or self.metric or any(getattr(self, name) for name in OF_A_THRESHOLD))
 
     @property
     def memory_bytes(self) -> float:

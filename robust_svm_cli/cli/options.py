@@ -13,6 +13,7 @@ from robust_svm_cli.settings import (
     KERNEL_NAMES,
     LOSSES,
     METRICS,
+    OF_A_THRESHOLD,
     SOLVERS,
     TASK_NAMES,
     Settings,
@@ -166,11 +167,7 @@ GROUPS: dict[Any, tuple[Any, dict[str, Any]]] = {
     Settings: (Settings, _SETTINGS),
     AnalysisSettings: (
         Settings,
-        {
-            name: _SETTINGS[name]
-            for name in _SETTINGS
-            if name not in ("proba", "threshold", "min_recall", "min_precision")
-        },
+        {name: _SETTINGS[name] for name in _SETTINGS if name not in ("proba", *OF_A_THRESHOLD)},
     ),
     RegionSettings: (Settings, {name: _SETTINGS[name] for name in ("task", "kernel", "class_weight")}),
 }

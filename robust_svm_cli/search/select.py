@@ -59,9 +59,10 @@ def select(
     is_free = settings.scale and settings.bounded and settings.gamma is None and not search.gamma
     weights = CrossFit.of(pool, data.schema.sources) if is_free else None
     grids = {first.kernel: Grid(sample, first, search, bool(weights), rival=False)}
+    small = pool.smaller(_FEW_ROWS, _CLASSES)
     for name in _RIVALS if is_free and settings.kernel == "auto" else ():
         if name != "linear" or not settings.landmarks:
-            view = pool.smaller(_FEW_ROWS, _CLASSES).sample.under(name)
+            view = small.sample.under(name)
             grids[name] = Grid(
                 replace(sample, gamma=view.gamma),
                 replace(settings, kernel=name),
@@ -78,8 +79,7 @@ def select(
         partial(metric_of, settings=settings, positive=positive) if search.wide or settings.metric else None
     )
 
-    def search_on(pool: Pool) -> Selection:
-        small = pool.smaller(_FEW_ROWS, _CLASSES)
+    def search_on(pool: Pool, small: Pool) -> Selection:
         last = Round(Validator(small, weights, settings, progress), grids, metric)
         tried = last.run([each for grid in grids.values() for each in grid.first_field()], False).tried()
         if small is not pool and last.losses:
@@ -98,10 +98,11 @@ def select(
             best, [*tried.values()], weights, pool.sample.classes, last.validator, last.tables[best]
         )
 
-    found = search_on(pool)
+    found = search_on(pool, small)
     if pool.has_copies and found.validator and found.lead < 2:
         # Little carries over to new kinds of rows, but the known ones can still be fitted.
-        known = search_on(pool_of(sample, search, MOST_ROWS, _CLASSES, join_copies=False))
+        apart = pool_of(sample, search, MOST_ROWS, _CLASSES, join_copies=False)
+        known = search_on(apart, apart.smaller(_FEW_ROWS, _CLASSES))
         if known.beats_guessing and (table := found.validator.tables([known.best], "rough")[known.best]):
             return replace(known, validator=found.validator, table=table, familiar=known.table)
     return found

@@ -72,8 +72,15 @@ def fit_tile(
             may_give_up = sample.classes > 2 and params[0].nu is None and not is_last.any()
             limits = solve_options(sample, batch, settings, memory, "trial") if may_give_up else None
             run = best_of_starts(problem, batch.windows, options, limits)
-            keys = zip(trial.tolist(), batch.machines.numbers.tolist(), strict=True)
-            done += zip(keys, _fits(sample, settings, batch, problem, params, choices, run), strict=True)
+            failed = run.failed.tolist()
+            fits = [] if all(failed) else _published(sample, settings, batch, problem, params, choices, run)
+            for at, key in enumerate(zip(trial.tolist(), batch.machines.numbers.tolist(), strict=True)):
+                fit = (
+                    _collapsed(params[at], choices[at], not run.state.collapsed[at])
+                    if failed[at]
+                    else fits[at]
+                )
+                done.append((key, fit))
             trial, place = trial[run.failed & ~is_last], place[run.failed & ~is_last]
         return done
 
@@ -83,25 +90,11 @@ def fit_tile(
     return dict(chain(*share(fit_batch, jobs)))
 
 
-def _fits(
-    sample: TrainingSet,
-    settings: Settings,
-    batch: Batch,
-    problem: Problem,
-    params: list[Params],
-    choices: list[Choice],
-    run: Solution,
-) -> list[Fit]:
-    fits = [] if run.failed.all() else _published(sample, settings, batch, problem, params, choices, run)
-    nothing = np.zeros(0, np.intp), np.zeros(0)
-    for at in run.failed.nonzero()[0].tolist():
-        choice, (admissible, certified) = choices[at], _guarantee(choices[at])
-        machine = Machine(choice.nu, choice.mu, 0.0, 0.0, [0.0], 1, True, admissible)
-        choice = choice._replace(gave_up=not run.state.collapsed[at])
-        fits[at : at + 1] = [
-            Fit(params[at], choice, machine, Term(*nothing, 0.0, 1.0), *nothing, certified, 0, 0, True)
-        ]
-    return fits
+def _collapsed(params: Params, choice: Choice, gave_up: bool) -> Fit:
+    nothing, (admissible, certified) = (np.zeros(0, np.intp), np.zeros(0)), _guarantee(choice)
+    machine = Machine(choice.nu, choice.mu, 0.0, 0.0, [0.0], 1, True, admissible)
+    choice = choice._replace(gave_up=gave_up)
+    return Fit(params, choice, machine, Term(*nothing, 0.0, 1.0), *nothing, certified, 0, 0, True)
 
 
 def _published(

@@ -33,12 +33,13 @@ class Params:
     def with_fallbacks(self, settings: Settings) -> list["Params"]:
         """These, then a larger nu against overlap, then a larger mu against bad rows, where open."""
         attempts = [self]
-        if settings.kind.trims and settings.kind.target == "classes" and self.nu is None:
+        may_raise_nu = settings.kind.trims and settings.kind.target == "classes" and self.nu is None
+        if may_raise_nu:
             attempts += [replace(self, nu_share=share) for share in _LARGER_NU if share > self.nu_share]
             if self.mu is None and self.mu_share:  # which admits a larger nu still
                 attempts.append(replace(attempts[-1], mu_share=0.0))
         if settings.kind.trims and self.mu is None and self.mu_share < LARGEST_MU_SHARE:
             attempts.append(replace(attempts[-1], mu_share=LARGEST_MU_SHARE))
-        if settings.kind.trims and settings.kind.target == "classes" and self.nu is None:
+        if may_raise_nu:
             attempts.append(replace(self, nu_share=_CLASS_MEANS, mu_share=0.0))
         return attempts

@@ -131,9 +131,7 @@ class TrainingSet:
 
 def kernel_of(settings: Settings, gamma: float | None) -> Kernel:
     coef0 = COEF0 if settings.coef0 is None else settings.coef0
-    return make_kernel(
-        settings.first_kernel, float(gamma or 1.0), int(settings.degree or DEGREE), float(coef0)
-    )
+    return make_kernel(settings.first_kernel, gamma or 1.0, int(settings.degree or DEGREE), coef0)
 
 
 def scaled_targets(targets: Numbers, center: float, spread: float, largest: float = 1e30) -> Floats:

@@ -183,18 +183,12 @@ def _held_out(
     if not svms or not (folds := splitters.split(replace(sample, time=None), count).folds):
         return {}
     progress.step("Judging each row by the others")
-    results, rows = {}, np.concatenate([fold.held.nonzero()[0] for fold in folds[::2] + folds[1::2]])
+    halves = [half for half in (folds[::2], folds[1::2]) if half]
+    results, rows = {}, np.concatenate([fold.held.nonzero()[0] for half in halves for fold in half])
     for params in svms:
-        found = [
-            *run_tasks(
-                hold_out,
-                [
-                    (sample, [params], settings, half, "trial", True)
-                    for half in (folds[::2], folds[1::2])
-                    if half
-                ],
-            )
-        ]
+        found = list(
+            run_tasks(hold_out, [(sample, [params], settings, half, "trial", True) for half in halves])
+        )
         if all(margins is not None for (margins,) in found):
             results[params] = np.full((len(sample), max(1, sample.classes)), np.nan)
             results[params][rows] = np.concatenate([margins for (margins,) in found])
