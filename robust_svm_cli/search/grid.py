@@ -90,7 +90,7 @@ class Grid:
                 axes[name] = axis._replace(
                     first=[*axis.first[:2], _NARROW] if name == "gamma" else axis.first[-2:]
                 )
-        self.axes, self.kernel = list(axes.values()), settings.kernel
+        self.axes, self.kernel, self.classes = list(axes.values()), settings.kernel, sample.classes
         # Either weighting changes what a given value means, and without scaling the model must stay LIBSVM's.
         if weighs and settings.bounded:
             self.axes.append(Axis("weighting", [0.0, 0.5, 1.0], [0 if rival else 1], 1))

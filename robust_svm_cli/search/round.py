@@ -77,7 +77,9 @@ class Round:
             self.scores |= {each: self.metric(table) for each, table in fitted.items()}
 
     def _ties(self, candidate: Candidate, best: Candidate) -> bool:
-        behind = self.judge.lead(self.losses[best], self.losses[candidate])
+        # Where a few classes stand for many, the same lead will be won among all the others too.
+        classes = self.grids[best.kernel].classes / (self.validator.pool.sample.classes or 1)
+        behind = self.judge.lead(self.losses[best], self.losses[candidate]) * max(1, classes)
         return behind <= (_TIE_FOR_NU if candidate.nu_share > best.nu_share else _TIE)
 
     def _is_clearly_better(self, leader: Candidate, last: Candidate) -> bool:

@@ -251,7 +251,7 @@ def _scaled(
     is_one_class = settings.kind.target == "none"
     keeps_origin = not kernel.bounded and (is_one_class or bool(kernel.parameters and not settings.scale))
     if estimated:
-        median, found = robust_scale.without_far_rows(data.features, chosen, rows, median)
+        found = robust_scale.measure(data.features, chosen, rows, median)
         # Beside numbers whose tails are compressed, a flag keeps its step of 1.
         spread = np.where(found.two_valued & bool(kernel.parameters), 2 * found.spread, found.spread)
         if is_one_class:  # there, leaving a constant column's value is itself unusual

@@ -6,8 +6,6 @@ import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices, Mask, Matrix, is_sparse, to_dense
 from robust_svm_cli.kernels.functions import Kernel, squared_norms
-from robust_svm_cli.method.problem import FAR
-from robust_svm_cli.model.scaling import Scaling
 from robust_svm_cli.parallel import spans
 
 # Deviations are clipped at 3 times their 80% quantile, so it takes a fifth of the rows to move a spread far.
@@ -56,26 +54,12 @@ def medians(sample: Matrix) -> Floats:
 
 
 def spreads(features: Matrix, chosen: Indices, everyone: Indices, center: Floats) -> Floats:
-    return _measure(features, chosen, everyone, center).spread
+    return measure(features, chosen, everyone, center).spread
 
 
 def factors(spread: Floats) -> Floats:
     """0 for a constant column."""
     return np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
-
-
-def without_far_rows(
-    features: Matrix, chosen: Indices, everyone: Indices, center: Floats
-) -> tuple[Floats, Spreads]:
-    """Centres and spreads, measured again without the rows that the first measurement shows to be far."""
-    first = _measure(features, chosen, everyone, center)
-    squares = squared_norms(Scaling(center, factors(first.spread), 1e30).apply(features, chosen))
-    near = squares <= FAR**2 * np.median(squares)
-    if near.all() or near.mean() < 1 - BREAKDOWN_SHARE:
-        return center, first
-    center = medians(features[chosen[near]])
-    again = _clipped_spreads(features[chosen[near]], center)
-    return center, Spreads(*map(np.where, [again.varying >= _FEWEST_DEVIATIONS] * 3, again, first))
 
 
 def limits(scaled: Matrix, mostly_constant: Mask) -> Floats:
@@ -105,13 +89,13 @@ def have_unit_length(sample: Matrix) -> bool:
 def target_scale(targets: Floats, weights: Floats, chosen: Indices) -> tuple[float, float, float]:
     """The centre and spread of a regression's target, and the weight of bad rows that they withstand."""
     center = medians(targets[chosen, None])
-    measured = _measure(targets[:, None], chosen, np.arange(len(targets)), center, distrust_large=False)
+    measured = measure(targets[:, None], chosen, np.arange(len(targets)), center, distrust_large=False)
     # Where most targets are equal, the spread rests on the others.
     withstood = BREAKDOWN_SHARE * (weights @ (targets != center))
     return float(center[0]), float(measured.spread[0]) or 1.0, float(withstood)
 
 
-def _measure(
+def measure(
     features: Matrix, chosen: Indices, everyone: Indices, center: Floats, distrust_large: bool = True
 ) -> Spreads:
     found = _clipped_spreads(features[chosen], center, distrust_large)

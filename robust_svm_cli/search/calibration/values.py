@@ -41,23 +41,17 @@ class Line(NamedTuple):
 
 
 def line_for(table: HeldOut, settings: Settings) -> Line:
-    """It leaves the identity only as far as its evidence goes, and never without scaling."""
+    """By least squares, and never without scaling."""
     if not settings.scale:
         return Line()
-    weights = table.weights * ~are_wild(table, settings) * np.where(table.trust < 1, 1e-30, 1) + 1e-60
-    shares, predicted = weights / weights.sum(), table.decisions[:, 0]
-    rows, center, bias = 1 / (shares @ shares), predicted @ shares, (table.targets - predicted) @ shares
-    apart, errors = predicted - center, table.targets - predicted - bias
-    variance = apart**2 @ shares + 1e-12
-    tilt = (apart * errors) @ shares / variance
-    noise = (errors - tilt * apart) ** 2
-    slope = np.clip(1 + _shrunk(tilt, (noise * apart**2) @ shares / variance**2 / rows), 0, _MOST_GROWTH)
-    return Line(float(slope), float(_shrunk(bias, noise @ shares / rows) + (1 - slope) * center))
-
-
-def _shrunk(estimate: float, variance: float) -> float:
-    """James and Stein's positive part."""
-    return estimate * max(0, 1 - variance / (estimate**2 + 1e-300))
+    predicted = table.decisions[:, 0]
+    # A remote row would decide the slope alone, so it counts only where it beats guessing.
+    is_telling = table.trust == 1
+    weights = table.weights * (is_telling & ~are_wild(table, settings)) + 1e-60
+    center, level = (np.average(each, weights=weights) for each in (predicted, table.targets))
+    apart = weights / weights.sum() * (predicted - center)
+    slope = np.clip((apart @ table.targets + 1e-12) / (apart @ predicted + 1e-12), 0, _MOST_GROWTH)
+    return Line(float(slope), float(level - slope * center))
 
 
 def are_wild(table: HeldOut, settings: Settings) -> Mask:
