@@ -1,187 +1,238 @@
-"""How well `outliers` finds wrong labels and far rows, beside cleanlab over a random forest."""
+"""How well `outliers` finds planted errors, on the corpus's tables. Work on `--half work`; report `finish`.
+
+Parts: labels, beside cleanlab over a random forest; cells, beside three detectors; targets; speed.
+"""
 
 import warnings
+from pathlib import Path
 
+import corpus_jobs
+import joblib
 import numpy as np
+import pandas as pd
 import tables
 from cleanlab.filter import find_label_issues
-from cleanlab.rank import get_label_quality_scores
-from joblib import Memory
+from datasets import flip_labels, load
 from reporting import arguments, fastest, header, row
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import IsolationForest, RandomForestClassifier
 from sklearn.metrics import average_precision_score, f1_score
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.neighbors import LocalOutlierFactor
 
 from robust_svm_cli import RobustSVC, find_outliers
 
-SHARE = 0.1
-TIMED = [("spam.csv type", 1000), ("tables/wa_churn.csv.gz churn", 1000), ("Satellite.csv classes", 6435)]
-TIMED += [
-    ("LetterRecognition.csv lettr", 20_000),
-    ("Shuttle.csv Class", 50_000),
-    ("DAAG/nassCDS dead caseid", 25_000),
-]
+ROWS, FLIPPED, WRONG_CELLS, WRONG_TARGETS = 1000, 0.1, 0.03, 0.05
+cached = joblib.Memory(Path(__file__).parents[1] / ".benchmarks", verbose=0).cache
 
 
-def untouched(table, labels, rng):
-    return table, labels, np.zeros(len(labels), bool)
+def for_each(measure, half, is_wanted):
+    """A frame of the records that `measure` gives for each table. A table that is refused has none."""
 
+    def attempt(job):
+        warnings.simplefilter("ignore")
+        try:
+            return [
+                each | {"table": job.name}
+                for each in measure(job.train[:ROWS].reset_index(drop=True), job.target)
+            ]
+        except ValueError:
+            return []
 
-def flipped(table, labels, rng):
-    bad, classes = rng.permutation(len(labels)) < SHARE * len(labels), labels.max() + 1
-    return table, (labels + bad * rng.integers(1, classes, len(labels))) % classes, bad
-
-
-def one_way(table, labels, rng):
-    """Rows of the largest class get the label of the next largest."""
-    second, first = np.argsort(np.bincount(labels))[-2:]
-    chosen = rng.choice(np.flatnonzero(labels == first), int(SHARE * len(labels)), replace=False)
-    bad = np.isin(np.arange(len(labels)), chosen)
-    return table, np.where(bad, second, labels), bad
-
-
-def far(table, labels, rng):
-    """As `one_way`, and the rows' numbers lie ten times as far from the columns' means."""
-    _, labels, bad = one_way(table, labels, rng)
-    numbers = table.select_dtypes("number").astype(float)
-    moved = numbers + 9 * bad[:, None] * (numbers - numbers.mean())
-    return table.assign(**moved), labels, bad
-
-
-def sampled(folder, entry, rows, seed):
-    table, targets = tables.load_table(folder, entry)
-    # Not the errors' random numbers, or the same permutation would put them in the file's first rows.
-    some = np.random.default_rng([seed, 1]).permutation(len(table))[:rows]
-    return table.iloc[some].reset_index(drop=True), targets[some]
-
-
-def cleanlab_audit(features, labels, jobs=1):
-    """Each row's suspicion, and whether it is listed."""
-    forest = RandomForestClassifier(random_state=0, n_jobs=jobs)
-    folds = StratifiedKFold(5, shuffle=True, random_state=0)
-    chances = cross_val_predict(forest, features, labels, cv=folds, method="predict_proba")
-    return 1 - get_label_quality_scores(labels, chances), find_label_issues(labels, chances, n_jobs=1)
-
-
-def label_quality(folder, entries, rows, seeds, peer):
-    measures = [
-        "AP flipped",
-        "AP one way",
-        "F1 flipped",
-        "F1 one way",
-        "rarest listed",
-        "rarest removed",
-        "AP far",
+    jobs = [
+        job for job in cached(corpus_jobs.jobs)() if corpus_jobs.half_of(job.name) == half and is_wanted(job)
     ]
-    header("table", *(f"{measure}: ours / cleanlab" for measure in measures))
-    results = []
-    for entry in entries:
-        runs = [measured(*sampled(folder, entry, rows, seed), seed, peer) for seed in range(seeds)]
-        results.append(np.mean(runs, axis=0))
-        row(tables.name_of(entry), *in_pairs(results[-1]))
-    row("mean", *in_pairs(np.nanmean(results, axis=0)))
-
-
-def in_pairs(results):
-    return [f"{100 * ours:.1f} / {100 * theirs:.1f}" for ours, theirs in results]
-
-
-def measured(table, targets, seed, peer):
-    """Measures by tools. Cleanlab removes what it lists."""
-    labels = np.unique(targets, return_inverse=True)[1]
-
-    def audits(spoil):
-        features, given, bad = spoil(table, labels, np.random.default_rng(seed))
-        ours, (suspicion, listed) = find_outliers(features, given), peer(*tables.as_numbers(features), given)
-        doubted = np.isin(np.arange(len(bad)), ours.indices)
-        return [(bad, ours.suspicion, doubted, ~ours.keep), (bad, suspicion, listed, listed)]
-
-    def precision(results):
-        return [average_precision_score(bad, suspicion) for bad, suspicion, *_ in results]
-
-    noisy, clean, rarest = (
-        [audits(flipped), audits(one_way)],
-        audits(untouched),
-        labels == np.bincount(labels).argmin(),
+    return pd.DataFrame(
+        [each for own in joblib.Parallel(-1)(map(joblib.delayed(attempt), jobs)) for each in own]
     )
-    # Without a few measured columns no row can be far.
-    movable = (table.select_dtypes("number").nunique() > 2).sum() >= 3
-    return [
-        *map(precision, noisy),
-        *([f1_score(bad, listed) for bad, _, listed, _ in results] for results in noisy),
-        [listed[rarest].mean() for *_, listed, _ in clean],
-        [removed[rarest].mean() for *_, removed in clean],
-        precision(audits(far)) if movable else [np.nan] * 2,
-    ]
 
 
-def target_quality(folder, entries, rows):
-    errors = {
-        "times 10": lambda targets, rng: 10 * targets,
-        "shifted by 3 deviations": lambda targets, rng: (
-            targets + rng.choice([-3, 3], len(targets)) * targets.std()
-        ),
-        "another row's": lambda targets, rng: rng.permutation(targets),
+def means(title, results, columns):
+    header(title, "tables", *columns)
+    for kind, own in results.groupby("kind", sort=False):
+        row(kind, len(own), *(f"{100 * own[column].mean():.1f}" for column in columns))
+
+
+def is_listed(found):
+    return np.isin(np.arange(found.rows), found.indices)
+
+
+def cleanlab_audit(features, labels):
+    """The forest's held-out probabilities, and the rows that cleanlab lists."""
+    forest, folds = RandomForestClassifier(random_state=0), StratifiedKFold(5, shuffle=True, random_state=0)
+    chances = cross_val_predict(forest, features, labels, cv=folds, method="predict_proba")
+    return chances, find_label_issues(labels, chances, n_jobs=1)
+
+
+def spoiled_labels(labels, chances, rng):
+    yield "nothing", labels
+    yield "at random", flip_labels(labels, FLIPPED, rng)[0]
+    second, first = np.argsort(np.bincount(labels))[-2:]
+    own = np.flatnonzero(labels == first)
+    chosen = rng.choice(own, min(int(FLIPPED * len(labels)), len(own) // 3), replace=False)
+    yield "one way", np.where(np.isin(np.arange(len(labels)), chosen), second, labels)
+    if (classes := labels.max() + 1) > 2:
+        confusion = np.array([chances[labels == code].mean(axis=0) for code in range(classes)])
+        alike = (confusion - np.eye(classes)).argmax(axis=1)
+        yield "to a look-alike", np.where(rng.random(len(labels)) < FLIPPED, alike[labels], labels)
+
+
+def label_results(table, target):
+    labels = np.unique(table.pop(target).astype(str), return_inverse=True)[1]
+    first = find_outliers(table, labels, n_jobs=1)
+    kept = [name for name in first._data.schema.column_names if name not in first.left_out]
+    (features,) = tables.as_numbers(table[kept].replace([-np.inf, np.inf], np.nan))
+    for kind, given in spoiled_labels(
+        labels, cached(cleanlab_audit)(features, labels)[0], np.random.default_rng(0)
+    ):
+        found = first if kind == "nothing" else find_outliers(table[kept], given, n_jobs=1)
+        (chances, listed), bad = cached(cleanlab_audit)(features, given), given != labels
+        low, high = found.wrong_labels_interval or (np.nan, np.nan)
+        yield {
+            "kind": kind,
+            "AP": average_precision_score(bad, found.suspicion),
+            "cleanlab's AP": average_precision_score(bad, -chances[np.arange(len(bad)), given]),
+            "F1": f1_score(bad, is_listed(found)),
+            "cleanlab's F1": f1_score(bad, listed),
+            "listed": is_listed(found).mean(),
+            "cleanlab lists": listed.mean(),
+            "interval holds": float(low <= bad.sum() <= high) if found.judged else np.nan,
+            "rows": (bad, found.suspicion, ~found.keep),
+        }
+
+
+def labels(given):
+    results = for_each(label_results, given.half, lambda job: job.task == "classify")
+    means("labels flipped", results, list(results)[1:8])
+    bad, _, removed = np.hstack(results.rows[results.kind != "nothing"].tolist())
+    print(f"\nOf the rows removed, {bad @ removed / removed.sum():.1%} were flipped.", end=" ")
+    print(f"Of the flips, {bad @ removed / bad.sum():.1%} were removed.")
+    header("suspicion", "rows", "mean", "share that was flipped")
+    bad, suspicion, _ = np.hstack(results.rows.tolist())
+    for low, high in zip(edges := [0, 0.1, 0.2, 0.35, 0.5, 0.75, 0.9], [*edges[1:], 1.01], strict=True):
+        own = (low <= suspicion) & (suspicion < high)
+        row(f"from {low}", int(own.sum()), f"{suspicion[own].mean():.2f}", f"{bad[own].mean():.2f}")
+
+
+def measured_columns(table):
+    return [name for name in table if table[name].dtype.kind in "iuf" and table[name].nunique() > 20]
+
+
+def detectors(numbers):
+    rows = (numbers - numbers.mean(axis=0)) / (numbers.std(axis=0) + 1e-12)
+    return {
+        "IsolationForest": -IsolationForest(random_state=0).fit(rows).score_samples(rows),
+        "LOF": -LocalOutlierFactor().fit(rows).negative_outlier_factor_,
+        "Mahalanobis": np.vecdot(rows @ np.linalg.pinv(np.cov(rows.T)), rows),
     }
-    header("table", *(f"5% {name}: AP / F1" for name in errors), "no errors: listed / removed")
-    results = []
-    for entry in entries:
-        table, targets = sampled(folder, entry, rows, 0)
-        results.append([])
-        for spoil in errors.values():
-            rng = np.random.default_rng(0)
-            given = np.where(rng.random(len(targets)) < 0.05, spoil(targets, rng), targets)
-            bad, found = given != targets, find_outliers(table, given, task="regress")
-            listed = np.isin(np.arange(len(bad)), found.indices)
-            results[-1].append([average_precision_score(bad, found.suspicion), f1_score(bad, listed)])
-        found = find_outliers(table, targets, task="regress")
-        results[-1].append([found.doubted / found.rows, found.removed / found.rows])
-        row(tables.name_of(entry), *in_pairs(results[-1]))
-    row("mean", *in_pairs(np.mean(results, axis=0)))
 
 
-def speed(folder, only):
-    """Both tools use every core."""
-    header("table", "rows", "outliers, s", "cleanlab, s", "ratio")
-    for entry, rows in TIMED:
-        if only and tables.name_of(entry) not in only:
+WHOLE = "every number, ten times as far out"
+ERRORS = {
+    "times 10": lambda values, rng: 10 * values,
+    "zero": lambda values, rng: 0 * values,
+    "another row's": lambda values, rng: rng.permutation(values),
+}
+
+
+def cell_results(table, _):
+    names = measured_columns(table)
+    true = table[names].to_numpy(float)
+    for kind, spoil in (
+        ERRORS | {WHOLE: lambda values, _: 10 * values - 9 * np.nanmean(values, axis=0)}
+    ).items():
+        rng = np.random.default_rng(0)
+        at, values = rng.integers(len(names), size=len(true)), spoil(true, rng)
+        places = (at[:, None] == np.arange(len(names))) | (kind == WHOLE)
+        changed = (rng.random((len(true), 1)) < WRONG_CELLS) & places
+        changed &= np.isfinite(true + values) & (values != true)
+        if not (bad := changed.any(axis=1)).any():
             continue
-        table, targets = sampled(folder, entry, rows, 0)
-        _, labels, _ = flipped(table, np.unique(targets, return_inverse=True)[1], np.random.default_rng(0))
-        (features,) = tables.as_numbers(table)
-        find_outliers(features[:300], labels[:300] % 2)  # loads the compiled code
-        ours = fastest(find_outliers, features, labels, patience=1)[0]
-        # On a small table the forest is faster without threads.
-        theirs = min(
-            fastest(cleanlab_audit, features, labels, jobs, most=1)[0]
-            for jobs in (-1, 1)[: 1 + (rows < 2000)]
+        spoiled = table.assign(**dict(zip(names, np.where(changed, values, true).T, strict=True)))
+        found = find_outliers(spoiled, task="one-class", n_jobs=1)
+        blamed = [
+            each["column"] == names[at[each["row"] - 1]] for each in found.suspects if bad[each["row"] - 1]
+        ]
+        peers = cached(detectors)(
+            *tables.as_numbers(spoiled.select_dtypes("number").replace([-np.inf, np.inf], np.nan))
         )
-        row(tables.name_of(entry), rows, ours, theirs, ours / theirs)
+        yield {
+            "kind": kind,
+            "AP": average_precision_score(bad, found.cell_suspicion),
+            **{name: average_precision_score(bad, scores) for name, scores in peers.items()},
+            "found": len(blamed) / bad.sum(),
+            "of those, the right column": np.mean(blamed) if blamed and kind != WHOLE else np.nan,
+            "true rows listed": (found.cell_suspicion[~bad] >= 0.2).mean(),
+        }
 
 
-def many_classes():
-    rng, labels = np.random.default_rng(0), np.arange(3000) % 100
-    features = rng.normal(size=(3000, 20)) + rng.normal(size=(100, 20))[labels]
-    RobustSVC().fit(features[labels < 3], labels[labels < 3])  # loads the compiled code
-    ours, fit = (fastest(job, features, labels)[0] for job in (find_outliers, RobustSVC().fit))
-    header("classes", "rows", "outliers, s", "fit, s", "ratio")
-    row(100, 3000, ours, fit, ours / fit)
+def cells(given):
+    results = for_each(cell_results, given.half, lambda job: len(measured_columns(job.train[:ROWS])) >= 3)
+    means("a wrong cell", results, list(results)[1:-1])
+
+
+def target_results(table, target):
+    true = table.pop(target).to_numpy(float)
+    shifted = {
+        "3 deviations off": lambda values, rng: values + rng.choice([-3, 3], len(values)) * values.std()
+    }
+    for kind, spoil in ({"nothing": lambda values, _: values} | ERRORS | shifted).items():
+        rng = np.random.default_rng(0)
+        given = np.where(rng.random(len(true)) < WRONG_TARGETS, spoil(true, rng), true)
+        bad, found = given != true, find_outliers(table, given, task="regress", n_jobs=1)
+        low, high = found.wrong_labels_interval or (np.nan, np.nan)
+        yield {
+            "kind": kind,
+            "AP": average_precision_score(bad, found.label_suspicion),
+            "F1": f1_score(bad, is_listed(found)),
+            "wrong ones removed": (~found.keep[bad]).mean() if bad.any() else np.nan,
+            "true ones removed": (~found.keep[~bad]).mean(),
+            "true ones listed": is_listed(found)[~bad].mean(),
+            "interval holds": float(low <= bad.sum() <= high) if found.judged else np.nan,
+        }
+
+
+def targets(given):
+    results = for_each(
+        target_results, given.half, lambda job: job.task == "regress" and corpus_jobs.draw(job.name) % 2
+    )
+    means("wrong targets", results, list(results)[1:-1])
+
+
+def timed_tables(folder):
+    rng = np.random.default_rng(0)
+    for entry, rows in (
+        ("spam.csv type", 1000),
+        ("tables/wa_churn.csv.gz churn", 7000),
+        ("LetterRecognition.csv lettr", 20_000),
+    ):
+        table, labels = tables.load_table(folder, entry)
+        some = rng.permutation(len(table))[:rows]
+        yield tables.name_of(entry), table.iloc[some], labels[some]
+    features = rng.normal(size=(100_000, 20))
+    yield (
+        "generated",
+        features,
+        features[:, 0] * features[:, 1] + features[:, 2] + rng.normal(size=100_000) > 0,
+    )
+    classes = np.arange(5000) % 100
+    yield "100 classes", features[:5000] + rng.normal(size=(100, 20))[classes], classes
+    codes = rng.integers(3000, size=10_000)
+    shops = pd.DataFrame(features[:10_000, :8]).assign(shop=[f"shop {code}" for code in codes])
+    yield "3,000 categories", shops, features[:10_000, 0] + rng.normal(size=3000)[codes] > 0
+    yield "Fashion-MNIST", *(part[:4000] for part in load(folder, "fashion"))
+
+
+def speed(given):
+    header("table", "rows", "columns", "outliers, s", "fit, s", "ratio")
+    for name, table, true in timed_tables(given.folder):
+        noisy = flip_labels(np.unique(true, return_inverse=True)[1], FLIPPED, np.random.default_rng(0))[0]
+        ours, fit = (fastest(job, table, noisy, most=2)[0] for job in (find_outliers, RobustSVC().fit))
+        row(name, *table.shape, ours, fit, ours / fit)
 
 
 if __name__ == "__main__":
-    given = arguments(__doc__, part="labels", half="unseen", rows=1000, seeds=2, cache="")
+    options = arguments(__doc__, half="finish")
     warnings.simplefilter("ignore")
-    cached = Memory(given.cache or None, verbose=0).cache(cleanlab_audit)
-
-    def entries(kind):
-        return [entry for entry in kind[given.half] if not given.only or tables.name_of(entry) in given.only]
-
-    {
-        "labels": lambda: label_quality(
-            given.folder, entries(tables.CLASSIFICATION), given.rows, given.seeds, cached
-        ),
-        "rare": lambda: label_quality(given.folder, entries(tables.RARE), given.rows, given.seeds, cached),
-        "targets": lambda: target_quality(given.folder, entries(tables.REGRESSION), given.rows),
-        "speed": lambda: speed(given.folder, given.only),
-        "classes": many_classes,
-    }[given.part]()
+    for part in (labels, cells, targets, speed):
+        if not options.only or part.__name__ in options.only:
+            part(options)

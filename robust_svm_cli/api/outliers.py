@@ -1,15 +1,17 @@
 """Which rows are probably wrong?"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
-from robust_svm_cli.api.fit import warn_about
 from robust_svm_cli.api.shared.inputs import ask
 from robust_svm_cli.api.shared.result import Result
 from robust_svm_cli.arrays import Floats, Indices, Mask
 from robust_svm_cli.columns.dataset import Dataset
+from robust_svm_cli.columns.probabilities import read_probabilities
+from robust_svm_cli.diagnostics.audit.findings import findings
 from robust_svm_cli.diagnostics.audit.ranking import Cut, Suspects, rank_suspects
+from robust_svm_cli.diagnostics.audit.reasons import reasons
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.io.copying import write_copy
 from robust_svm_cli.io.output import FilePath
@@ -17,6 +19,7 @@ from robust_svm_cli.progress import Progress
 from robust_svm_cli.report import suspects as content
 from robust_svm_cli.report.content import Report
 from robust_svm_cli.report.rows import Columns, records
+from robust_svm_cli.search.train import train
 from robust_svm_cli.settings import Settings, check_top, flag
 
 
@@ -35,15 +38,30 @@ class Outliers(Result):
     removed: int  # by cleaning
     classes: dict[str, dict[str, Any]]  # each one's rows, doubted, removed and judged
     left_out: list[str]  # columns that copy the label
+    findings: list[dict[str, Any]]  # each one's kind, message, column and rows
+    cells: list[dict[str, Any]]  # each one's row, column, value, expected and suspicion
     suspects: list[dict[str, Any]]
+    _summary: list[str]
+    _settings: Settings
     _columns: Columns
     _data: Dataset
     _found: Suspects
+    _index: Any = None  # of the pandas frame that was given
 
     @property
     def suspicion(self) -> Floats:
         """For every row, in the order given, the probability that it is wrong."""
         return self._found.suspicion
+
+    @property
+    def label_suspicion(self) -> Floats:
+        """The same for its label or target alone."""
+        return self._found.wrong * (self._data.targets is not None)
+
+    @property
+    def cell_suspicion(self) -> Floats:
+        """The same for its numbers alone."""
+        return self._found.cells.suspicion
 
     @property
     def indices(self) -> Indices:
@@ -56,7 +74,7 @@ class Outliers(Result):
         return ~self._found.removed
 
     def summary(self) -> list[str]:
-        return content.summary(self._data, self._found)
+        return list(self._summary)
 
     def listing(self) -> Report:
         return content.listing(self._columns)
@@ -68,14 +86,14 @@ class Outliers(Result):
         return self._columns
 
     def to_frame(self) -> Any:
-        """Indexed by the rows' positions."""
-        return super().to_frame().set_axis(self.indices)
+        """With the index of the frame that was given, or else the rows' positions."""
+        return super().to_frame().set_axis(self.indices if self._index is None else self._index[self.indices])
 
     def plot(self, path: str | None = None) -> Any:
         from robust_svm_cli.report.plots.margins import plot_margins
 
-        found = self._found
-        return plot_margins(found.model, self._data, path, found.verdict.margins, found.doubted)
+        found, model = self._found, train(self._data, self._settings).model
+        return plot_margins(model, self._data, path, found.verdict.margins, found.doubted)
 
     def clean(self, path: FilePath) -> str:
         """Write the file again with only the rows of `keep`, and say what was removed."""
@@ -91,6 +109,7 @@ def audit(
     everything: bool = False,
     top: int | None = None,
     min_suspicion: float | None = None,
+    probabilities: Any = None,
 ) -> Outliers:
     check_top(top)
     if min_suspicion is not None and not (isinstance(min_suspicion, Real) and 0 <= min_suspicion <= 1):
@@ -102,27 +121,34 @@ def audit(
             )
     if data.times is not None:
         progress.warn("--time has no effect here: each row is judged by later rows as well as earlier ones.")
-    found = rank_suspects(data, settings, progress, Cut(top, min_suspicion))
-    model, wrong = found.model, found.verdict.wrong_rows
-    warn_about(model, progress)
+    chances = None if probabilities is None else read_probabilities(probabilities, data)
+    found = rank_suspects(data, settings, progress, Cut(top, min_suspicion), chances)
     for warning in content.warnings(data, found):
         progress.warn(warning)
-    columns = content.suspect_columns(data, found, everything)
+    causes = findings(data, found, why := reasons(data, found))
+    columns, (nu, mu, cost, gamma) = (
+        content.suspect_columns(data, found, why, everything),
+        found.scores.parameters,
+    )
     return Outliers(
         settings.task,
-        model.rows,
-        model.nu,
-        model.mu,
-        model.C,
-        model.gamma,
-        judged=data.targets is None or wrong is not None,
-        wrong_labels=wrong.expected if wrong else None,
-        wrong_labels_interval=wrong.interval if wrong else None,
+        len(found.suspicion),
+        nu,
+        mu,
+        cost,
+        gamma,
+        judged=data.targets is None or found.verdict.interval is not None,
+        wrong_labels=content.wrong_labels(found),
+        wrong_labels_interval=found.verdict.interval,
         doubted=int(found.doubted.sum()),
         removed=int(found.removed.sum()),
         classes=content.class_counts(data, found),
-        left_out=found.leaks,
+        left_out=content.left_out(data, found),
+        findings=[each._asdict() | {"rows": data.row_numbers[each.rows].tolist()} for each in causes],
+        cells=content.cell_records(data, found),
         suspects=records(columns),
+        _summary=content.summary(data, found, causes),
+        _settings=settings,
         _columns=columns,
         _data=data,
         _found=found,
@@ -136,10 +162,22 @@ def find_outliers(
     all: bool = False,
     top: int | None = None,
     min_suspicion: float | None = None,
+    probabilities: Any = None,
     **options: Any,
 ) -> Outliers:
     """The rows that look wrong, most suspect first. `options` are the estimators' parameters and `task`.
 
     `all` lists every row. `top` and `min_suspicion` move the cut, of the list and of `keep`.
+    `probabilities` are another model's, held out: a file, a frame or an array, with a column for each class.
     """
-    return ask(audit, X, y, options, everything=all, top=top, min_suspicion=min_suspicion)
+    found = ask(
+        audit,
+        X,
+        y,
+        options,
+        everything=all,
+        top=top,
+        min_suspicion=min_suspicion,
+        probabilities=probabilities,
+    )
+    return replace(found, _index=X.index) if hasattr(X, "iloc") else found

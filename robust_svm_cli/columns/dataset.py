@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from robust_svm_cli.arrays import Floats, Indices, Matrix, Numbers
 from robust_svm_cli.columns.schema import Schema
-from robust_svm_cli.io.table import Table
+from robust_svm_cli.io.table import Cells, Table
 
 EMPTY_LABEL = -1
 UNSEEN_LABEL = -2
@@ -31,7 +31,9 @@ class Dataset:
     times: Floats | None = None  # dates are seconds since 1970
     # The notes that matter enough for a warning in Python: columns left out, and sentinels.
     warnings: list[str] = field(default_factory=list)
-    # The training cells that were taken for sentinels: their rows, features and values.
-    sentinels: tuple[Indices, Indices, Floats] | None = None
+    # The training numbers that were filled in: their rows, their features, and NaN or the sentinel.
+    unknown: tuple[Indices, Indices, Floats] | None = None
+    # The training cells of each column of categories, as they were written.
+    categories: dict[str, list[Cells]] = field(default_factory=dict)
     # At prediction: "" for an ordinary row, else which column is absurd or an unseen category.
     strange: Numbers | None = None

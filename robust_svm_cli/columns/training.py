@@ -133,7 +133,9 @@ def dataset_of(
     data = Dataset(
         raw, targets, rows, replace(schema, missing=missing), [], weights, row_ids, left_out + notes
     )
-    data = replace(data, groups=groups, times=times, warnings=left_out)
+    names = {column.name for column in schema.columns if isinstance(column, Category)}
+    categories = {profile.name: profile.parts for profile in profiles if profile.name in names}
+    data = replace(data, groups=groups, times=times, warnings=left_out, categories=categories)
     return with_gaps_filled(data, guess, {table.names[at] for at in roles.kept}, findings)
 
 
@@ -142,7 +144,7 @@ def with_gaps_filled(data: Dataset, guess: bool, real: set[str], findings: Findi
     notes = data.notes + warnings + findings.notes()
     if flagged := [*dict.fromkeys(map(schema.source_name, range(schema.own_width, schema.width)))]:
         notes.append(f"being missing is a feature of its own in {listed(flagged)}")
-    data = replace(data, features=features, schema=schema, sentinels=findings.sentinels)
+    data = replace(data, features=features, schema=schema, unknown=findings.unknown)
     return replace(data, notes=notes, warnings=data.warnings + warnings)
 
 

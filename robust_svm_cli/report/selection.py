@@ -4,7 +4,7 @@ from typing import Any
 
 from robust_svm_cli.report.content import Report, Table
 from robust_svm_cli.report.wording import metric_title, number
-from robust_svm_cli.search.train import Training
+from robust_svm_cli.search.train import Training, pair_of
 
 _SHOWN = 15
 _REMARKS = {"chosen": "chosen", "weighted": "weighted columns", "balanced": "balanced classes"}
@@ -14,7 +14,7 @@ def candidate_records(training: Training) -> list[dict[str, Any]]:
     """Best first. As in a model, nu and mu are medians over the pairs of classes."""
     records = []
     for tried in training.selection.tried:
-        nu, mu = training.pair_of(tried.candidate) if training.model.settings.kind.trims else (None, None)
+        nu, mu = pair_of(tried.candidate, training.plain, training.model.settings)
         records.append(
             {
                 "kernel": tried.candidate.kernel,

@@ -93,12 +93,18 @@ def _repeated_draws(sample: TrainingSet) -> Mask:
     _, firsts, pattern = np.unique(sample.row_hash, return_index=True, return_inverse=True)
     if len(firsts) == sample.counts.sum():
         return np.zeros(len(sample), bool)
-    some = firsts[: robust_scale.DISTANCE_ROWS * 10]
-    agreeing = 1 - (sample.features[some] != sample.features[np.roll(some, 1)]).sum(axis=0) / (len(some) + 1)
     lowest, highest = np.full(len(firsts), np.inf), np.full(len(firsts), -np.inf)
     np.minimum.at(lowest, pattern, sample.targets)
     np.maximum.at(highest, pattern, sample.targets)
-    return (lowest < highest)[pattern] | (len(firsts) * agreeing.prod() > _BY_CHANCE)
+    return (lowest < highest)[pattern] | recur_by_chance(sample)
+
+
+def recur_by_chance(sample: TrainingSet) -> bool:
+    """Whether the features are so coarse that equal rows need not be copies."""
+    firsts = np.unique(sample.row_hash, return_index=True)[1]
+    some = firsts[: robust_scale.DISTANCE_ROWS * 10]
+    agreeing = 1 - (sample.features[some] != sample.features[np.roll(some, 1)]).sum(axis=0) / (len(some) + 1)
+    return bool(len(firsts) * agreeing.prod() > _BY_CHANCE)
 
 
 def _turns(codes: Indices, dealt: Mask, count: int) -> Indices:

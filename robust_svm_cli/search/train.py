@@ -41,13 +41,18 @@ class Training:
     candidate: Params  # the one that was fitted
     selection: Selection
 
-    def pair_of(self, candidate: Candidate) -> tuple[float, float]:
-        """A candidate's nu and mu: as in a model, their medians over the pairs of classes."""
-        sample = self.plain.balanced() if candidate.balanced else self.plain
-        settings = Settings(task=self.model.settings.task, kernel=candidate.kernel)
-        totals = [float(sample.weights[run].sum()) for run in sample.runs]
-        nu, mu = zip(*map(candidate.pair_in, regions_from(totals, sample.whole, settings)), strict=True)
-        return median_high(nu), median_high(mu)
+
+def pair_of(
+    candidate: Candidate, plain: TrainingSet, settings: Settings
+) -> tuple[float | None, float | None]:
+    """A candidate's nu and mu: as in a model, their medians over the pairs of classes."""
+    if not settings.kind.trims:
+        return None, None
+    sample = plain.balanced() if candidate.balanced else plain
+    totals = [float(sample.weights[run].sum()) for run in sample.runs]
+    regions = regions_from(totals, sample.whole, Settings(task=settings.task, kernel=candidate.kernel))
+    nu, mu = zip(*map(candidate.pair_in, regions), strict=True)
+    return median_high(nu), median_high(mu)
 
 
 def train(

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from dataclasses import replace
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from math import comb
 
 import numpy as np
 
+from robust_svm_cli.arrays import Floats
 from robust_svm_cli.model.model import Model
 from robust_svm_cli.parallel import run_tasks
 from robust_svm_cli.progress import Progress
@@ -44,7 +45,7 @@ class Validator:
         alike = defaultdict(list)  # in all that shapes the kernel matrix and the rows' weights
         for each in candidates:
             alike[each.kernel, each.weighting, each.balanced, each.gamma].append(each)
-        views = cache(self._views)
+        views = cache(partial(self._views, self.folds))
         tasks = [
             (sample, group, replace(self.settings, kernel=key[0]), folds, effort)
             for key, group in alike.items()
@@ -67,6 +68,19 @@ class Validator:
             for each, own in parts.items()
         }
 
+    def margins(self, candidate: Candidate) -> Floats:
+        """Of every row of the pool by classes, or its predicted target. NaN if it is never held out."""
+        views = self._views(self.pool.folds, candidate.kernel, candidate.weighting, candidate.balanced)
+        settings = replace(self.settings, kernel=candidate.kernel)
+        tasks = [(sample, [candidate], settings, folds, "rough", True) for sample, folds in views]
+        self.progress.step(f"Holding out each of {len(self.pool.sample):,} rows")
+        margins = np.concatenate([own for (own,) in run_tasks(hold_out, tasks)])
+        # The repeats of a row may lie in several folds.
+        held = np.array([fold.held for fold in self.pool.folds])
+        rows, weights, totals = held.nonzero()[1], held[held > 0], held.sum(axis=0)
+        sums = np.column_stack([np.bincount(rows, weights * each, len(totals)) for each in margins.T])
+        return sums / np.where(totals > 0, totals, np.nan)[:, None]
+
     def rescored(self, table: HeldOut, model: Model) -> HeldOut:
         """The user's own validation rows, as the very model that will be saved scores them."""
         sample = self.pool.sample
@@ -83,11 +97,13 @@ class Validator:
         scheme += f", of {rows:,} of the rows" if rows < whole.counts.sum() else ""
         return scheme + (f"; {scored:,} rows were scored" if scored < held else "")
 
-    def _views(self, kernel: str, weighting: float, balanced: bool) -> list[tuple[TrainingSet, list[Fold]]]:
+    def _views(
+        self, folds: list[Fold], kernel: str, weighting: float, balanced: bool
+    ) -> list[tuple[TrainingSet, list[Fold]]]:
         """The rows as a candidate sees them, each time with the folds that its column weights never saw."""
         sample = self._under(kernel).balanced() if balanced else self._under(kernel)
         factors = sample.weights / self.pool.sample.weights
-        folds = [Fold(held * factors, kept * factors) for held, kept in self.folds]
+        folds = [Fold(held * factors, kept * factors) for held, kept in folds]
         if not (self.weights and weighting):
             return [(sample, folds)]
         halves = [each for each in (folds[: self.weights.half], folds[self.weights.half :]) if each]

@@ -53,10 +53,6 @@ def medians(sample: Matrix) -> Floats:
     return center
 
 
-def spreads(features: Matrix, chosen: Indices, everyone: Indices, center: Floats) -> Floats:
-    return measure(features, chosen, everyone, center).spread
-
-
 def factors(spread: Floats) -> Floats:
     """0 for a constant column."""
     return np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)

@@ -47,18 +47,29 @@ def review(cli, planted):
 
 def test_outliers_finds_planted_rows_and_cleans_the_file(cli, planted):
     result = cli("outliers data.csv --nu 0.2 --mu 0.05 --gamma 0.5 --clean clean.csv")
-    assert list(result.rows[0]) == ["row", "id", "label", "suggested", "suspicion", "dropped", "reason"]
+    assert ",".join(result.rows[0]) == "row,id,label,suggested,suspicion,kind,column,value,expected,reason"
     far, flipped, _ = (next(row for row in result.rows if row["row"] == each) for each in ("22", "11", "34"))
-    assert far["reason"] == "features are far from all others: x is 1000000 (usually 0 to 39)"
-    assert [flipped[title] for title in ("id", "label", "suggested", "dropped")] == [
+    assert far["reason"] == f"cell looks wrong: x is 1000000, expected {float(far['expected']):g}"
+    assert (far["kind"], far["column"], float(far["value"])) == ("cell", "x", 1e6)
+    assert [flipped[title] for title in ("id", "label", "suggested", "kind")] == [
         "010",
         "b, c",
         "'=a",
-        "true",
+        "label",
     ]
     assert lines("clean.csv") == [line for at, line in enumerate(lines("data.csv")) if at not in (11, 22, 34)]
     assert "of 100 labels (90% interval: " in result.err
     assert "removed 3 rows: 2 of 50 'b, c', 1 of 50 '=a'; clean.csv has the other 97" in result.err
+
+
+def test_outliers_takes_the_probabilities_that_predict_writes(cli, planted):
+    cli("fit data.csv -o model")
+    cli("predict model data.csv --proba -o chances.csv")
+    report = cli("outliers data.csv --probabilities chances.csv --json").json
+    assert {each["row"] for each in report["suspects"]} == {11, 22, 34}
+    assert (
+        "need --task classify" in cli("outliers line.csv --task regress --probabilities chances.csv", 2).err
+    )
 
 
 @pytest.mark.parametrize("data", EVERY_KIND)
@@ -68,11 +79,11 @@ def test_outliers_can_rank_every_row_and_correct_accepts_its_list(cli, data):
     assert suspicion == sorted(suspicion, reverse=True)
     assert sorted(each["row"] for each in report["suspects"]) == list(range(1, report["rows"] + 1))
     assert (
-        len(lines(name)) - len(lines("clean")) == report["removed"] == sum(each > 0.5 for each in suspicion)
+        len(lines(name)) - len(lines("clean")) == report["removed"] == sum(each > 0.75 for each in suspicion)
     )
     assert "changes nothing" in cli(f"correct {name} list.csv -o same").err
     assert lines("same") == lines(name)
-    save_list([row | {"corrected": "drop" * (float(row["suspicion"]) > 0.5)} for row in read_list()])
+    save_list([row | {"corrected": "drop" * (float(row["suspicion"]) > 0.75)} for row in read_list()])
     cli(f"correct {name} list.csv -o dropped")
     assert lines("dropped") == lines("clean")
 

@@ -65,4 +65,7 @@ def test_a_clock_is_left_out_and_a_sorted_measurement_is_not():
 def test_predict_and_outliers_flag_the_same_rows(options):
     rows = np.random.default_rng(0).standard_t(3, size=(800, 5))
     flags = np.flatnonzero(RobustOneClassSVM(**options).fit_predict(rows) < 0)
-    assert len(flags) and sorted(find_outliers(rows, task="one-class", **options).indices) == flags.tolist()
+    found = find_outliers(rows, task="one-class", **options)
+    for_cells = np.flatnonzero(found.cell_suspicion >= 0.2) if "contamination" not in options else []
+    assert len(flags) and set(found.indices) == {*flags, *for_cells}
+    assert f"the model flags {len(flags)}" in found.summary()[-1]

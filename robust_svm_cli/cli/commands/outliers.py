@@ -16,11 +16,15 @@ def outliers(
     path: CsvOutput = None,
     clean: Annotated[
         str | None,
-        option("--clean", "FILE", "Copy DATA here, without the rows more likely wrong than right."),
+        option("--clean", "FILE", "Copy DATA here, without the rows that are very likely wrong."),
     ] = None,
     top: Annotated[int | None, option("--top", "N", "List, and clean away, the N most suspect rows.")] = None,
     min_suspicion: Annotated[
         float | None, option("--min-suspicion", "P", "List, and clean away, rows at least this suspect.")
+    ] = None,
+    probabilities: Annotated[
+        str | None,
+        option("--probabilities", "FILE", "Judge the labels by another model's held-out probabilities."),
     ] = None,
     plot: Plot = None,
     *,
@@ -31,15 +35,15 @@ def outliers(
 ) -> None:
     """List the rows that look wrong, most suspect first.
 
-    A row's suspicion is the probability that it is wrong, by models that never saw it and by its distance
-    from the others. Review the list from -o in its column `corrected`, and apply it with `correct`.
+    A row's suspicion is the probability that it is wrong, by a model that never saw it and by how well its
+    cells fit one another. Review the list from -o in its column `corrected`, and apply it with `correct`.
     """
     to_file = path is not None and not is_standard_output(path)
     if is_standard_output(clean) and (output.as_json or not to_file):
         raise InputError("Standard output already carries the list. Give --clean a file name.")
     if path is not None and path == clean:
         raise InputError(f"The list would overwrite the cleaned copy, {clean}. Give -o another name.")
-    check_files([data], {path: SUSPECTS, clean: COPY}, plot=plot)
+    check_files([data, *filter(None, [probabilities])], {path: SUSPECTS, clean: COPY}, plot=plot)
     from robust_svm_cli.api.shared.inputs import read
     from robust_svm_cli.io.copying import check_copy
     from robust_svm_cli.io.output import atomic_output
@@ -52,7 +56,7 @@ def outliers(
         status.step("Preparing the solver (the first run compiles it)")
         from robust_svm_cli.api.outliers import audit
 
-        result = audit(dataset, settings, status, everything, top, min_suspicion)
+        result = audit(dataset, settings, status, everything, top, min_suspicion, probabilities)
         if plot:
             result.plot(plot)
         notes = result.summary() + ([] if clean is None else [result.clean(clean)])

@@ -30,7 +30,7 @@ class Findings:
     def begin(self, row_numbers: Indices) -> None:
         """Turn to the next chunk."""
         self._rows = row_numbers
-        self.sentinels: tuple[Indices, Indices, Floats] | None = None
+        self.unknown: tuple[Indices, Indices, Floats] | None = None
         self.strange: np.ndarray | None = None
 
     def add(self, column: str, fault: str, where: Mask | Indices, example: str) -> None:

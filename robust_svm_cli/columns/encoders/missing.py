@@ -175,9 +175,8 @@ class Gaps:
         values: Floats,
         slots: Indices,
     ) -> None:
-        if (is_code := self._are_sentinels(values, slots)).any():
-            findings.sentinels = rows[is_code], features[is_code], values[is_code]
-        is_absurd = ~np.isnan(values) & ~is_code
+        findings.unknown = rows, features, values
+        is_absurd = ~np.isnan(values) & ~self._are_sentinels(values, slots)
         order = np.argsort(features, kind="stable")
         distinct, starts = np.unique(features[order], return_index=True)
         by_name: dict[str, list[Indices]] = {}

@@ -1,8 +1,4 @@
-"""Each row's probability of being wrong, the list that follows from it, and the rows that may be removed.
-
-mu is only a budget, so being dropped by a fit is no evidence. The evidence is what models that never saw a
-row say about its label, and how far its features lie from the other rows.
-"""
+"""Each row's probability of being wrong, the list that follows from it, and the rows that may be removed."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,23 +7,19 @@ import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices, Mask
 from robust_svm_cli.columns.dataset import Dataset
-from robust_svm_cli.diagnostics.audit.judges import Panel, convene
-from robust_svm_cli.diagnostics.audit.labels import judge_labels
-from robust_svm_cli.diagnostics.audit.leaks import find_leaks, without
-from robust_svm_cli.diagnostics.audit.neighbours import GROUP
-from robust_svm_cli.diagnostics.audit.normality import judge_normality, remoteness
-from robust_svm_cli.diagnostics.audit.reasons import Reasons
-from robust_svm_cli.diagnostics.audit.targets import judge_targets
-from robust_svm_cli.diagnostics.audit.verdict import LISTED, Verdict
-from robust_svm_cli.model.model import Model
+from robust_svm_cli.diagnostics.audit import verdicts
+from robust_svm_cli.diagnostics.audit.cells import Cells, judge_cells
+from robust_svm_cli.diagnostics.audit.groups import are_grouped
+from robust_svm_cli.diagnostics.audit.leaks import Leak, find_leaks, without
+from robust_svm_cli.diagnostics.audit.levels import KEPT, LISTED, REMOVED, capped
+from robust_svm_cli.diagnostics.audit.neighbours import NEAREST, nearest
+from robust_svm_cli.diagnostics.audit.scores import Scores, held_out_scores
+from robust_svm_cli.diagnostics.audit.table import Numeric, gaps, rare_categories
 from robust_svm_cli.parallel import using_cores
 from robust_svm_cli.progress import Progress
 from robust_svm_cli.settings import Settings
 
-_EVEN = 0.5  # as likely wrong as right
-_FAINT = 0.05  # evidence below this is not given as a reason
 _FEWEST_OF_A_CLASS = 2  # that cleaning leaves
-_JUDGES = {"classes": judge_labels, "number": judge_targets, "none": judge_normality}
 
 
 class Cut(NamedTuple):
@@ -41,81 +33,83 @@ class Cut(NamedTuple):
 class Suspects:
     """Every array but `ranking` has one entry for each of the user's rows, in their order."""
 
-    model: Model
-    verdict: Verdict
-    ranking: Indices  # positions, most suspect first; the doubted rows lead
+    scores: Scores
+    verdict: verdicts.Verdict
+    cells: Cells
+    leaks: list[Leak]
+    wrong: Floats  # the verdict's probabilities, less what excuses a row
+    nearest: dict[int, Indices]  # of the rows whose label is in question
+    borne_out: Mask  # by those
+    excuses: dict[int, tuple[str, str]]  # a column, and that the row's cell is missing or rare
     suspicion: Floats
+    ranking: Indices  # positions, most suspect first; the doubted rows lead
     doubted: Mask
     removed: Mask  # by cleaning
-    spared: Mask  # from cleaning, as part of a group or the last of a class
-    far: Mask  # doubted for their features
-    reasons: dict[int, str]  # of the doubted rows
-    leaks: list[str]  # the columns that were left out
 
-
-class _Support(NamedTuple):
-    """What the nearest rows say for the rows that were examined."""
-
-    rows: Indices
-    nearest: Indices
-    grouped: Mask  # of all rows: their features are borne out
-    agreed: Mask  # and their labels
-
-
-def rank_suspects(data: Dataset, settings: Settings, progress: Progress, cut: Cut) -> Suspects:
-    if settings.contamination is not None and cut == Cut():
-        cut = Cut(top=int(settings.contamination * data.features.shape[0]))
-    leaks = find_leaks(data)
-    with using_cores(settings.cores):
-        panel = convene(without(data, leaks), settings, progress)
-        progress.step("Weighing the evidence")
-        verdict = _JUDGES[settings.kind.target](panel)
-        wrong, far = verdict.wrong, panel.near.far()
-        if data.targets is None:  # a row without a label can only be far
-            far = np.maximum(far, remoteness(panel.near.distances))
-            is_lone = far > _EVEN  # so odd that the model's word is not all there is against it
-            wrong, far = np.zeros_like(far), wrong if panel.model.settings.bounded else np.maximum(far, wrong)
-        for leak in leaks:  # either the label or its copy is wrong
-            wrong = np.maximum(wrong, _EVEN * leak.differs)
-
-        # Only rows that may be listed or removed are worth a search for their neighbours.
-        alone = _either(wrong, far)
-        support = _support(panel, verdict, _doubted(alone, _ranking(alone, verdict), cut) | (alone >= _EVEN))
-        wrong, far = (
-            np.minimum(wrong, 1 - _EVEN * support.agreed),
-            np.minimum(far, 1 - _EVEN * support.grouped),
+    @property
+    def for_a_cell(self) -> Mask:
+        """A wrong cell makes the label look wrong too, so it is blamed first."""
+        return self.cells.suspicion >= self.wrong.clip(
+            LISTED / 10, KEPT if self.verdict.suggested is not None else LISTED
         )
-        is_far = (far >= np.clip(wrong, _FAINT, _EVEN)) | (data.targets is None)
-        protected = np.where(is_far, support.grouped, support.agreed) & (np.maximum(wrong, far) <= _EVEN)
-        suspicion = np.minimum(_either(wrong, far), 1 - _EVEN * protected)
-        ranking = _ranking(suspicion, verdict)
-        doubted = _doubted(suspicion, ranking, cut)
-
-        listed = np.flatnonzero(doubted)
-        if not np.isin(listed, support.rows).all():  # others have moved up into the top
-            support = _support(panel, verdict, doubted)
-            protected |= np.where(is_far, support.grouped, support.agreed) & (suspicion <= _EVEN)
-    words, nearest = Reasons(data, panel, verdict, leaks), support.nearest[support.rows.searchsorted(listed)]
-    reasons = {
-        row: words.of_row(row, near, is_far[row], protected[row])
-        for row, near in zip(listed.tolist(), nearest, strict=True)
-        if suspicion[row] >= _FAINT
-    }
-    due = alone > _EVEN if cut == Cut() else doubted
-    if data.targets is None and cut == Cut():
-        due &= is_lone
-    removed = _sparing_classes(data, due & ~protected)
-    left_out = [data.schema.column_names[leak.column] for leak in leaks]
-    masks = doubted, removed, due & ~removed, doubted & is_far
-    return Suspects(panel.model, verdict, ranking, suspicion, *masks, reasons, left_out)
 
 
-def _either(wrong: Floats, far: Floats) -> Floats:
-    return wrong + far - wrong * far
+def rank_suspects(
+    data: Dataset, settings: Settings, progress: Progress, cut: Cut, chances: Floats | None = None
+) -> Suspects:
+    """`chances` are another model's held-out probabilities, in place of ours."""
+    leaks = find_leaks(data) if chances is None else []
+    with using_cores(settings.cores):
+        scores = held_out_scores(data := without(data, leaks), settings, progress, chances)
+        progress.step("Judging each cell by the others")
+        cells = judge_cells(data, scores.sample, table := Numeric(data, scores.sample))
+        if data.targets is None:
+            verdict = verdicts.of_rows(scores)
+        elif data.classes:
+            verdict = verdicts.of_labels(data, scores)
+        else:
+            verdict = verdicts.of_targets(data, scores, table, settings.kernel in ("auto", "linear"))
+        # Where a column that copies the label differs from it, one of the two is wrong.
+        wrong, excuses = _excused(
+            np.max([verdict.wrong, *(KEPT * leak.differs for leak in leaks)], axis=0), data
+        )
+        near, borne_out = {}, np.zeros(len(wrong), bool)
+        if data.targets is not None:
+            rows = np.flatnonzero((wrong >= LISTED) | _doubted(wrong, np.argsort(-wrong), cut))
+            near = dict(zip(rows.tolist(), others := nearest(scores.sample, rows), strict=True))
+            agreeing = verdict.agrees(data.targets, rows, others)
+            borne_out[rows] = agreeing.sum(axis=1) >= NEAREST - 1
+            if not data.classes:  # at a step, both sides are plausible
+                at_a_step = rows[(agreeing & (wrong[others] < LISTED)).any(axis=1)]
+                wrong[at_a_step] = capped(wrong[at_a_step])
+    wrong = np.where(borne_out, KEPT * wrong, wrong)
+    # Slight oddities of cells are everywhere, and would blur the order of the labels.
+    suspicion = np.maximum(wrong, cells.suspicion * np.minimum(1, cells.suspicion / LISTED) ** 2)
+    ranking = np.lexsort(
+        (verdict.margins if verdict.deviation is None else -np.abs(verdict.margins), -suspicion)
+    )
+    if settings.contamination is not None and cut == Cut():  # just the rows that the model flags
+        ranking, cut = ranking[np.argsort(wrong[ranking] == 0, kind="stable")], Cut(np.count_nonzero(wrong))
+    doubted, due = _doubted(suspicion, ranking, cut), suspicion > REMOVED
+    if cut != Cut():
+        grouped = borne_out | are_grouped(cells.groups + verdict.groups, len(wrong))
+        due = doubted & (due | ~grouped)
+    masks = doubted, _sparing_classes(data, due)
+    return Suspects(
+        scores, verdict, cells, leaks, wrong, near, borne_out, excuses, suspicion, ranking, *masks
+    )
 
 
-def _ranking(suspicion: Floats, verdict: Verdict) -> Indices:
-    return np.lexsort((-verdict.surprise, -suspicion))
+def _excused(wrong: Floats, data: Dataset) -> tuple[Floats, dict[int, tuple[str, str]]]:
+    """Where rows with an empty or rare cell look wrong more often than others, the excess is that cell's."""
+    shares, excuses = np.ones(len(wrong)), dict[int, tuple[str, str]]()
+    for state, columns in (("missing", gaps(data)), ("rare", rare_categories(data))):
+        for name, rows in columns.items() if data.targets is not None else ():
+            usual = np.delete(wrong, rows).sum() / max(1, len(wrong) - len(rows))
+            share = max(usual / (wrong[rows].mean() + 1e-12), KEPT / 2)
+            shares[rows] = np.minimum(shares[rows], share)
+            excuses |= dict.fromkeys(rows.tolist() if share < REMOVED else [], (name, state))
+    return wrong * shares, excuses
 
 
 def _doubted(suspicion: Floats, ranking: Indices, cut: Cut) -> Mask:
@@ -123,17 +117,6 @@ def _doubted(suspicion: Floats, ranking: Indices, cut: Cut) -> Mask:
     doubted = suspicion >= least
     doubted[ranking[len(ranking) if cut.top is None else cut.top :]] = False
     return doubted
-
-
-def _support(panel: Panel, verdict: Verdict, examined: Mask) -> _Support:
-    nearest = panel.near.nearest(rows := np.flatnonzero(examined))
-    grouped, agreed = np.zeros((2, len(examined)), bool)
-    grouped[rows] = panel.near.are_grouped(rows, nearest)
-    if verdict.agrees is not None:
-        agreed[rows] = verdict.agrees(rows, nearest.rows).sum(axis=1) >= GROUP
-        if panel.data.targets is None:  # a row can look like others, and yet break their relation
-            grouped[rows] &= agreed[rows] | panel.near.continue_a_tail(rows)
-    return _Support(rows, nearest.rows, grouped, agreed)
 
 
 def _sparing_classes(data: Dataset, removed: Mask) -> Mask:

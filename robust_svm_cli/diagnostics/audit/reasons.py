@@ -1,109 +1,111 @@
 """The evidence against a row, in the user's own columns, labels and row numbers."""
 
-import re
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
-from robust_svm_cli.arrays import Indices, to_dense
 from robust_svm_cli.columns.dataset import Dataset
-from robust_svm_cli.diagnostics.audit.judges import Panel
-from robust_svm_cli.diagnostics.audit.leaks import Leak
-from robust_svm_cli.diagnostics.audit.verdict import Verdict
+from robust_svm_cli.columns.encoders.number import Number
+from robust_svm_cli.diagnostics.audit.cells import Cell
+from robust_svm_cli.diagnostics.audit.levels import LISTED
+from robust_svm_cli.diagnostics.audit.ranking import Suspects
+from robust_svm_cli.io.issues import some_of
 
 WRONG_LABEL = "label looks wrong"
 WRONG_TARGET = "target looks wrong"
+WRONG_CELL = "cell looks wrong"
 FAR_FEATURES = "features are far from all others"
 GROUPED = "but similar rows bear it out"
 
 _SHOWN = 3  # cells, or rows
-# A cell is named if it is at least this share as far out as the row's wildest.
-_COMPARABLE = 0.4
-_LONG_FRACTION = re.compile(r"\d+\.\d{5,}")
 _LONGEST = 40  # characters of the user's text
 
 
-@dataclass
-class Reasons:
-    data: Dataset  # with the columns that copy the label
-    panel: Panel
-    verdict: Verdict
-    leaks: list[Leak]
-    _usual: dict[int, str] = field(default_factory=dict)
+class Reason(NamedTuple):
+    kind: str  # label, target, cell or row
+    text: str
+    cell: Cell | None = None
 
-    def of_row(self, row: int, nearest: Indices, is_far: bool, is_grouped: bool) -> str:
-        if is_far:
-            reason = self._of_features(row)
-        elif copies := [leak.column for leak in self.leaks if leak.differs[row]]:
-            schema = self.data.schema
-            name, cell = (
-                schema.column_names[copies[0]],
-                schema.describe(self.data.features[[row]], copies[0])[0],
-            )
-            reason = f"{WRONG_LABEL}: {_short(name)}, which elsewhere copies the label, is {_short(cell)}"
-        else:
-            reason = self._of_label(row, nearest)
-        return f"{reason}; {GROUPED}" if is_grouped else reason
 
-    def _of_label(self, row: int, nearest: Indices) -> str:
-        data, verdict, hashes = self.data, self.verdict, self.panel.sample.row_hash
-        origin, suggested = self.panel.sample.origin, np.asarray(verdict.suggested)[row]
-        copies = nearest[hashes[origin[nearest]] == hashes[origin[row]]] if origin[row] >= 0 else nearest[:0]
-        if verdict.deviation is None:
-            opinion = f"{WRONG_LABEL}: the features suggest {_short(data.classes[suggested])}"
-        else:
-            usual_error = _number(verdict.deviation[row], 2)
-            opinion = f"{WRONG_TARGET}: expected {_number(suggested, 4)} +/- {usual_error}"
-        if len(copies):
-            return f"{opinion}; the same features are in row {self._rows(copies[:1])}"
-        return f"{opinion}; the nearest rows are {self._rows(nearest[:_SHOWN])}"
+def reasons(data: Dataset, found: Suspects) -> dict[int, Reason]:
+    """Of the doubted rows."""
+    for_a_cell, rows = found.for_a_cell, np.flatnonzero(found.doubted).tolist()
+    return {
+        row: (_of_cells if for_a_cell[row] or data.targets is None else _of_label)(data, found, row)
+        for row in rows
+    }
 
-    def _of_features(self, row: int) -> str:
-        schema, distances = self.data.schema, np.abs(to_dense(self.panel.near.rows[[row]])[0])
-        wild = np.flatnonzero(distances >= _COMPARABLE * distances.max())
-        wild = wild[np.argsort(-distances[wild], kind="stable")]
-        columns = list(dict.fromkeys(schema.sources[wild].tolist()))
-        cells = [
-            f"{_short(schema.column_names[each])} is {self._cell(row, each)}" for each in columns[:_SHOWN]
-        ]
-        cells = [
-            f"{cell} (usually {self._usually(each)})" for cell, each in zip(cells, columns, strict=False)
-        ]
-        more = f" and {len(columns) - _SHOWN:,} more" if len(columns) > _SHOWN else ""
-        return f"{FAR_FEATURES}: {', '.join(cells)}{more}"
 
-    def _rows(self, rows: Indices) -> str:
-        data = self.data
-        labels = np.asarray(data.targets)[rows].tolist()
-        texts = [_short(data.classes[label]) if data.classes else _number(label, 6) for label in labels]
-        return ", ".join(
-            f"{number} ({text})" for number, text in zip(data.row_numbers[rows], texts, strict=True)
+def _of_cells(data: Dataset, found: Suspects, row: int) -> Reason:
+    cells = found.cells.by_row.get(row, [])
+    cells = [cell for cell in cells if cell.suspicion > cells[0].suspicion / 2]
+    texts = [
+        f"{name_of(data, cell.feature)} is {written(data, cell.feature, cell.value)}, "
+        f"expected {written(data, cell.feature, rounded(cell.expected, cell.deviation))}"
+        for cell in cells
+    ]
+    if not cells or found.cells.suspicion[row] < min(LISTED, found.suspicion[row]):
+        columns = some_of([name_of(data, cell.feature) for cell in cells], _SHOWN)
+        return Reason(
+            "row", f"{FAR_FEATURES}: their combination is unusual{columns and f', most in {columns}'}"
         )
-
-    def _cell(self, row: int, column: int) -> str:
-        return _short(self.data.schema.describe(self.panel.near.features[[row]], column)[0])
-
-    def _usually(self, column: int) -> str:
-        """The range of the ordinary rows, or for text their commonest value."""
-        if column not in self._usual:
-            schema, near = self.data.schema, self.panel.near
-            rows, feature = near.bulk, int(np.argmax(schema.sources == column))
-            texts = np.array(schema.describe(near.features[rows], column))
-            if schema.unscaled[feature]:
-                words, counts = np.unique(texts, return_counts=True)
-                ends = [words[counts.argmax()]]
-            else:
-                known = texts[np.argsort(to_dense(near.features[rows][:, [feature]])[:, 0])]
-                known = known[known != "missing"] if (known != "missing").any() else known
-                ends = known[[len(known) // 50, -1 - len(known) // 50]].tolist()
-                ends = [_LONG_FRACTION.sub(lambda match: _number(float(match[0]), 4), end) for end in ends]
-            self._usual[column] = " to ".join(map(_short, dict.fromkeys(map(str, ends))))
-        return self._usual[column]
+    if len(cells) >= _SHOWN:
+        return Reason("row", f"{FAR_FEATURES}: {'; '.join(texts[:_SHOWN])}", cells[0])
+    # A heap or a unit is no better for recurring.
+    plain = (group for group in found.cells.groups if not group.ratio and group.low < group.high)
+    ending = f"; {GROUPED}" * any(row in group.rows for group in plain)
+    return Reason("cell", f"{WRONG_CELL}: {'; or '.join(texts)}{ending}", cells[0])
 
 
-def _number(value: float, digits: int) -> str:
-    return f"{float(f'{value:.{digits}g}'):.10g}"
+def _of_label(data: Dataset, found: Suspects, row: int) -> Reason:
+    verdict, schema, sample = found.verdict, data.schema, found.scores.sample
+    suggested, labels = np.asarray(verdict.suggested)[row], np.asarray(data.targets)
+    if verdict.deviation is not None:
+        noise = verdict.deviation[row]
+        parts = [
+            f"{WRONG_TARGET}: expected {rounded(suggested, noise):.10g} +/- {rounded(noise, noise):.10g}"
+        ]
+    elif labels[row] in verdict.misspelt:
+        return Reason("label", f"{WRONG_LABEL}: it may be a misspelling of {short(data.classes[suggested])}")
+    elif row not in found.excuses and (copies := [leak.column for leak in found.leaks if leak.differs[row]]):
+        name, (cell,) = schema.column_names[copies[0]], schema.describe(data.features[[row]], copies[0])
+        return Reason(
+            "label", f"{WRONG_LABEL}: {short(name)}, which elsewhere copies the label, is {short(cell)}"
+        )
+    else:
+        parts = [f"{WRONG_LABEL}: the features suggest {short(data.classes[suggested])}"]
+    if (near := found.nearest.get(row)) is not None:
+        equal = near[sample.row_hash[sample.origin[near]] == sample.row_hash[sample.origin[row]]]
+        shown = (equal if equal.size else near)[:_SHOWN]
+        texts = [short(data.classes[each]) if data.classes else f"{each:.6g}" for each in labels[shown]]
+        rows = ", ".join(
+            f"{number} ({text})" for number, text in zip(data.row_numbers[shown], texts, strict=True)
+        )
+        parts.append(f"the same features are in row {rows}" if equal.size else f"the nearest rows are {rows}")
+    if row in found.excuses:
+        parts.append(f"but {short(found.excuses[row][0])} is {found.excuses[row][1]}")
+    return Reason(
+        "label" if data.classes else "target", "; ".join(parts + [GROUPED] * int(found.borne_out[row]))
+    )
 
 
-def _short(text: str) -> str:
+def name_of(data: Dataset, feature: int) -> str:
+    return short(data.schema.source_name(feature))
+
+
+def written(data: Dataset, feature: int, value: float) -> str:
+    """With its unit, or as a date."""
+    columns = data.schema.columns
+    encoder = columns[data.schema.sources[feature]] if columns and feature >= 0 else Number("")
+    return (encoder if len(encoder.unscaled) == 1 or encoder.unscaled[-1] else Number("")).describe(
+        {0: value}
+    )
+
+
+def rounded(value: float, deviation: float) -> float:
+    """To the second digit of its deviation."""
+    return round(float(value), 1 - int(np.floor(np.log10(deviation)))) + 0.0
+
+
+def short(text: str) -> str:
     return text if len(text) <= _LONGEST else text[: _LONGEST - 3] + "..."

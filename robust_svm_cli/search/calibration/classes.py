@@ -1,7 +1,7 @@
 """Class probabilities from held-out decision values.
 
-A label is modelled as drawn from softmax(slope * margins + offsets), or with some chance at random. That
-chance absorbs the wrong labels, and most of it is left out of what is published.
+Here the noise model has one rate: the chance that a label was drawn at random. That absorbs the wrong labels,
+and most of it is left out of what is published.
 """
 
 from typing import NamedTuple
@@ -10,6 +10,7 @@ import numpy as np
 
 from robust_svm_cli.arrays import Floats
 from robust_svm_cli.model import voting
+from robust_svm_cli.search.calibration.noise import Noise, Prior, fit_noise
 from robust_svm_cli.search.held_out import HeldOut
 
 # Noise must earn its place, in nats for each unit of it: left free, it would also explain honest overlap, and
@@ -62,42 +63,32 @@ def calibrate(table: HeldOut, may_shift: bool) -> Calibration:
 
 
 def fit_logistic(tables: list[HeldOut], steps: int = _FEW_STEPS, free: bool = True) -> Logistic:
-    """Newton's method, and EM for the noise. Offsets are drawn to those that undo the class weights."""
+    """Offsets are drawn to those that undo the class weights."""
     labels, weights, classes = tables[0].targets, tables[0].weights * tables[0].trust, tables[0].classes
     x = np.array([voting.margins(table.decisions, classes).T for table in tables])
     # A fit that is all but collapsed has a tiny rho, and so large margins.
     sizes = np.maximum(1, np.median(np.abs(x[:, :, :: 1 + len(labels) // 200].max(axis=1)), axis=1))
-    x = np.clip(x / sizes[:, None, None], -_LARGEST_MARGIN, _LARGEST_MARGIN)
-    given, diagonal = (slice(None), labels, np.arange(len(labels))), np.arange(classes + 1)
+    x = np.clip(x / sizes[:, None, None], -_LARGEST_MARGIN, _LARGEST_MARGIN)[:, None]
     usual = -np.log([table.factors for table in tables])
-    prior = np.column_stack([np.full(len(x), voting.USUAL_SLOPE), usual - usual.mean(axis=1, keepdims=True)])
-    precision = np.append(_SLOPE_PRECISION, np.full(classes, _OFFSET_PRECISION if free else 1e12))
-    counts = np.bincount(labels, weights, classes) + 1
-    theta = prior * (diagonal > 0)
+    prior = Prior(
+        np.column_stack([np.full(len(x), voting.USUAL_SLOPE), usual - usual.mean(axis=1, keepdims=True)]),
+        np.append(_SLOPE_PRECISION, np.full(classes, _OFFSET_PRECISION if free else 1e12)),
+    )
+    counts, theta = np.bincount(labels, weights, classes) + 1, np.insert(prior.mean[:, 1:], 0, 0, axis=1)
     if free:
         theta[:, 1:] = np.log(counts) - np.log(counts).mean()
-    price, noise = (
-        _PRICE_OF_NOISE * counts.mean() / counts.min(),
-        np.full((len(x), 1), counts.min() / counts.sum() / 10),
+    price, same = _PRICE_OF_NOISE * counts.mean() / counts.min(), np.eye(classes)
+
+    def at_random(chances: Floats) -> Floats:
+        return same + chances[:, None, None] * (1 / classes - same)
+
+    def flips_from(pairs: Floats) -> Floats:
+        return at_random((pairs * (1 - same)).sum(axis=(1, 2)) / (weights.sum() * (1 - 1 / classes) + price))
+
+    start = Noise(theta, at_random(np.full(len(x), counts.min() / counts.sum() / 10)))
+    noise = fit_noise(start, x, labels, weights, prior, flips_from, steps)
+    slopes, likelihoods = (
+        np.maximum(noise.theta[:, 0], _LEAST_SLOPE),
+        noise.given(noise.chances(x), labels)[1],
     )
-    for turn in range(steps + 1):
-        chances = voting.softmax(theta[:, :1, None] * x + theta[:, 1:, None])
-        own = (1 - noise) * chances[given]
-        likelihoods = own + noise / classes + 1e-300
-        if turn == steps:
-            break
-        trusted = weights * own / likelihoods
-        noise = (noise / classes / likelihoods) @ weights[:, None] / (weights.sum() + price)
-        apart, shares = x - (chances * x).sum(axis=1, keepdims=True), chances * trusted[:, None]
-        surplus = -shares
-        surplus[given] += trusted
-        gradient = np.column_stack([(trusted * apart[given]).sum(axis=1), surplus.sum(axis=2)])
-        hessian = np.zeros((len(x), classes + 1, classes + 1))
-        hessian[:, 1:, 1:] = -shares @ chances.transpose(0, 2, 1)
-        hessian[:, 0, 1:] = hessian[:, 1:, 0] = (shares * apart).sum(axis=2)
-        curvature = np.column_stack([(shares * apart**2).sum(axis=(1, 2)), shares.sum(axis=2)])
-        hessian[:, diagonal, diagonal] += curvature + precision
-        step = np.linalg.solve(hessian, (gradient - precision * (theta - prior))[:, :, None])[:, :, 0]
-        theta += step / np.maximum(1, np.abs(step).max(axis=1, keepdims=True) / 2)
-        theta[:, 0] = np.maximum(theta[:, 0], 0)
-    return Logistic(np.maximum(theta[:, 0], _LEAST_SLOPE) / sizes, theta[:, 1:], noise[:, 0], likelihoods)
+    return Logistic(slopes / sizes, noise.theta[:, 1:], classes * noise.flips[:, 0, 1], likelihoods)

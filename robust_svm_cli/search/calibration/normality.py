@@ -17,6 +17,8 @@ _DOUBT = 3.0
 # In the kernel's exponent, beyond the 80% quantile. No row is normal past the first, however many are there,
 # and no tight group of dropped rows past the second.
 _FURTHEST, _APART = 8.0, 3.0
+# Every row is normal within this, over the columns squared. With one, f falls off where its rows go on.
+_NEAREST = 12.0
 _ENOUGH_ROWS = 20_000
 
 
@@ -35,7 +37,7 @@ def with_fence(model: Model, sample: TrainingSet, fitted: Fitted) -> Model:
         # A new row has no term of its own, so one copy's share of that is left out.
         squares = fitted.space.kernel.feature_norm(sample.features[rows]) ** 2
         own = np.bincount(term.support, term.coef, len(sample))[rows] * squares / np.maximum(weights, 1)
-        level = _fence(values - own, weights, fitted.space.kernel)
+        level = _fence(values - own, weights, fitted.space.kernel, sample.features.shape[1])
         if model.settings.bounded:
             level = max(level, _around_groups(values - own, rows, sample, fitted))
     if not model.settings.bounded:  # the line is a quantile, which the rows beyond it can carry off
@@ -45,7 +47,7 @@ def with_fence(model: Model, sample: TrainingSet, fitted: Fitted) -> Model:
     return replace(model, expansion=replace(model.expansion, intercepts=np.array([-level])))
 
 
-def _fence(values: Floats, weights: Floats, kernel: Kernel) -> float:
+def _fence(values: Floats, weights: Floats, kernel: Kernel, width: int) -> float:
     # A radial kernel's f falls exponentially with a power of the distance, which this undoes.
     top = max(float(values.max()), 1e-300)
     remoteness = (
@@ -53,9 +55,10 @@ def _fence(values: Floats, weights: Floats, kernel: Kernel) -> float:
     )
     middle, edge, high = np.quantile(remoteness, _QUANTILES, weights=weights, method="inverted_cdf")
     line = high + (_FENCE + _DOUBT / np.sqrt(len(values))) * (high - middle)
-    return float(
-        top * np.exp(-min(line**kernel.power, edge**kernel.power + _FURTHEST)) if kernel.bounded else -line
-    )
+    if not kernel.bounded:
+        return float(-line)
+    edge, line = edge**kernel.power, line**kernel.power
+    return float(top * np.exp(-max(min(line, edge + _FURTHEST), edge + _NEAREST / width**2)))
 
 
 def _around_groups(values: Floats, rows: Indices, sample: TrainingSet, fitted: Fitted) -> float:

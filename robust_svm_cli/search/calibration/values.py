@@ -55,38 +55,45 @@ def line_for(table: HeldOut, settings: Settings) -> Line:
 
 
 def are_wild(table: HeldOut, settings: Settings) -> Mask:
-    """The targets that the other rows cannot explain, but for costly cases. A plain SVR sets none aside."""
-    predicted, targets = table.decisions[:, 0], table.targets
-    if settings.mu == 0:
-        return np.zeros(len(targets), bool)
+    """A plain SVR sets no target aside."""
+    return wild_targets(table.decisions[:, 0], table.targets, table.given) & (settings.mu != 0)
+
+
+def wild_targets(predicted: Floats, targets: Floats, given: Floats) -> Mask:
+    """Those that the other rows cannot explain, but for costly cases. The first two are in scaled units."""
     wild = ~explicable(predicted, targets)
     high = wild & (predicted < targets) & (targets < LARGEST)
-    return wild & ~high if _are_costly_cases(table, high, ~wild) else wild
+    return wild & ~high if _are_costly_cases(predicted, given, high, ~wild) else wild
 
 
-def _are_costly_cases(table: HeldOut, high: Mask, ordinary: Mask) -> bool:
+def _are_costly_cases(predicted: Floats, amounts: Floats, high: Mask, ordinary: Mask) -> bool:
     """Large amounts of varied sizes. A code is one value, and a slip of unit follows the prediction."""
-    amounts, count = table.given, int(high.sum())
+    count = int(high.sum())
     if count <= 3 or amounts.min() < 0 or 2 * len(np.unique(amounts[high])) < count:
         return False
     if amounts[high].sum() > _MOST_GROWTH * amounts[ordinary].sum():
         return False
-    usual, own = (_rank_correlation(table.decisions[rows, 0], amounts[rows]) for rows in (ordinary, high))
+    usual, own = (rank_correlation(predicted[rows], amounts[rows]) for rows in (ordinary, high))
     is_significant = np.arctanh(usual) - np.arctanh(max(own, 0)) > 3 / np.sqrt(count - 3)  # Fisher's test
     return bool(own < usual / 2 and is_significant)
 
 
-def _rank_correlation(first: Floats, second: Floats) -> float:
+def rank_correlation(first: Floats, second: Floats) -> float:
     ranks = np.array([np.sort(each).searchsorted(each) for each in (first, second)], float)
     return float(np.cov(ranks)[0, 1] / (np.std(ranks, axis=1, ddof=1).prod() + 1))
 
 
 def explicable(predicted: Floats, targets: Floats) -> Mask:
-    """False for targets further from their held-out predictions than the other errors' tail would go."""
+    return excess(predicted, targets) <= 1
+
+
+def excess(predicted: Floats, targets: Floats) -> Floats:
+    """Each target's error, as a multiple of how far the other errors' tail would go."""
     errors, kept = targets - predicted, np.abs(targets) < LARGEST
+    multiples = np.where(kept, 0, LARGEST)
     # Many targets that all equal the centre, as zeros do, say nothing about the noise of the others.
     if not (telling := np.flatnonzero(targets * kept)).size:
-        return kept
+        return multiples
     order = telling[np.argsort(predicted[telling], kind="stable")]
     bins = np.array_split(order, np.clip(len(order) // _BIN_ROWS, 1, _MOST_BINS))
     levels = [predicted[rows[len(rows) // 2]] for rows in bins]
@@ -100,5 +107,5 @@ def explicable(predicted: Floats, targets: Floats) -> Mask:
         while count < (count := int(tail.searchsorted(reach, side="right"))):
             low, high = (tail[int(share * (count - 1))] for share in _TAIL_QUANTILES)
             reach = max(reach, high * min(high / low, _STEEPEST_TAIL) ** _TAIL_POWER)
-        kept &= side <= reach
-    return kept
+        multiples = np.maximum(multiples, side / reach)
+    return multiples
