@@ -119,6 +119,7 @@ def audit(
             progress.warn(
                 f"{flag(name)} has no effect here: rows are judged by the population's probabilities."
             )
+            settings = replace(settings, **{name: None})  # type: ignore[arg-type]
     if data.times is not None:
         progress.warn("--time has no effect here: each row is judged by later rows as well as earlier ones.")
     chances = None if probabilities is None else read_probabilities(probabilities, data)

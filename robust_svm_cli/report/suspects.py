@@ -8,7 +8,7 @@ from robust_svm_cli.arrays import Indices, Mask, Numbers
 from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.diagnostics.audit.cells import Cell
 from robust_svm_cli.diagnostics.audit.findings import PLAIN, Finding
-from robust_svm_cli.diagnostics.audit.levels import LISTED
+from robust_svm_cli.diagnostics.audit.levels import LISTED, REMOVED
 from robust_svm_cli.diagnostics.audit.ranking import Suspects
 from robust_svm_cli.diagnostics.audit.reasons import Reason, rounded, written
 from robust_svm_cli.io.issues import counted, listed, quoted, some_of, the_column
@@ -35,7 +35,7 @@ def summary(data: Dataset, found: Suspects, findings: list[Finding]) -> list[str
         lines.append(
             f"probably wrong: {wrong_labels(found):,} of {labels} (90% interval: {low:,} to {high:,})"
         )
-        if low == 0 and wrong_labels(found):
+        if low == 0 and wrong_labels(found) and found.wrong.max() <= REMOVED:
             lines[0] += "; there may be none, since errors and true exceptions look alike here"
     caused = [finding.message for finding in findings if finding.kind not in PLAIN]
     lines += caused[:_MOST_FINDINGS]

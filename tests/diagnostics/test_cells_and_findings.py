@@ -58,6 +58,20 @@ def test_nothing_is_removed_from_a_clean_table_and_few_cells_are_listed(task, se
     assert {each["kind"] for each in found.findings} <= {"label", "target", "cell", "row"}
 
 
+def test_a_column_computed_from_a_wrong_cell_does_not_hide_it():
+    table, _ = people()
+    row = table.height.idxmax()
+    table.loc[row, "height"] = table.height.median()
+    found = find_outliers(table.assign(inches=table.height / 2.54), task="one-class")
+    assert {"height", "inches"} <= {cell["column"] for cell in found.cells if cell["row"] == row + 1}
+
+
+def test_the_few_large_values_of_a_mostly_empty_column_are_kept():
+    X, y = blobs(600, gap=8)
+    X[:, 2] = np.r_[0.6, 0.9, np.arange(1, 31) % 4 / 255, np.zeros(568)]
+    assert find_outliers(X, y).keep.all()
+
+
 def test_label_and_cell_suspicion_are_separate():
     X, y = blobs(300, gap=8)
     X[5, 2] = 80

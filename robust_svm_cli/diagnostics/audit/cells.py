@@ -24,6 +24,9 @@ from robust_svm_cli.training.prepare import TrainingSet
 # With more columns of numbers, lines alone predict them well, and an SVR for each would take too long.
 _MOST_SVRS = 20
 _FAR = 3.0  # spreads, by which most cells of a row are never off
+_UNKNOWN_TAIL = 30  # times as far out, in a mostly constant column, is as odd
+# An error is odd this far beyond the tail of the others, unless more than this share of them are beyond it.
+_ODD, _FEW = 1.5, 0.01
 _ALIKE = 0.25  # far values differ by less than this share, if they have one cause
 
 
@@ -48,7 +51,7 @@ def judge_cells(data: Dataset, sample: TrainingSet, table: Numeric) -> Cells:
     if not judged or size < 2 * FEWEST_OF_A_GROUP:
         return Cells(np.zeros(size), {}, [])
     labels = data.targets if data.classes else None
-    lines, doubts = expectations.by_lines(table.scaled, table.is_number)
+    lines, doubts, without_twin = expectations.by_lines(table.scaled, table.is_number)
     strengths = expectations.relations(table.scaled, data.schema.sources[table.features])
     # An error that recurs in equal rows happened once.
     prior = ERROR_ODDS / len(judged) / np.bincount(sample.origin)[sample.origin]
@@ -70,7 +73,12 @@ def judge_cells(data: Dataset, sample: TrainingSet, table: Numeric) -> Cells:
         found = surprise(
             column, expected := expected.clip(usual.min(), usual.max()), context, ordinary, doubts[:, at]
         )
-        odd = np.maximum(chance(prior * found.ratio * ~wild), capped(of_excess(beyond)))
+        odd = np.maximum(chance(prior * found.ratio * ~wild), _oddness(column, expected))
+        if at in without_twin:
+            other = compressed(without_twin[at]).clip(usual.min(), usual.max())
+            is_hidden = (again := _oddness(column, other)) > np.maximum(odd, LISTED)
+            expected, odd = np.where(is_hidden, other, expected), np.where(is_hidden, again, odd)
+        odd = np.maximum(odd, capped(of_excess(beyond)))
         chances = np.maximum(odd, of_excess(wildness))
         for group in groups:
             chances[group.rows] = max(KEPT - len(group.rows) / size, LISTED)
@@ -96,6 +104,15 @@ def judge_cells(data: Dataset, sample: TrainingSet, table: Numeric) -> Cells:
     return Cells(suspicion, by_row, everyone)
 
 
+def _oddness(column: Column, expected: Floats) -> Floats:
+    """No formula fits the far tail of real errors, so they are also set against one another."""
+    multiples = excess(
+        *(np.where(column.known, 2 * np.sinh(each / 2), 0) for each in (expected, column.places))
+    )
+    is_telling = np.mean(multiples > 1) < _FEW and not column.is_mostly_constant
+    return is_telling * KEPT * of_excess(multiples / _ODD)
+
+
 def _as_a_whole(table: Numeric, lines: Floats, labels: Numbers | None) -> Floats:
     """A row that is off in most of its cells would pass for a noisy one, so its median cell is judged too."""
     errors = np.fmin(np.abs(table.scaled - lines), np.abs(table.scaled))[:, table.is_number]
@@ -111,6 +128,8 @@ def _beyond_the_tail(column: Column, line: Floats) -> tuple[Floats, Floats]:
     """
     scaled = np.nan_to_num(column.scaled(column.values))
     beyond, wildness = excess(np.zeros(len(scaled)), scaled) * column.has_a_scale, np.zeros(len(scaled))
+    if column.is_mostly_constant:  # its spread rests on few values, and its tail is unknown
+        return np.minimum(beyond, excess(line, scaled)) / _UNKNOWN_TAIL, wildness
     if (far := beyond > 1).any():
         beyond = np.minimum(beyond, excess(line, scaled))
     for side in (scaled, -scaled):

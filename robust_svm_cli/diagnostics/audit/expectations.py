@@ -5,6 +5,7 @@ learns what that left over, from the columns that say most.
 """
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,13 +21,22 @@ from robust_svm_cli.training.prepare import TrainingSet
 from robust_svm_cli.training.robust_scale import typical_distance
 
 _REWEIGHTINGS = 3
+_FIXED = 50  # times as much variance as the others leave unexplained
 _RELATED = 16  # features that the SVR and the noise level see
 _SVR, _SVR_ROWS, _FOLDS = Params(nu_share=0.6, mu_share=0.03, C=1.5), 500, 3
 _SETTINGS = Settings(task="regress", kernel="laplace")
 
 
-def by_lines(scaled: Floats, is_number: Mask) -> tuple[Floats, Floats]:
-    """Each feature's ridge regression on the others, and the further error that the row's NaNs may cause."""
+class Lines(NamedTuple):
+    expected: Floats
+    doubts: Floats  # the further error that a row's NaNs may cause
+    # A column that was computed from a wrong value confirms it. So a feature that the others all but fix is
+    # also predicted without the one that says most.
+    without_twin: dict[int, Floats]
+
+
+def by_lines(scaled: Floats, is_number: Mask) -> Lines:
+    """Each feature's ridge regression on the others."""
     (size, width), unknown = scaled.shape, np.isnan(scaled)
     rows = np.column_stack([np.where(unknown, 0, scaled), np.ones(size)])
     remoteness, filled = squared_norms(rows), np.count_nonzero(rows, axis=0) + 1
@@ -46,7 +56,11 @@ def by_lines(scaled: Floats, is_number: Mask) -> tuple[Floats, Floats]:
     errors /= np.maximum(1 - weights[:, None] * (leverage[:, None] - pulls * errors), 0.02)  # as if left out
     gaps = np.flatnonzero(unknown.any(axis=0))
     variances = unknown[:, gaps] * (1 - unknown[:, gaps].mean(axis=0))
-    return (rows - errors)[:, :-1], np.sqrt(variances @ slopes[gaps] ** 2)
+    without_twin = {}
+    for at in np.flatnonzero(is_number & (precision.diagonal() * moments.diagonal() > _FIXED)[:-1]).tolist():
+        pair = [at, int(np.argmax(np.abs(slopes[at] * slopes[:, at]) * (np.arange(width) != at)))]
+        without_twin[at] = rows[:, at] - pulls[:, pair] @ np.linalg.pinv(precision[np.ix_(pair, pair)])[0]
+    return Lines((rows - errors)[:, :-1], np.sqrt(variances @ slopes[gaps] ** 2), without_twin)
 
 
 def relations(scaled: Floats, sources: Indices) -> Floats:

@@ -20,6 +20,7 @@ from robust_svm_cli.search.splitters import recur_by_chance
 
 # The findings that say no more than the list does.
 PLAIN = ("label", "target", "cell", "row")
+_LEAST_ID = 100
 _MANY = 10  # suspects, from which one column can be said to explain them
 
 
@@ -118,7 +119,7 @@ def _rows(data: Dataset, found: Suspects) -> Iterator[Finding]:
     if 0 < len(repeats) <= len(sample) and not recur_by_chance(sample):
         yield Finding(
             "duplicates",
-            f"{counted(len(repeats), 'row')} repeat an earlier one in every column used",
+            f"every column used repeats an earlier row in {counted(len(repeats), 'row')}",
             None,
             repeats,
         )
@@ -135,7 +136,7 @@ def _rows(data: Dataset, found: Suspects) -> Iterator[Finding]:
 
 def _column(data: Dataset, reasons: dict[int, Reason]) -> Iterator[Finding]:
     """An id is a whole number, and a column of them that is taken for amounts fills the list."""
-    cells = [cell for *_, cell in reasons.values() if cell and cell.value and not cell.value % 1]
+    cells = [cell for *_, cell in reasons.values() if cell and cell.value >= _LEAST_ID and not cell.value % 1]
     for feature, count in Counter(cell.feature for cell in cells).most_common(1):
         rows, name = [cell.row for cell in cells if cell.feature == feature], data.schema.source_name(feature)
         if count >= _MANY and count > REMOVED * len(reasons):

@@ -34,7 +34,10 @@ class Group(NamedTuple):
             )
             fits = np.median(np.abs(logs[rows] - shift)) <= _UNIT * noise + np.log(_UNIT) / _EDGE
         is_unit = (
-            fits and noise < 1 and own.min() < own.max() and np.log(_UNIT) + _GAP * noise < abs(shift) < _EDGE
+            fits
+            and noise < 1
+            and len(np.unique(own)) >= FEWEST_OF_A_GROUP
+            and np.log(_UNIT) + _GAP * noise < abs(shift) < _EDGE
         )
         return cls(
             feature, rows, float(own.min()), float(own.max()), float(np.exp(shift)) if is_unit else None
@@ -43,6 +46,8 @@ class Group(NamedTuple):
 
 def groups_in(column: Column, expected: Floats, feature: int, labels: Numbers | None) -> list[Group]:
     """Those that neither the other columns nor a class explain."""
+    if column.is_mostly_constant:
+        return []
     groups = [Group.of(feature, rows, column, expected) for rows in _apart(column)]
     if not groups and np.nanmin(column.values) > _EDGE * column.step * column.spread:
         # A second unit may overlap the first, and show only against the expected values.

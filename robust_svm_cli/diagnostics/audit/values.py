@@ -53,6 +53,10 @@ class Column:
         return ~np.isnan(self.values)
 
     @cached_property
+    def is_mostly_constant(self) -> bool:
+        return bool(2 * np.sum(self.values == self.center) > self.known.sum())
+
+    @cached_property
     def has_a_scale(self) -> bool:
         """False where a fifth of the sizes are a hundredfold off the median, so that none can be wild."""
         logs = np.log10(np.abs(self.values[self.known & (self.values != 0)]))

@@ -81,7 +81,7 @@ def of_targets(data: Dataset, scores: Scores, table: Numeric, may_be_linear: boo
     column = Column(targets, sample.target_center, sample.target_spread)
     both = np.column_stack([table.scaled, column.scaled(targets).clip(-1e6, 1e6)])
     # A bounded kernel falls short of the largest targets, which a line reaches.
-    line = expectations.by_lines(both, np.append(table.is_number, True))[0][:, -1]
+    line = expectations.by_lines(both, np.append(table.is_number, True)).expected[:, -1]
     opinions = [scores.values[0, :, 0], column.restored(compressed(line))]
     strengths = expectations.relations(both, np.append(data.schema.sources[table.features], -1))[-1]
     copies = np.bincount(sample.origin)[sample.origin]
