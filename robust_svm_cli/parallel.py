@@ -35,8 +35,9 @@ def core_count(jobs: int | None) -> int:
     """None means every core; a negative number counts back from there, as in joblib."""
     available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     available = min([available, *_cpu_quotas()])
-    if jobs is None:
-        return available
+    if jobs is None:  # joblib's workers are told their share by this variable
+        limit = os.environ.get("OMP_NUM_THREADS", "")
+        return min(available, int(limit)) if limit.isdecimal() and int(limit) else available
     return min(jobs, available) if jobs > 0 else max(1, available + 1 + jobs)
 
 
@@ -95,7 +96,7 @@ def _pool(_process: int) -> "Executor":
     """Keyed by process, since a forked child has none of its parent's threads."""
     from concurrent.futures import ThreadPoolExecutor
 
-    return ThreadPoolExecutor(core_count(None), thread_name_prefix="robust-svm")
+    return ThreadPoolExecutor(core_count(-1), thread_name_prefix="robust-svm")
 
 
 def allowed_cores() -> int:
@@ -190,7 +191,7 @@ def map_ahead(work: Callable[[Item], Result], blocks: Iterable[Item]) -> Iterato
         yield from map(work, chain(first, remaining))
         return
     # The pool has a thread for each core, so a block may wait in line only if all of them are ours.
-    spare = threads == core_count(None)
+    spare = threads == core_count(-1)
     pending: deque[Future[Result]] = deque()
     for block in chain(first, remaining):
         pending.append(_pool(os.getpid()).submit(copy_context().run, work, block))

@@ -44,6 +44,12 @@ def numpy_warnings():
         yield
 
 
+@pytest.fixture(autouse=True)
+def every_core(monkeypatch):
+    """A Dask cluster leaves this set, and later tests would then start no threads."""
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+
+
 @pytest.fixture
 def reader(tmp_path):
     return Reader(tmp_path)

@@ -64,3 +64,8 @@ def test_reading_ahead_keeps_to_the_cores_allowed(large_machine, jobs):
         assert list(parallel.map_ahead(work, range(30))) == list(range(30))
     assert max(counts) <= jobs
     assert (threads == {threading.get_ident()}) == (jobs == 1)
+
+
+def test_the_share_that_joblib_gives_its_workers_is_the_default(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    assert parallel.core_count(None) == 1

@@ -13,7 +13,7 @@ from robust_svm_cli.diagnostics.audit.findings import findings
 from robust_svm_cli.diagnostics.audit.ranking import Cut, Suspects, rank_suspects
 from robust_svm_cli.diagnostics.audit.reasons import reasons
 from robust_svm_cli.errors import InputError
-from robust_svm_cli.io.copying import write_copy
+from robust_svm_cli.io.copying import row_checks, write_copy
 from robust_svm_cli.io.output import FilePath
 from robust_svm_cli.progress import Progress
 from robust_svm_cli.report import suspects as content
@@ -84,6 +84,12 @@ class Outliers(Result):
 
     def table(self) -> Columns:
         return self._columns
+
+    def review(self) -> Columns:
+        """The list with a check of each row's content, and room for corrections."""
+        rows, origin = list(self._columns["row"]), self._data.origin
+        checks = row_checks(origin, rows) if origin else {}
+        return self._columns | {"check": list(map(checks.get, rows)), "corrected": [None] * len(rows)}
 
     def to_frame(self) -> Any:
         """With the index of the frame that was given, or else the rows' positions."""

@@ -63,7 +63,7 @@ class Predictor:
             self.rows += len(chunk.row_numbers)
             progress.step(f"Predicted {self.rows:,} rows")
             for note in chunk.notes:
-                progress.note(note)
+                (progress.warn if note in chunk.warnings else progress.note)(note)
 
     def _columns(self, chunk: Dataset) -> Columns:
         model = self._model

@@ -49,6 +49,8 @@ def on_cluster(address: str, progress: Progress) -> Iterator[None]:
         progress.note(
             f"searches, attacks and many pairs of classes run on {counted(len(threads), 'Dask worker')}; "
             "any single fit runs here"
+            if sum(threads.values()) > 1
+            else "the cluster has only one thread, so all the work runs here"
         )
         token = cluster_in_use.set(True)
         try:

@@ -74,6 +74,7 @@ _READING = {
     "header": Annotated[bool | None, _data("--header/--no-header", None, "Whether the columns have titles.")],
     "delimiter": Annotated[str | None, _data("--delimiter", "CHAR", "A character, or tab or space.")],
     "decimal": Annotated[str | None, _data("--decimal", ".|,", "The decimal mark.")],
+    "date_order": Annotated[str | None, _data("--date-order", "dmy|mdy", "How to read 03/04/2020.")],
     "encoding": Annotated[str | None, _data("--encoding", "NAME", "Such as utf-8 or cp1252.")],
     "ignore": Annotated[_Names, _columns("--ignore", "COLUMN,...", "Leave these out.")],
     "missing": Annotated[_Names, _columns("--missing", "[COLUMN=]VALUE", "Means unknown. Repeat for more.")],

@@ -2,8 +2,9 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ _CORRECT = (
     "or leave the column out with --ignore."
 )
 _CHECK_MARK, _MAY_BE_CODES = "Check --decimal too.", "To train on it as categories, use --categorical."
+_NAME_THE_ORDER, _CHECK_ORDER = "Say which with --date-order dmy or mdy.", "Check --date-order too."
 _NAME_THE_MARK = (
     "Write such numbers without a thousands separator, or say which is the decimal mark, with --decimal . or "
     "--decimal ,"
@@ -48,17 +50,29 @@ class Piece(NamedTuple):
             return self._finite(self._parse(as_texts(cells), unit, flags))
         return self._finite(cells)
 
-    def moments(self, day_first: bool) -> Floats:
-        """Dates as seconds since 1970."""
+    def moments(self, day_first: bool | None) -> Floats:
+        """Dates as seconds since 1970. Without an order of day and month, the cells must show theirs."""
         if not isinstance(self.cells, Texts) and self.table.declared.get(self.position) == DATE:
             return self.cells
         texts = as_texts(self.cells)
-        parsed = dates.all_seconds(texts.words, day_first)
+        day_first = self.table.day_first if self.table.day_first is not None else day_first
+        if day_first is None and (day_first := dates.day_comes_first(texts.words[: dates.SAMPLE])) is None:
+            unclear = [dates.is_ambiguous(word) for word in texts.words]
+            self.report(texts.spread(unclear, bool), "could be either of two dates", _NAME_THE_ORDER)
+        parsed = dates.all_seconds(texts.words, bool(day_first))
         bad = np.isnan(parsed)
         bad[bad] = [not numerals.is_missing(texts.words[at].strip(".-")) for at in np.flatnonzero(bad)]
         like = "31/12/2020" if day_first else "12/31/2020"
-        self.report(bad[texts.codes], f"is not a date like 2020-12-31 or {like}", _CORRECT)
+        self.report(
+            bad[texts.codes], f"is not a date like 2020-12-31 or {like}", f"{_CORRECT} {_CHECK_ORDER}"
+        )
         return parsed[texts.codes]
+
+    @property
+    def zone(self) -> str:
+        """What `dates.zone_of` says of the dates."""
+        words = self.cells.words[: dates.SAMPLE] if isinstance(self.cells, Texts) else None
+        return self.table.zones.get(self.position, "none") if words is None else dates.zone_of(words)
 
     def lists(self, width: int) -> Floats:
         """A row of `width` numbers for each cell."""
@@ -96,10 +110,11 @@ class Piece(NamedTuple):
 
     def _parse(self, cells: Texts, unit: str, flags: bool) -> Floats:
         words = [numerals.without_unit(word, unit) for word in cells.words]
-        mark = self.table.given_mark or self.mark or numerals.evident_mark(words)
+        mark = self.table.given_mark or self.mark or shown_mark(self.table, words)
         if mark is None:
             # Among decimal points, 1,450 has a thousands separator. Among commas, 1.450 may be foreign.
-            mark, is_shown = self.table.evident_mark or ".", self.table.evident_mark == "."
+            mark = self.table.evident_mark or self.table.trained_mark or "."
+            is_shown = mark == self.table.trained_mark or self.table.evident_mark == "."
             unclear = [not is_shown and mark not in word and numerals.is_ambiguous(word) for word in words]
             self.report(cells.spread(unclear, bool), "could be either of two numbers", _NAME_THE_MARK)
         parsed = [_number(word, mark, flags) for word in words]
@@ -108,6 +123,13 @@ class Piece(NamedTuple):
             advice = f"{_CORRECT} {_CHECK_MARK if numerals.evident_mark(strays) else _MAY_BE_CODES}"
             self.report(cells.spread([number is None for number in parsed], bool), "is not a number", advice)
         return cells.spread(parsed, np.float64)
+
+
+def shown_mark(table: Table, words: Collection[str]) -> str | None:
+    """A column may have another decimal mark than its file, but not one that changes how some cells read."""
+    mark = numerals.evident_mark(words)
+    is_foreign = mark == "," and table.evident_mark == "."
+    return None if is_foreign and 2 * sum(map(numerals.is_ambiguous, words)) > len(words) else mark
 
 
 def blanked(table: Table, chunk: Chunk, missing: Mapping[str, Sequence[str]], label: int | None) -> Chunk:
@@ -121,20 +143,29 @@ def blanked(table: Table, chunk: Chunk, missing: Mapping[str, Sequence[str]], la
         if words and isinstance(cells, Texts):
             known = Vocabulary(words)
             cells = Texts([word if known.find(word) is None else "" for word in cells.words], cells.codes)
-        columns.append(cells if isinstance(cells, Texts) else blanked_numbers(cells, words))
+        elif words and not isinstance(cells, Texts):
+            cells = blanked_numbers(cells, missing_codes(words, table.declared.get(position) == DATE))
+        columns.append(cells)
     rows = chunk.sparse and replace(
-        chunk.sparse, values=blanked_numbers(chunk.sparse.values, everywhere, True)
+        chunk.sparse, values=blanked_numbers(chunk.sparse.values, missing_codes(everywhere), True)
     )
     return Chunk(chunk.rows, columns, rows)
 
 
-def blanked_numbers(numbers: Floats, words: Sequence[str], sparse: bool = False) -> Floats:
-    codes = [_INFINITIES.get(word.lower()) or numerals.parse_either(word) for word in words]
+def missing_codes(words: Sequence[str], are_dates: bool = False) -> Floats:
+    """The seconds or numbers that these words stand for, the latter also in single precision."""
+    read = partial(dates.seconds, day_first=False) if are_dates else numerals.parse_either
+    exact = np.array(
+        [code for word in words if (code := _INFINITIES.get(word.lower()) or read(word)) is not None]
+    )
+    with np.errstate(over="ignore"):
+        return exact if are_dates else np.union1d(exact, exact.astype(np.float32))
+
+
+def blanked_numbers(numbers: Floats, codes: Floats, sparse: bool = False) -> Floats:
     if sparse and 0 in codes:
         raise InputError("0 cannot be missing in sparse data, where it is every cell that is not written")
-    exact = np.array([code for code in codes if code is not None])
-    with np.errstate(over="ignore"):  # Files often store numbers in single precision.
-        return np.where(np.isin(numbers, [exact, exact.astype(np.float32)]), np.nan, numbers)
+    return np.where(np.isin(numbers, codes), np.nan, numbers)
 
 
 def no_rows(table: Table) -> InputError:

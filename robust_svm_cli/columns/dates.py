@@ -17,7 +17,7 @@ SAMPLE = 5_000
 _PLAIN_ISO_LINES = r"(?a)(?:(?:\d{4}-\d\d-\d\d(?:[ T]\d\d:[\d:.]++)?+)?+\n)*+"
 _EPOCH = datetime(1970, 1, 1)
 _CLOCK = (
-    r"(?i)(?:^|[ T,]+)(2[0-4]|[01]?\d):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?(?:([ap])\.?m\.?)? ?"
+    r"(?i)(?:^|[ T,]+)(2[0-4]|[01]?\d|^\d{2,3}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?(?:([ap])\.?m\.?)? ?"
     r"(?:Z|UTC|GMT)?(?:([-+])(\d\d):?(\d\d)?)?$"
 )
 _DECORATION = r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b"
@@ -28,6 +28,11 @@ _YEAR_AND_MONTH = r"(19|20)\d\d-\d\d"
 _DAY_AND_MONTH = r"(?<![\d:./-])\d\d?[-/.]\d\d?[-/.]\d+"
 _QUARTER = r"(\d{4})[ -]?Q([1-4])"
 _LONGEST = 64
+_ZONE = r"(?i)\d:\d\d[\d:.]* ?(?:[ap]\.?m\.?)? ?((?:Z|UTC|GMT)?(?:[-+](\d\d):?(\d\d)?)?)$"
+# More dates than this show their order by being evenly spaced, within this factor.
+_FEW_DATES, _EVEN = 5, 2.5
+# A spreadsheet's time past 24 hours, as .ods files write it.
+_ISO_DURATION = r"PT(\d+)H(\d+)M(\d+(?:\.\d+)?)S"
 
 
 def all_seconds(texts: list[str], day_first: bool) -> Floats:
@@ -40,7 +45,7 @@ def all_seconds(texts: list[str], day_first: bool) -> Floats:
 
 
 def seconds(text: str, day_first: bool) -> float | None:
-    """None if `text` is no date. A time of day alone falls on the first day of 1970."""
+    """None if `text` is no date. A time alone, which may pass 24:00, counts from the start of 1970."""
     if text[4:5] == "-":
         try:
             moment = datetime.fromisoformat(text)
@@ -49,6 +54,8 @@ def seconds(text: str, day_first: bool) -> float | None:
             pass
     if len(text) > _LONGEST:
         return None
+    if text[:2] == "PT" and (span := re.fullmatch(_ISO_DURATION, text)):
+        return 60 * (60 * int(span[1]) + int(span[2])) + float(span[3])
     if (clock := re.search(_CLOCK, text)) is None:
         return _midnight(text, day_first)
     start = _midnight(text[: clock.start()], day_first) if clock.start() else 0.0
@@ -62,13 +69,36 @@ def is_date(text: str) -> bool:
     return seconds(text, False) is not None or seconds(text, True) is not None
 
 
+def is_ambiguous(text: str) -> bool:
+    readings = {seconds(text, False), seconds(text, True)}
+    return len(readings) > 1 and None not in readings
+
+
 def day_comes_first(texts: Iterable[str]) -> bool | None:
-    """In a column with dates such as 03/04/2020. None if it matters, and every one can be read both ways."""
+    """In a column with dates such as 03/04/2020. None if nothing shows it."""
     days = {match[0] for match in map(re.compile(_DAY_AND_MONTH).search, texts) if match}
-    month_first, day_first = ([seconds(day, first) for day in days] for first in (False, True))
-    if month_first.count(None) != day_first.count(None):
-        return day_first.count(None) < month_first.count(None)
-    return True if any("." in day for day in days) else False if month_first == day_first else None
+    month_first, day_first = (
+        np.array([seconds(day, first) for day in days], float) for first in (False, True)
+    )
+    votes, unclear = np.isnan(month_first).sum() - np.isnan(day_first).sum(), abs(month_first - day_first) > 0
+    if abs(votes) > (unclear.sum() > _FEW_DATES):  # one date does not decide for many
+        return bool(votes > 0)
+    if any("." in day for day in days):
+        return True
+    if unclear.sum() <= _FEW_DATES:
+        return None
+    # The first of each month would be twelve days in January, and then nothing for a year.
+    steps = [np.diff(np.unique(each[~np.isnan(each)])) for each in (month_first, day_first)]
+    by_month, by_day = (bool(each.max() < _EVEN * each.min()) for each in steps)
+    return None if by_month == by_day else by_day
+
+
+def zone_of(texts: Iterable[str]) -> str:
+    """Whether times of day have an "offset" from UTC, are in "UTC" (or are none), or say "none" of that."""
+    clocks = [clock for clock in map(re.compile(_ZONE).search, texts) if clock]
+    if any(int(clock[2] or 0) or int(clock[3] or 0) for clock in clocks):
+        return "offset"
+    return "UTC" if all(clock[1] for clock in clocks) else "none"
 
 
 def written(moment: float) -> str:

@@ -13,14 +13,14 @@ from robust_svm_cli.columns.cells import Piece
 from robust_svm_cli.columns.dataset import EMPTY_LABEL, UNSEEN_LABEL
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.io import limits, numerals
-from robust_svm_cli.io.issues import MAX_SHOWN, Problems, counted, quoted, the_column
-from robust_svm_cli.io.table import NUMBER, Cells, Table, Texts, as_texts, count_words
+from robust_svm_cli.io.issues import MAX_SHOWN, Problems, counted, listed, quoted, the_column
+from robust_svm_cli.io.table import CATEGORY, NUMBER, Cells, Table, Texts, as_texts, count_words
 
 if TYPE_CHECKING:
     from robust_svm_cli.columns.profile import Profile
 
 # `None` is an everyday class name, as in None, Mild, Severe. `NA` must be about as common as the others.
-_MIN_SHARE_OF_MEAN_CLASS = {"none": 0.2, "na": 0.75}
+_MIN_SHARE_OF_MEAN_CLASS = {"none": 0.0, "na": 0.75}
 # A class of one row stands out only among this many rows per class.
 _MIN_ROWS_PER_CLASS_TO_WARN = 3
 
@@ -48,7 +48,7 @@ def known_targets(piece: Piece, target: str, classes: list[str]) -> tuple[Indice
         known = spellings.Vocabulary(classes, spellings.folded_label)
         words = count_words([piece.cells])
         new = Counter({word: count for word, count in words.items() if known.code(word, 0, -1) < 0})
-        classes = classes + spellings.in_order(set(spellings.usual_spellings(new).values()))
+        classes = classes + spellings.in_order(set(spellings.usual_spellings(new, True).values()))
         if len(classes) > limits.MAX_CLASSES:
             name = the_column(piece.table.names[piece.position])
             raise InputError(f"{piece.table.name}: {name} has too many different labels; check --target")
@@ -84,13 +84,18 @@ def _find_classes(where: str, profile: "Profile", notes: list[str]) -> list[str]
             labels[word] = counts[word]
         meaning = "a class of its own" if word in labels else "a missing label"
         notes.append(f"{quoted(word)} ({counted(counts[word], 'row')}) is read as {meaning}")
-    usual = spellings.usual_spellings(labels)
+    usual = (
+        {w: w for w in labels} if profile.declared == CATEGORY else spellings.usual_spellings(labels, True)
+    )
     notes += [
         f"the label {quoted(word)} ({counted(counts[word], 'row')}) is read as {quoted(spelling)}"
         for word, spelling in usual.items()
         if word != spelling
     ][:MAX_SHOWN]
     classes = spellings.in_order(set(usual.values()))
+    if alike := [name for name, count in Counter(map(spellings.folded, classes)).items() if count > 1]:
+        same = listed([name for name in classes if spellings.folded(name) == alike[0]])
+        notes.append(f"the labels {same} are different classes; if they are one, spell them alike")
     if len(classes) < 2:
         found = f"only one class, {quoted(classes[0])}" if classes else "no labels"
         raise InputError(

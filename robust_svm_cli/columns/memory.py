@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices, Matrix, is_sparse
-from robust_svm_cli.columns.cells import blanked, blanked_numbers
+from robust_svm_cli.columns.cells import blanked, blanked_numbers, missing_codes
 from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.columns.encoders.findings import Findings
-from robust_svm_cli.columns.prediction import Reader, finished
+from robust_svm_cli.columns.prediction import Reader, finished, with_notes
 from robust_svm_cli.columns.profile import Profile
 from robust_svm_cli.columns.roles.given import Roles, missing_words
 from robust_svm_cli.columns.roles.ids import group_codes
@@ -46,7 +46,9 @@ def training_data(
     }
     for name, values in beside.items():
         _check_order(X, values, name)
-    if is_frame(X) or (options != _NO_OPTIONS and not _is_sparse(X)):
+    if is_frame(X) or not (
+        options == _NO_OPTIONS or _is_sparse(X) or (_names_no_column(options) and _is_numeric(X))
+    ):
         table = _table(X)
         roles = Roles.given(table, replace(options, target=y) if isinstance(y, str) else options)
         y = y if roles.label is None else table.column(roles.label)
@@ -62,7 +64,7 @@ def training_data(
     if table is not None:
         data = dataset_of(table, [blanked(table, chunk, missing, None)], roles, missing, targets, scale)
     else:
-        schema = Schema(raw.shape[1], missing=_missing_in_sparse(options))
+        schema = Schema(raw.shape[1], missing=_missing_everywhere(options))
         data = Dataset(_blanked(raw, schema), targets, np.arange(1, size + 1), schema)
         data = with_gaps_filled(data, scale, set(), Findings())
     return replace(
@@ -75,12 +77,14 @@ def training_data(
     )
 
 
-def prediction_data(X: Any, schema: Schema, owner: str = "the model", task: str = "classify") -> Dataset:
+def prediction_data(
+    X: Any, schema: Schema, owner: str = "the model", task: str = "classify", date_order: str | None = None
+) -> Dataset:
     is_plain = not (schema.text_columns or schema.missing) and schema.input_count == schema.own_width
     if schema.text_columns and not is_frame(X) and (_is_sparse(X) or (schema.named and _is_numeric(X))):
         raise InputError(f"X must be a data frame, since {owner} was trained on columns other than numbers.")
     if is_frame(X) or not (is_plain or _is_sparse(X)):
-        reader = Reader(_table(X), _NO_OPTIONS, schema, "none", [])
+        reader = Reader(_table(X), ReadOptions(date_order=date_order), schema, "none", [])
         pieces = [(chunk.rows, raw) for chunk, raw in reader.chunks(sys.maxsize)]
         if not pieces:
             raise InputError("X has no rows.")
@@ -92,10 +96,7 @@ def prediction_data(X: Any, schema: Schema, owner: str = "the model", task: str 
                 f"X has {width} features, but {owner} is expecting {schema.own_width} features as input."
             )
         findings.begin(rows := np.arange(1, raw.shape[0] + 1))
-    return replace(
-        finished(raw, rows, schema, findings),
-        notes=notes + findings.notes(TASKS[task].target == "none" and schema.is_bounded),
-    )
+    return with_notes(finished(raw, rows, schema, findings), notes, findings, TASKS[task].target == "none")
 
 
 def _is_sparse(X: Any) -> bool:
@@ -107,7 +108,7 @@ def _is_numeric(X: Any) -> bool:
 
 
 def _table(X: Any) -> FrameTable:
-    if not is_frame(X) and (X := np.asarray(X)).ndim != 2:
+    if not is_frame(X) and (X := np.asarray(_unmasked(X))).ndim != 2:
         raise InputError(f"X must have rows and columns, and has the shape {X.shape}. Reshape your data.")
     return FrameTable(X)
 
@@ -119,10 +120,8 @@ def _matrix(X: Any) -> Matrix:
     from scipy.sparse import csr_array
     from sklearn.utils import check_array
 
-    if np.ma.isMaskedArray(X):
-        X = np.ma.filled(X.astype(np.float64), np.nan)
     features = check_array(
-        X, "csr", dtype=np.float64, order="C", ensure_all_finite="allow-nan", input_name="X"
+        _unmasked(X), "csr", dtype=np.float64, order="C", ensure_all_finite="allow-nan", input_name="X"
     )
     if is_sparse(features):
         features = csr_array(features, copy=not features.has_canonical_format)
@@ -130,14 +129,24 @@ def _matrix(X: Any) -> Matrix:
     return features
 
 
+def _unmasked(X: Any) -> Any:
+    return np.ma.filled(X.astype(np.float64), np.nan) if isinstance(X, np.ma.MaskedArray) else X
+
+
 def _is_finite(array: np.ndarray) -> bool:
     with np.errstate(over="ignore", invalid="ignore"):
         return array.dtype.kind != "f" or bool(np.isfinite(array.sum()))
 
 
-def _missing_in_sparse(options: ReadOptions) -> dict[str, tuple[str, ...]]:
+def _names_no_column(options: ReadOptions) -> bool:
+    return replace(options, missing=()) == _NO_OPTIONS and not any(
+        "=" in str(word) for word in options.missing
+    )
+
+
+def _missing_everywhere(options: ReadOptions) -> dict[str, tuple[str, ...]]:
     words = tuple(map(str, options.missing))
-    if replace(options, missing=()) != _NO_OPTIONS or any("=" in word for word in words):
+    if not _names_no_column(options):
         raise InputError("A sparse matrix has no columns to name. Pass a data frame or a dense array.")
     return {"": words} if words else {}
 
@@ -145,7 +154,11 @@ def _missing_in_sparse(options: ReadOptions) -> dict[str, tuple[str, ...]]:
 def _blanked(raw: Matrix, schema: Schema) -> Matrix:
     if not (words := schema.missing.get("")):
         return raw
-    return type(raw)((blanked_numbers(raw.data, words, sparse=True), raw.indices, raw.indptr), raw.shape)
+    if not is_sparse(raw):
+        return blanked_numbers(raw, missing_codes(words))
+    return type(raw)(
+        (blanked_numbers(raw.data, missing_codes(words), sparse=True), raw.indices, raw.indptr), raw.shape
+    )
 
 
 def _vector(y: Any, target: str) -> np.ndarray:
@@ -163,8 +176,8 @@ def _vector(y: Any, target: str) -> np.ndarray:
 
 def _refuse_missing(y: Any) -> None:
     """Skipping such rows would shift every index that a fit reports."""
-    if hasattr(y, "isna"):
-        is_missing = np.asarray(y.isna())
+    if test := getattr(y, "isna", None) or getattr(y, "is_null", None):
+        is_missing = np.asarray(test())
     else:
         # Among texts, NumPy would turn NaN into the label "nan".
         values = np.asarray(y, object if isinstance(y, list | tuple) else None)

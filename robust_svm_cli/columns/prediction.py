@@ -9,7 +9,7 @@ from robust_svm_cli.arrays import Indices, Matrix, is_sparse
 from robust_svm_cli.columns import labels
 from robust_svm_cli.columns.cells import Piece, blanked, no_rows, summary_column
 from robust_svm_cli.columns.dataset import UNSEEN_LABEL, Dataset
-from robust_svm_cli.columns.encoders.findings import Findings
+from robust_svm_cli.columns.encoders.findings import CODE, FAR, Findings
 from robust_svm_cli.columns.encoders.matrix import Encoding
 from robust_svm_cli.columns.encoders.number import SECONDS, Number
 from robust_svm_cli.columns.encoders.sparse import as_csr
@@ -51,12 +51,21 @@ def prediction_sets(
     table.problems.raise_if_any()
     if held is None:
         raise no_rows(table)
-    notes = table.notes + reader.notes + reader.findings.notes(target == "none" and schema.is_bounded)
+    notes = table.notes + reader.notes
     if summary_column([chunk]) is not None:
         notes.append("the last row looks like a line of totals, and is predicted like any other")
     if unseen:
         notes.append(f"{counted(unseen, 'row')} had a label that the model was not trained on")
-    yield replace(held, notes=notes)
+    yield with_notes(held, notes, reader.findings, target == "none")
+
+
+def with_notes(data: Dataset, notes: list[str], findings: Findings, is_one_class: bool) -> Dataset:
+    makes_outliers = is_one_class and data.schema.is_bounded
+    return replace(
+        data,
+        notes=findings.notes(makes_outliers) + notes,
+        warnings=findings.notes(makes_outliers, (FAR, CODE)),
+    )
 
 
 def finished(raw: Matrix, rows: Indices, schema: Schema, findings: Findings) -> Dataset:
@@ -79,6 +88,8 @@ class Reader:
         self._table, self._schema, self._target, self._classes = table, schema, target, classes
         self._missing = missing_words(table, options)
         self._add_missing("", "")
+        marks = {column.mark for column in schema.columns if isinstance(column, Number)} - {""}
+        table.trained_mark, table.is_predicted = marks.pop() if len(marks) == 1 else None, True
 
     def chunks(self, most_values: int) -> Encoded:
         table, roles, schema = self._table, self.roles, self._schema
@@ -114,7 +125,7 @@ class Reader:
         if texts := listed(self._schema.text_columns):
             raise InputError(f"{table.name} is in LIBSVM format, but the model needs a table with {texts}")
         if base is None:
-            base = int(all(chunk.sparse.indices.all() for chunk in table.chunks(())))
+            base = int(not table.counts_from_zero and all(c.sparse.indices.all() for c in table.chunks(())))
             self.notes.append(f"index {base} is read as the model's first feature")
         known, unseen = range(base, base + self._schema.own_width), set[int]()
         for chunk in map(self._blanked, table.chunks(())):

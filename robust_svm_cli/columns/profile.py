@@ -10,7 +10,7 @@ import numpy as np
 
 from robust_svm_cli.arrays import Floats
 from robust_svm_cli.columns import dates, spellings
-from robust_svm_cli.columns.cells import Piece
+from robust_svm_cli.columns.cells import Piece, shown_mark
 from robust_svm_cli.io import numerals
 from robust_svm_cli.io.table import (
     CATEGORY,
@@ -31,10 +31,11 @@ _TEXTS_EXAMINED = 200
 # Prose has this many words to a cell. Names may have as many, up to the second figure.
 # A column that is alone beside the label needs one word fewer.
 _MIN_WORDS, _MAX_WORDS_OF_A_NAME = 3, 5
+_COMMON = 0.02  # of the texts have a word that can tell something
 # With no more distinct texts than this, long ones are the answers of a form.
 _MAX_ANSWERS = 100
-# Whole numbers beside this many texts like "ZX 7001" are codes too, such as tickets and invoices.
-_CODE, _MIN_CODES = re.compile(r"[^\W\d].*\d.*"), 5
+# Whole numbers beside this share of texts like "ZX 7001" are codes too, such as tickets and invoices.
+_CODE, _MIN_CODES = re.compile(r"[^\W\d].*\d.*"), 0.05
 _IDEOGRAPH = re.compile("[\u3040-\u9fff]")
 # A scale such as 1, 2, 3, 4+ has few steps, and its words are a regular part of the column.
 _MAX_SCALE_STEPS, _MIN_WORD_SHARE, _MIN_WORD_COUNT = 15, 0.1, 3
@@ -134,11 +135,23 @@ class Profile:
         length = (len(cells.split()) + len(_IDEOGRAPH.findall(cells)) / 2) / len(self.examined)
         if length >= _MAX_WORDS_OF_A_NAME or len(self.table.names) <= 2:
             return length >= _MIN_WORDS - 1
-        # Short texts are names if nearly every one has a word of its own.
-        texts = [set(text.lower().split()) for text in islice(self.words, 100 * _TEXTS_EXAMINED)]
+        # Short texts are names or keys, unless most have a word that many others have, but not all.
+        texts = [set(text.lower().split()) for text in self.some_words(10 * _TEXTS_EXAMINED)]
         rows = Counter(word for words in texts for word in words)
-        own = sum(any(rows[word] == 1 for word in words) for words in texts)
-        return length >= _MIN_WORDS and own <= _MOST * len(texts)
+        common = {word for word, count in rows.items() if _COMMON < count / len(texts) < _MOST and count > 2}
+        return length >= _MIN_WORDS and 2 * sum(not common.isdisjoint(words) for words in texts) > len(texts)
+
+    @cached_property
+    def placeholders(self) -> tuple[str, ...]:
+        """Words that recur among numbers, such as T for a trace. Any other is a fault."""
+        words = (
+            word
+            for word, number in self._parsed.items()
+            if number is None and self.words[word] >= _MIN_WORD_COUNT
+        )
+        return tuple(
+            sorted(w for w in words if not (_NEVER_A_CATEGORY.fullmatch(w) or w.lower() in numerals.FLAGS))
+        )
 
     @property
     def _is_numbers(self) -> bool:
@@ -150,9 +163,9 @@ class Profile:
         is_scale = is_regular and len(self.words) <= _MAX_SCALE_STEPS
         # However often one word such as "unknown" appears among many numbers, they are still numbers.
         mostly_numbers = share <= 0.5 or len(self.words) - len(strays) > _FEW_VALUES * len(strays)
-        are_codes = sum(map(bool, map(_CODE.fullmatch, strays))) >= _MIN_CODES and not any(
-            (number or 0) % 1 for number in self._parsed.values()
-        )
+        are_codes = sum(map(bool, map(_CODE.fullmatch, strays))) > max(
+            2, _MIN_CODES * len(self.words)
+        ) and not any((number or 0) % 1 for number in self._parsed.values())
         return mostly_numbers and not is_scale and not are_codes
 
     @property
@@ -161,20 +174,25 @@ class Profile:
             numerals.parse_either(word) is not None for word in self.examined
         )
 
+    @cached_property
+    def day_first(self) -> bool | None:
+        given = self.table.day_first
+        return dates.day_comes_first(self.some_words(dates.SAMPLE)) if given is None else given
+
     def times(self) -> Floats:
         """The column as the order of the rows."""
         is_date = self.declared == DATE or self._evident_kind == DATE
-        day_first, parts = is_date and dates.day_comes_first(self.some_words(dates.SAMPLE)), []
+        parts = []
         for piece in self.pieces():
             reported = len(self.table.problems)
-            parts.append(piece.moments(day_first is True) if is_date else piece.numbers(self.unit))
+            parts.append(piece.moments(self.day_first) if is_date else piece.numbers(self.unit))
             if len(self.table.problems) == reported:
                 piece.report(np.isnan(parts[-1]), "is not a time", "Give every row a date or a number.")
         return np.concatenate(parts)
 
     @cached_property
     def mark(self) -> str | None:
-        return numerals.evident_mark(numerals.without_unit(word, self.unit) for word in self.words)
+        return shown_mark(self.table, [numerals.without_unit(word, self.unit) for word in self.words])
 
     @cached_property
     def tally(self) -> tuple[np.ndarray, np.ndarray]:

@@ -3,6 +3,8 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
+from itertools import chain
 
 from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.columns.prediction import prediction_sets
@@ -28,7 +30,8 @@ def read_for_prediction(
     """Read a file in chunks of bounded size, at least one. The last chunk carries all the notes."""
     with _explaining_failures(path) as name:
         known = [column.name for column in schema.columns if schema.named]
-        with closing(open_table(name, options, known)) as table:
+        layout = replace(options, missing=(*options.missing, *chain(*schema.missing.values())))
+        with closing(open_table(name, layout, known)) as table:
             yield from prediction_sets(table, options, schema, TASKS[task].target, list(classes))
 
 

@@ -10,6 +10,7 @@ from robust_svm_cli.io import numerals
 
 # Longer numbers may differ and still round to the same float.
 _MAX_EXACT_DIGITS = 15
+_RARE = 0.1  # a slip has at most this share of the right spelling's rows
 _TRUTH = {"true": "1.0", "yes": "1.0", "false": "0.0", "no": "0.0"}
 _CODE = re.compile(r"[A-Z]{2,5}")
 
@@ -34,18 +35,18 @@ def folded_name(name: str) -> str:
     return re.sub(r"(?<=[^\W\d])[ _.-]+(?=\w)", "", folded(name))
 
 
-def usual_spellings(counts: Counter[str]) -> dict[str, str]:
-    """Map each text to the commonest way of writing it."""
+def usual_spellings(counts: Counter[str], are_labels: bool = False) -> dict[str, str]:
+    """Map each rare spelling to the common one, if there is just one. AA and Aa may be two genotypes."""
     groups = defaultdict(list)
     for text in sorted(counts, key=lambda text: (-counts[text], len(text), text)):
         groups[folded(text)].append(text)
-    usual = {}
+    usual: dict[str, str] = {}
     for first, *others in groups.values():
-        usual[first] = first
-        for text in others:
-            # In letter recognition or genetics, a frequent `a` is not a mistyped `A`.
-            own_letter = len(text) == 1 and text == first.swapcase() and 2 * counts[text] > counts[first] > 1
-            usual[text] = text if own_letter else first
+        is_one = are_labels and numerals.parse_either(first) is not None  # as +1 and 1.0 are
+        is_one = is_one or all(
+            counts[text] <= max(min(2, counts[first] / 2), _RARE * counts[first]) for text in others
+        )
+        usual |= {text: first if is_one else text for text in (first, *others)}
     return usual
 
 

@@ -25,7 +25,7 @@ from robust_svm_cli.columns.roles.label import choose_label, evident_label, labe
 from robust_svm_cli.columns.schema import Schema
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.io import limits
-from robust_svm_cli.io.issues import counted, listed, quoted
+from robust_svm_cli.io.issues import counted, listed, quoted, the_column
 from robust_svm_cli.io.names import is_code_name
 from robust_svm_cli.io.options import ReadOptions
 from robust_svm_cli.io.table import (
@@ -123,6 +123,8 @@ def dataset_of(
         schema = Schema(len(indices), index_base=indices.start)
     else:
         left_out = ids.set_aside_non_features(table, roles, profiles)
+        missing = missing | _placeholders(table, roles, profiles, missing, left_out)
+        chunks = [blanked(table, chunk, missing, roles.label) for chunk in chunks]
         raw, schema, findings = _encode(table, chunks, roles, targets is not None, profiles, left_out, notes)
     table.problems.raise_if_any()
     if weights is not None and not weights.any():
@@ -140,12 +142,30 @@ def dataset_of(
 
 
 def with_gaps_filled(data: Dataset, guess: bool, real: set[str], findings: Findings) -> Dataset:
-    features, schema, warnings = fit_gaps(data.features, data.schema, data.targets, guess, real, findings)
+    features, schema, warnings = fit_gaps(
+        data.features, data.schema, data.targets is not None, guess, real, findings
+    )
     notes = data.notes + warnings + findings.notes()
     if flagged := [*dict.fromkeys(map(schema.source_name, range(schema.own_width, schema.width)))]:
         notes.append(f"being missing is a feature of its own in {listed(flagged)}")
     data = replace(data, features=features, schema=schema, unknown=findings.unknown)
     return replace(data, notes=notes, warnings=data.warnings + warnings)
+
+
+def _placeholders(
+    table: Table,
+    roles: Roles,
+    profiles: Sequence[Profile],
+    missing: dict[str, tuple[str, ...]],
+    notes: list[str],
+) -> dict[str, tuple[str, ...]]:
+    """Being missing is a feature, so the model can still tell those rows from the others."""
+    found = {}
+    for profile in map(profiles.__getitem__, roles.free(table)):
+        if profile.words and profile.kind == NUMBER and profile.placeholders:
+            found[profile.name] = missing.get(profile.name, ()) + profile.placeholders
+            notes.append(f"{listed(profile.placeholders)} in {the_column(profile.name)} is read as missing")
+    return found
 
 
 def _find_label(

@@ -43,6 +43,7 @@ class RobustEstimator(BaseEstimator):
     categorical: Columns = None
     text: Columns = None
     missing: Sequence[str | float] | str | float | None = None
+    date_order: str | None = None
     landmarks: int | None = None
     exact: bool = Settings.exact
     solver: str = Settings.solver
@@ -66,11 +67,15 @@ class RobustEstimator(BaseEstimator):
         groups: Any = None,
         times: Any = None,
         validation: tuple[Any, Any] | None = None,
+        X_val: Any = None,
+        y_val: Any = None,
     ) -> Self:
         """`groups` and `times` shape the folds: a value for each row, or the name of a column of X.
 
-        With `validation`, a tuple (X, y), the parameters are chosen on those rows instead.
+        With `validation`, a tuple (X, y), the parameters are chosen on those rows instead. `X_val` and
+        `y_val` are the same apart, so that a pipeline can transform the one.
         """
+        validation = validation if X_val is None else (X_val, y_val)
         options = {field.name: getattr(self, field.name) for field in fields(self)}  # get_params is slow
         options |= {
             "sample_weight": sample_weight,
@@ -116,7 +121,7 @@ class RobustEstimator(BaseEstimator):
 
     def _read(self, readout: Readout, X: Any) -> np.ndarray:
         with in_python_terms(vars(self)) as progress, allowing_cores(self.n_jobs):
-            data = prediction_data(X, self._model.schema, type(self).__name__, self._task)
+            data = prediction_data(X, self._model.schema, type(self).__name__, self._task, self.date_order)
             for note in data.notes:
                 progress.note(note)
             return read_out(self._model, data, [readout], self.n_jobs)[0]
@@ -142,7 +147,17 @@ class RobustEstimator(BaseEstimator):
 
     @property
     def coef_(self) -> Floats:
-        """In the units of X, whatever `scale` is."""
+        """In the units of X, with an entry for each of its columns.
+
+        That of an unused column is 0. That of a column of several features is the range of their weights.
+        """
         if self._model.gamma is not None:
             raise AttributeError("coef_ is only available with the linear kernel.")
-        return self._signed(self._model.linear_terms()[0][:, : self._model.schema.own_width])
+        schema, weights = self._model.schema, self._signed(self._model.linear_terms()[0])
+        if not schema.columns:
+            return weights[:, : schema.own_width]
+        coef, sources = np.zeros((len(weights), schema.input_count)), schema.sources[: schema.own_width]
+        for at, name in enumerate(schema.column_names):
+            own = weights[:, np.flatnonzero(sources == at)]
+            coef[:, schema.inputs.index(name)] = own[:, 0] if own.shape[1] == 1 else np.ptp(own, axis=1)
+        return coef

@@ -1,15 +1,18 @@
 """Tables that come from a file, and writing one again with rows dropped or labels replaced."""
 
 import os
-from collections.abc import Collection, Iterator, Mapping
+import zlib
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import partial
 from itertools import islice
 from typing import IO, NamedTuple
 
+import numpy as np
+
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.io.output import FilePath, atomic_output, has_content
 from robust_svm_cli.io.source import Source, Splice
-from robust_svm_cli.io.table import Table
+from robust_svm_cli.io.table import Table, as_strings
 
 
 class Edits(NamedTuple):
@@ -18,6 +21,7 @@ class Edits(NamedTuple):
     dropped: frozenset[int] = frozenset()
     labels: Mapping[int, str] = {}
     column: int = 0
+    lines: Mapping[int, Callable[[str], Splice]] = {}  # changes to lines that are no rows
 
 
 class FileTable(Table):
@@ -44,7 +48,7 @@ class FileTable(Table):
         return {row: f"line {first}" for row, first, _ in self.row_lines(rows)}
 
     def copy(self, edits: Edits, output: IO[bytes]) -> None:
-        dropped, changed = set[int](), {}
+        dropped, changed = set[int](), {line: (line, change) for line, change in edits.lines.items()}
         for row, first, last in self.row_lines(edits.dropped | edits.labels.keys()):
             if row in edits.dropped:
                 dropped.update(range(first, last + 1))
@@ -74,6 +78,24 @@ def write_copy(
     _check_replaceable(table, path, edits)
     with atomic_output(path) as output:
         table.copy(edits, output)
+
+
+def row_checks(table: Table, rows: Collection[int]) -> dict[int, str]:
+    """For each of these rows, a short hash of its cells. A letter leads, so spreadsheets leave it."""
+    checks = {}
+    for whole in table.chunks(range(len(table.names))) if len(rows) else ():
+        if (wanted := np.isin(whole.rows, list(rows))).any():
+            chunk = whole.take(wanted)
+            cells: list[Iterable[object]] = [as_strings([column]) for column in chunk.columns]
+            if table.is_sparse:
+                ends = chunk.sparse.lengths.cumsum()[:-1]
+                cells += [
+                    map(np.ndarray.tolist, np.split(each, ends))
+                    for each in (chunk.sparse.indices, chunk.sparse.values)
+                ]
+            for row, *own in zip(chunk.rows.tolist(), *cells, strict=True):
+                checks[row] = f"r{zlib.crc32(ascii(own).encode()):08x}"
+    return checks
 
 
 def check_copy(table: Table | None, path: FilePath) -> None:

@@ -12,13 +12,13 @@ _LIKELY_LABEL = _LABEL | {
 _ID = re.compile(r"_?id|uuid|row[ ._]?(id|names?)|unnamed: 0|__index_level_\d+__", re.IGNORECASE)
 _LIKELY_ID = r"(.* )?(id|uuid|guid|key|no|nr|#)|id .*|index|idx|row"
 _SUBJECTS = "subject|patient|participant|respondent|person|customer|client|user|student|speaker|household"
-_SUBJECT = rf"(.* )?(id|uuid|guid)|id .*|({_SUBJECTS}) ?(id|no|nr|num|number|code|key|name|#)?"
-_CODE = r"(.* )?(code|zip|zipcode|postcode)"
-_NUMBER = r"(.* )?(num|number|code|serial|ref|reference|seq|record|case|sample|account)"
+_SUBJECT = rf"(.* )?({_SUBJECTS}) ?(id|no|nr|num|number|code|key|name|#)?"
+_CODE = r"(.* )?(id|uuid|guid|code|zip|zipcode|postcode)|id .*"
+_NUMBER = r"(.* )?(x|obs|observation|num|number|code|serial|ref|reference|seq|record|case|sample|account)"
 # Whole numbers under these names are what they say, even if they run 1, 2, 3.
 _MEASURES = (
     "x|y|z|t|time|timestamp|date|year|yr|quarter|month|week|day|hour|minute|second|period|step|cycle|age|"
-    "dose|temp|temperature|price|cost|income|salary|revenue|sales|amount|balance|population|pop|size|length|"
+    "angle|dose|temp|temperature|price|cost|income|salary|revenue|sales|amount|balance|population|pop|size|length|"
     "width|height|depth|weight|mass|area|volume|distance|dist|speed|count|score|rank|ranking|level|northing|easting|ms|bytes"
 )
 _MEASURE = rf"\b({_MEASURES})s?\b"
@@ -45,7 +45,7 @@ def is_likely_id_name(name: str) -> bool:
 
 
 def is_subject_name(name: str) -> bool:
-    """If such a column's values repeat, its rows belong together."""
+    """If such a column's values repeat, its rows belong together. New rows will be of known shops, though."""
     return bool(re.fullmatch(_SUBJECT, _words(name)))
 
 

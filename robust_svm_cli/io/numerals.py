@@ -82,12 +82,13 @@ def is_ambiguous(text: str) -> bool:
 
 
 def evident_mark(texts: Iterable[str]) -> str | None:
-    """The decimal mark of most of the texts that are numbers under only one mark."""
-    votes = 0
+    """The decimal mark of most texts that are numbers under only one. One text does not decide for many."""
+    votes = unclear = 0
     for text in texts:
         if "." in text or "," in text:
-            votes += (parse(text) is not None) - (parse(text, ",") is not None)
-    return None if votes == 0 else "." if votes > 0 else ","
+            point, comma = parse(text) is not None, parse(text, ",") is not None
+            votes, unclear = votes + point - comma, unclear + (point and comma)
+    return None if abs(votes) <= (unclear > 1) else "." if votes > 0 else ","
 
 
 def shared_unit(counts: Counter[str]) -> str:

@@ -29,6 +29,7 @@ class ReadOptions:
     header: bool | None = None
     delimiter: str | None = None
     decimal: str | None = None
+    date_order: str | None = None
     encoding: str | None = None
 
     def __post_init__(self) -> None:
@@ -40,6 +41,8 @@ class ReadOptions:
             raise InputError(f"--format must be one of {', '.join(FORMATS)}, not {self.format!r}")
         if self.decimal not in (None, ".", ","):
             raise InputError(f"--decimal must be '.' or ',', not {self.decimal!r}")
+        if self.date_order not in (None, "dmy", "mdy"):
+            raise InputError(f"--date-order must be dmy or mdy, not {self.date_order!r}")
         if self.delimiter is not None:
             delimiter = _DELIMITER_NAMES.get(self.delimiter.lower(), self.delimiter)
             if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n\0':

@@ -52,6 +52,6 @@ MODEL = marked("a robust-svm model", rb"\x80.{,40}robust-svm model")
 ONNX = marked("an ONNX model from robust-svm", rb"\x08.\x12.robust-svm")
 PICTURE = marked("a plot", rb"\x89PNG|%PDF|<\?xml", b"Matplotlib")
 PREDICTIONS = listing("a list of predictions", "(ID,)?prediction(,score|,(score|p)_ID)*(,reason)?")
-SUSPECTS = listing("a list of suspects", "row,(ID,)?label,suggested,suspicion,.*reason(,corrected)?")
+SUSPECTS = listing("a list of suspects", "row,(ID,)?label,suggested,suspicion,.*reason(,check)?(,corrected)?")
 # Only the input's rows can tell, so `copying.check_copy` decides once they have been read.
 COPY = Kind("a copy of the data", lambda _: None)

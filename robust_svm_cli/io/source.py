@@ -211,7 +211,7 @@ class Source:
             if not piece.isascii() or b"\0" in piece:
                 import chardet
 
-                piece += self.file.readline(BLOCK_BYTES) if self.file.tell() > len(piece) else b""
+                piece += self.file.readline(BLOCK_BYTES) if b"\0" not in piece else b""  # not to cut a letter
                 found = chardet.detect(
                     piece, max_bytes=len(piece), include_encodings=_ENCODINGS, no_match_encoding=None
                 )

@@ -91,7 +91,9 @@ class Table:
     """Columns with names. Subclasses supply the rows."""
 
     is_sparse = False  # Then the one column is the label, and the features are in `Chunk.sparse`.
+    counts_from_zero = False  # Whether it says so of those features.
     is_file = True
+    is_predicted = False  # Then a line of empty cells between rows is a row too.
     is_matrix = False  # Whether it is an array from Python, all of whose columns are meant as features.
 
     def __init__(self, name: str, titles: Sequence[str], named: bool) -> None:
@@ -103,7 +105,10 @@ class Table:
         # The decimal mark that the user gave, and the one that the first rows show.
         self.given_mark: str | None = None
         self.evident_mark: str | None = None
-        # The kinds that the format or the user gives to columns, by position.
+        self.trained_mark: str | None = None  # at prediction, that of the training file
+        self.day_first: bool | None = None  # as the user gave it
+        # The time zones that the format gives to columns, and the kinds that it or the user gives.
+        self.zones: dict[int, str] = {}
         self.declared: dict[int, str] = {}
         # Each column's first cells, where the format stores text.
         self.sample: list[Sequence[str]] = []
@@ -128,6 +133,16 @@ class Table:
         while self.sample and len(real) > 1 and not self.titles[real[-1]] and not any(self.sample[real[-1]]):
             real.pop()
         return real
+
+
+def zones_of(types: Iterable[Any]) -> dict[int, str]:
+    """For `Table.zones`, from the types of Arrow or pandas."""
+    given = {
+        at: str(zone)
+        for at, kind in enumerate(types)
+        if (zone := getattr(getattr(kind, "pyarrow_dtype", kind), "tz", None))
+    }
+    return {at: "UTC" if zone in ("UTC", "Etc/UTC", "+00:00") else "offset" for at, zone in given.items()}
 
 
 def chunk_starts(chunks: Sequence[Chunk]) -> Indices:

@@ -37,6 +37,13 @@ def as_text(text: str) -> str:
     return "'" + text if _FORMULA.match(text) and not _NUMBER_OR_SIGN.fullmatch(text) else text
 
 
+def unguarded(cells: list[str]) -> list[str]:
+    """Without the quote that `as_text` and spreadsheets put before a formula's sign."""
+    if "\0'" not in "\0" + "\0".join(cells):
+        return cells
+    return [cell[1:] if cell[:1] == "'" and _FORMULA.match(cell, 1) else cell for cell in cells]
+
+
 def write_csv(file: IO[str], columns: Sequence[Values], header: Sequence[str] | None = None) -> None:
     """Write equally long columns. Leave out `header` to add rows to what was written before.
 

@@ -109,6 +109,13 @@ class Radial(Kernel):
         values *= coef
         return -self.gamma * self.slopes(rows, vectors, values)
 
+    def onnx(self, rows: Any, vectors: Floats, elsewhere: Any) -> Any:
+        # Column by column, since all the differences at once would fill the memory.
+        steps = ((rows.columns([at]) - column).op("Abs") for at, column in enumerate(vectors.T))
+        return (
+            sum((step * step if self.power == 2 else step for step in steps), elsewhere) * -self.gamma
+        ).op("Exp")
+
     def feature_norm(self, rows: Matrix) -> Floats:
         import numpy as np
 
@@ -122,6 +129,8 @@ class RBF(Radial):
         return 2 * (weights.sum(axis=1, keepdims=True) * rows - weights @ vectors)
 
     def onnx(self, rows: Any, vectors: Floats, elsewhere: Any) -> Any:
+        if self.gamma * self.sizes(vectors).max(initial=0) > 1e8:  # the norms of far rows would cancel
+            return super().onnx(rows, vectors, elsewhere)
         distances = (rows * rows).sum(1, keep=True) + self.sizes(vectors) - (rows @ vectors.T) * 2.0
         return ((distances.op("Max", 0.0) + elsewhere) * -self.gamma).op("Exp")
 
@@ -143,11 +152,6 @@ class Laplace(Radial):
         from robust_svm_cli.kernels import cityblock
 
         return cityblock.slopes(rows, vectors, weights)
-
-    def onnx(self, rows: Any, vectors: Floats, elsewhere: Any) -> Any:
-        # Column by column, since all the differences at once would fill the memory.
-        steps = ((rows.columns([at]) - column).op("Abs") for at, column in enumerate(vectors.T))
-        return (sum(steps, elsewhere) * -self.gamma).op("Exp")
 
 
 KERNELS = {kernel.name: kernel for kernel in (Laplace, RBF, Linear, Polynomial)}

@@ -14,7 +14,7 @@ from msgspec.structs import asdict
 
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.kernels.functions import make_kernel
-from robust_svm_cli.model import format1, format2, format2_schema, format3
+from robust_svm_cli.model import format1, format2, format3, stored_schema
 from robust_svm_cli.model.container import read_payload, write_payload
 from robust_svm_cli.model.decision import Expansion
 from robust_svm_cli.model.model import Machine, Model, Validation
@@ -26,7 +26,7 @@ _fields = cache(msgspec.structs.fields)  # there can be half a million machines
 
 
 def save(model: Model, path: str | Path) -> None:
-    stored = replace(model, schema=format2_schema.to_payload(model.schema))  # type: ignore[arg-type]
+    stored = replace(model, schema=stored_schema.to_payload(model.schema))  # type: ignore[arg-type]
     write_payload({"read_me": format2.READ_ME} | _payload(format3.Model, stored), path)
 
 
@@ -41,7 +41,7 @@ def load(path: str | Path) -> Model:
 def _record(version: int, payload: dict[str, Any]) -> format3.Model:
     if version == 1:
         old = msgspec.convert(payload, format1.Model)
-        return format3.from_format2(format2.from_format1(old, format2_schema.from_format1(old.schema)))
+        return format3.from_format2(format2.from_format1(old, stored_schema.from_format1(old.schema)))
     del payload["read_me"]
     if version == 2:
         return format3.from_format2(msgspec.convert(payload, format2.Model))
@@ -69,7 +69,7 @@ def _model(record: format3.Model) -> Model:
         Model,
         record,
         settings=built(Settings, record.settings),
-        schema=format2_schema.from_payload(record.schema),
+        schema=stored_schema.from_payload(record.schema),
         scaling=built(Scaling, record.scaling, **stages),
         expansion=built(Expansion, record.expansion, kernel=built(make_kernel, record.expansion.kernel)),
         machines=[built(Machine, machine) for machine in record.machines],

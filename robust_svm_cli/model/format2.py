@@ -45,7 +45,7 @@ class Validation(Record):
 
 class Model(Record):
     settings: Settings
-    schema: dict[str, Any]  # pinned by format2_schema
+    schema: dict[str, Any]  # pinned by stored_schema
     classes: list[str]
     class_counts: list[int]
     rows: int

@@ -129,7 +129,7 @@ def suspect_columns(data: Dataset, found: Suspects, reasons: dict[int, Reason], 
         "reason": [reason.text for reason in own],
     }
     ids = None if data.ids is None else [data.ids[row] for row in rows.tolist()]
-    title = None if data.schema.id == "corrected" else data.schema.id
+    title = None if data.schema.id in ("check", "corrected") else data.schema.id
     return {"row": columns["row"]} | with_ids(columns, ids, title)
 
 

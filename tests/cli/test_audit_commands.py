@@ -159,3 +159,12 @@ def test_a_class_named_drop_is_a_label(cli, write):
 )
 def test_mistakes_are_explained(cli, line, message):
     assert message in cli(line, 2).err
+
+
+def test_a_list_does_not_fit_a_copy_whose_rows_have_shifted_within_one_label(cli, write):
+    rows = [[n % 10 + 30 * ((n >= 50) != (n in (10, 30, 70))), n % 7, "ab"[n >= 50]] for n in range(100)]
+    write("data.csv", [("x", "z", "label"), *rows])
+    cli("outliers data.csv -o list.csv --clean clean.csv")
+    save_list([row | {"corrected": "drop"} for row in read_list()])
+    assert "has other cells" in cli("correct clean.csv list.csv -o new.csv", 2).err
+    assert cli("correct data.csv list.csv -o new.csv --json").json["dropped"] == [11, 31, 71]

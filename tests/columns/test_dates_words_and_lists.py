@@ -68,8 +68,8 @@ def test_only_cycles_that_the_rows_cover_are_features(reader):
 
 
 def test_the_order_of_day_and_month_is_kept_and_faults_are_placed(reader):
-    data = reader.train(csv(day=["01/02/2020", "03/04/2020", ""]))
-    assert "month first" in "".join(data.notes)
+    assert "--date-order" in reader.refusal(csv(day=["01/02/2020", "03/04/2020", ""]))
+    data = reader.train(csv(day=["01/02/2020", "03/04/2020", ""]), date_order="mdy")
     with pytest.raises(ValueError, match=r"line 2, column 'day': '31/01/2020' is not a date"):
         reader.predict(data, "day / 31/01/2020")
     assert reader.train(csv(day=["1970 Q1", "1970Q2"])).features.tolist() == [[0], [90]]

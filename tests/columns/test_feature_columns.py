@@ -73,7 +73,7 @@ def test_a_stray_cell_in_a_late_block_is_found(reader, small_blocks):
 
 
 def test_a_report_stays_short(reader):
-    message = reader.refusal(table(*range(400), *["unknown"] * 500))
+    message = reader.refusal(table(*range(400), *["#REF!"] * 500))
     assert "and 496 more" in message and len(message.splitlines()) < 10
 
 

@@ -23,11 +23,11 @@ def table(name, values, header=True):
     [
         ("zork", COUNT),
         ("X", COUNT * 1.0),
-        ("zork", RANDOM.permutation(COUNT) + 5000),
+        ("obs", RANDOM.permutation(COUNT) + 5000),
         ("zork", RANDOM.integers(1, 9, ROWS).cumsum()),
         ("zork", COUNT[::-1] * 5),
         ("zork", np.tile(COUNT[:60], 2)),
-        ("zork", RANDOM.integers(10**8, 10**9, ROWS)),
+        ("account", RANDOM.integers(10**8, 10**9, ROWS)),
         ("zork", [f"{n:06}" for n in RANDOM.choice(10**4, ROWS, replace=False)]),
         ("zork", [f"case-{n}" for n in COUNT]),
         ("zork", [f"Ann Lee No{n}" for n in COUNT]),
@@ -60,6 +60,9 @@ def test_an_id_is_found_without_a_header(reader, values):
         ("year", COUNT),
         ("season", COUNT + 1900),
         ("zork", RANDOM.integers(10**4, 10**5, ROWS) * 1000),
+        ("zork", RANDOM.permutation(COUNT)),
+        ("ID", RANDOM.uniform(10, 50, ROWS).round(2)),
+        ("departure", [f"{n:04}" for n in RANDOM.choice(RANDOM.integers(500, 2300, 400), ROWS)]),
         ("salePrice", RANDOM.integers(10**6, 10**7, ROWS)),
     ],
 )
@@ -102,6 +105,7 @@ def test_a_few_shops_or_a_declared_category_are_no_groups(reader):
     assert few.groups is None and few.schema.feature_names[:3] == ["store_id=0", "store_id=1", "store_id=2"]
     declared = reader.train(table("store_id", COUNT % 20), categorical=("store_id",))
     assert declared.groups is None and declared.schema.width == 21
+    assert reader.train(table("store_id", COUNT % 20)).schema == declared.schema
 
 
 def test_numbers_with_leading_zeros_are_categories_in_any_format(reader):

@@ -86,15 +86,18 @@ def test_a_real_value_is_no_sentinel(values, code, count):
     assert sentinels_in(with_code(values, code, count)) == []
 
 
-def test_a_rare_class_an_anomaly_and_a_wild_row_keep_their_values():
+def test_a_kept_column_and_an_anomaly_keep_their_values():
     column = with_code(np.arange(10), 999, 20)
     assert sentinels_in(column) == [999]
-    assert sentinels_in(column, y=(column == 999).astype(int)) == []
     assert sentinels_in(column, options=ReadOptions(keep=2)) == []
     assert sentinels_in(column, task="one-class") == []
-    X, y = sample()
+
+
+def test_a_class_that_a_code_marks_can_still_be_told_by_it():
+    X, _ = sample()
     X[:20] = 999
-    assert training_data(X, y, "classify").features is X
+    data = training_data(X, (X[:, 0] == 999).astype(int), "classify")
+    assert (data.features[:, -1] == data.targets).all()
 
 
 def test_unscaled_data_is_taken_as_it_stands():
@@ -123,7 +126,7 @@ def test_libsvm_files_have_sentinels_and_absurd_cells(reader):
     lines = [f"{row % 2} 1:{999 if row % 3 == 0 else row % 7 + 1} 2:{row}" for row in range(60)]
     data = reader.train(" / ".join([*lines, "1 3:1"]))
     assert data.schema.feature_names[-1] == "feature 1 is missing" and data.features.max() == 59
-    new = reader.predict(data, "1 1:999 / 0 1:2 3:1e9")
+    new = reader.predict(data, "1 1:999 / 0 1:2 3:99999999999999999999999999999999999")
     assert new.features.toarray().tolist() == [[4, 0, 0, 1], [2, 0, 0, 0]]
     assert new.strange[0] == "" and "feature 3" in new.strange[1]
     assert prediction_data(np.array([[2, 0, np.nan]]), data.schema).features.tolist() == [[2, 0, 0, 0]]

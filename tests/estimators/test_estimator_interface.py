@@ -10,7 +10,9 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 from planted import blobs, dataset, flipped, plane
+from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.feature_selection import SelectFromModel
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -200,3 +202,22 @@ def test_support_vectors_and_log_probabilities(tmp_path):
     model.save(tmp_path / "model.joblib")
     assert load_model(tmp_path / "model.joblib").support_vectors_ == pytest.approx(model.support_vectors_)
     assert np.exp(model.predict_log_proba(X)) == pytest.approx(model.predict_proba(X))
+
+
+def test_coef_has_an_entry_for_each_column_that_was_passed():
+    X, y = blobs(60, gap=6)
+    frame = pd.DataFrame({"id": range(60), "signal": X[:, 0], "noise": X[:, 2], "sex": list("ffm") * 20})
+    selector = SelectFromModel(RobustSVC(kernel="linear", nu=0.3, mu=0.05), max_features=1, threshold=-np.inf)
+    with pytest.warns(UserWarning, match="'id' is the id"):
+        assert selector.fit(frame, y).get_support().tolist() == [False, True, False, False]
+
+
+def test_a_pipeline_can_transform_the_validation_rows():
+    X, y = blobs(200, gap=6)
+    with config_context(enable_metadata_routing=True):
+        model = RobustSVC(nu=0.3, mu=0.05).set_fit_request(X_val=True, y_val=True)
+        steps = make_pipeline(StandardScaler(), model, transform_input=["X_val"])
+        assert (
+            steps.fit(X[:120] + 1000, y[:120], X_val=X[120:] + 1000, y_val=y[120:])[-1].validation_.score
+            > 0.95
+        )

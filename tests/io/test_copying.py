@@ -57,6 +57,9 @@ def test_a_copy_is_what_the_writer_would_have_saved(copy, save, seed):
 )
 def test_every_other_byte_stays(copy, text, spelled, encoding):
     before, after = (text.replace("LABEL", label).encode(encoding) for label in ("b", spelled))
+    after = after.replace(
+        *(each.encode(encoding.removesuffix("-sig").replace("16", "16-le")) for each in ("b}", "b,thé}"))
+    )
     assert gzip.decompress(copy(gzip.compress(before), {2: spelled}, encoding=encoding)) == after
 
 

@@ -84,7 +84,9 @@ def test_every_form_gives_the_same_data(reader, form):
     assert (data.classes, data.targets.tolist()) == (["café", "thé"], [0, 1, 0, 1])
     assert data.schema.feature_names == ["größe", "depth"]
     assert data.row_numbers.tolist() == [1, 2, 3, 4]
-    assert reader.predict(data, SAVED[form](CLEAN)).features.tolist() == FEATURES
+    predicted = reader.predict(data, SAVED[form](CLEAN)).features.tolist()
+    # Between rows, a line of empty cells is a row to predict.
+    assert predicted == (FEATURES if form != "blank rows" else [FEATURES[0], [2.5, 25], *FEATURES[1:]])
 
 
 @pytest.mark.parametrize("form", sorted(SAVED.keys() - {"gzip"}))

@@ -215,3 +215,27 @@ def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
     with pytest.raises(InputError, match=r"robust-svm\[onnx\]"):
         export(FORMAT_1 / "ramp.joblib", "a.onnx")
+
+
+@pytest.mark.parametrize("options", ["--kernel linear", "--kernel rbf", "--task one-class"])
+def test_spellings_missing_dates_and_far_values_are_read_as_by_predict(options):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.normal(size=200), "born": pd.date_range("1980", periods=200, freq="9D")})
+    frame["firm"] = rng.permutation(["Acme Inc"] * 100 + ["Acme Inc."] * 8 + ["Other"] * 92)
+    frame.loc[::4, "born"] = pd.Timestamp("1900-01-01")
+    frame.assign(label=np.where((frame.x > 0) | (frame.born.dt.year == 1900), "a", "b")).to_csv(
+        "a.csv", index=False
+    )
+    assert run(["fit", "a.csv", "--missing", "1900-01-01", "-o", "model", "-q", *options.split()]) == 0
+    frame.loc[:5, "x"] = 6e4, -1e6, 9999, -99999, 1e35, 2**31
+    frame.to_csv("new.csv", index=False)
+    check_against_predict("model", "new.csv", frame)
+
+
+def test_far_support_vectors_do_not_cancel():
+    rows = np.random.default_rng(0).normal(size=(100, 2)) + np.outer(np.arange(100) < 40, [1e8, 0])
+    model = RobustSVC(nu=0.3, mu=0.05, gamma=0.5, scale=False, missing=[-1]).fit(rows, rows[:, 1] > 0)
+    export(model, "out.onnx")
+    assert run_onnx("out.onnx", {"features": rows})["scores"] == pytest.approx(
+        model.decision_function(rows), abs=1e-5
+    )

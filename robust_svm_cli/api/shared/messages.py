@@ -21,7 +21,7 @@ PARAMETER_NAMES = {
     "group": "groups",
     "time": "times",
 }
-COLUMN_PARAMETERS = ("ignore", "keep", "categorical", "text", "missing")
+COLUMN_PARAMETERS = ("ignore", "keep", "categorical", "text", "missing", "date_order")
 # What stands for a flag where the caller has no such parameter.
 _OTHERWISE = {
     "--task classify": "RobustSVC",

@@ -63,7 +63,7 @@ def outliers(
     for note in notes:
         status.note(note)
     if to_file or not (output.as_json or (path is None and terminal.is_terminal(sys.stdout))):
-        columns = result.table() | ({} if path is None else {"corrected": [None] * len(result.suspects)})
+        columns = result.table() if path is None else result.review()
         with atomic_output(path or "-", text=True) as file:
             write_csv(file, list(columns.values()), list(columns))
     elif not output.as_json:

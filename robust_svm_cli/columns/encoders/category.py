@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from robust_svm_cli.columns import spellings
 from robust_svm_cli.columns.cells import Piece
 from robust_svm_cli.columns.encoders.base import Encoder
 from robust_svm_cli.columns.encoders.findings import UNSEEN, Findings
 from robust_svm_cli.columns.encoders.missing import MIN_GAPS
+from robust_svm_cli.columns.spellings import Vocabulary, are_codes, in_order, usual_spellings
 from robust_svm_cli.io import limits, numerals
-from robust_svm_cli.io.issues import counted, quoted, the_column
-from robust_svm_cli.io.table import SparseRows, as_texts, count_words
+from robust_svm_cli.io.issues import counted, quoted, some_of, the_column
+from robust_svm_cli.io.table import CATEGORY, SparseRows, as_texts, count_words
 
 if TYPE_CHECKING:
     from robust_svm_cli.columns.profile import Profile
@@ -31,22 +31,27 @@ class Category(Encoder):
     categories: tuple[str, ...]  # with "" last, if being missing is one
     fill: int  # the category of a missing cell: "", or else the commonest
     pooled: bool = False  # whether one more feature stands for all rare and unseen categories
+    spellings: tuple[str, ...] = ()  # the others that training had
     is_textual = True
 
     @classmethod
     def fit(cls, profile: "Profile", notes: list[str]) -> Self | None:
         column, cells = the_column(profile.name), count_words(profile.parts)
         counts = Counter({word: count for word, count in cells.items() if not numerals.is_missing(word)})
-        are_codes = spellings.are_codes(counts)
+        has_codes = are_codes(counts)
         for word in sorted(cells.keys() - counts.keys()):
-            if word.lower() == "none" or (word == "NA" and are_codes):
+            if word.lower() == "none" or (word == "NA" and has_codes):
                 counts[word] = cells[word]
                 notes.append(f"{quoted(word)} in {column} is a category, not a missing cell")
         if profile.mixes_numbers_and_words:
             notes.append(f"{column} mixes numbers and words, so each value is a category")
         totals: Counter[str] = Counter()
-        for word, usual in spellings.usual_spellings(counts).items():
-            totals[usual] += counts[word]
+        usual = {word: word for word in counts} if profile.declared == CATEGORY else usual_spellings(counts)
+        for word, spelling in usual.items():
+            totals[spelling] += counts[word]
+        if slips := tuple(word for word in usual if usual[word] != word):
+            merged = some_of([f"{quoted(word)} as {quoted(usual[word])}" for word in slips], 3)
+            notes.append(f"rare spellings in {column} are read as the common one: {merged}")
         ranked = sorted(totals, key=lambda word: (-totals[word], word))
         common = [word for word in ranked[: limits.MAX_CATEGORIES] if totals[word] >= _MIN_ROWS]
         rare = ranked[len(common) :]
@@ -55,11 +60,15 @@ class Category(Encoder):
             and sum(map(totals.__getitem__, rare)) >= _MIN_POOLED_SHARE * cells.total()
         )
         has_gaps = cells.total() - counts.total() >= MIN_GAPS
-        if not (categories := spellings.in_order(common if pooled else ranked) + [""] * has_gaps):
+        if not (categories := in_order(common if pooled else ranked) + [""] * has_gaps):
             return None
         if pooled:
-            notes.append(f"{counted(len(rare), 'rare value')} of {column} count as one category")
-        return cls(profile.name, tuple(categories), categories.index("" if has_gaps else ranked[0]), pooled)
+            share = sum(map(totals.__getitem__, rare)) / cells.total()
+            notes.append(
+                f"{counted(len(rare), 'rare value')} of {column} ({share:.0%} of rows) count as one category"
+            )
+        fill = categories.index("" if has_gaps else ranked[0])
+        return cls(profile.name, tuple(categories), fill, pooled, slips[: limits.MAX_CATEGORIES])
 
     def transform(self, piece: Piece, findings: Findings) -> SparseRows:
         texts, other = as_texts(piece.cells), len(self.categories) if self.pooled else _UNSEEN
@@ -92,5 +101,5 @@ class Category(Encoder):
         return self.fill in range(len(self.categories))
 
     @cached_property
-    def _vocabulary(self) -> spellings.Vocabulary:
-        return spellings.Vocabulary(self.categories)
+    def _vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.categories)

@@ -13,7 +13,6 @@ from robust_svm_cli.columns.cells import Piece
 from robust_svm_cli.columns.dates import DAY
 from robust_svm_cli.columns.encoders.base import Encoder
 from robust_svm_cli.columns.encoders.findings import Findings
-from robust_svm_cli.io.issues import the_column
 from robust_svm_cli.io.table import Texts
 
 if TYPE_CHECKING:
@@ -26,14 +25,15 @@ _COVERED, _SAMPLES = 0.75, 2
 
 @dataclass(frozen=True)
 class Date(Encoder):
-    day_first: bool  # how 03/04/2020 is read
+    day_first: bool | None  # how 03/04/2020 is read, if training showed that
     trend: bool  # whether the days since 1970 are a feature
     cycles: tuple[float, ...]  # periods in seconds; each gives a sine and a cosine
+    zone: str = "UTC"  # as `dates.zone_of` says
 
     @classmethod
     def fit(cls, profile: "Profile", notes: list[str]) -> Self:
         words = profile.some_words(dates.SAMPLE)
-        day_first = dates.day_comes_first(words)
+        day_first = profile.day_first
         written = dates.all_seconds(words, bool(day_first))
         moments = np.concatenate([written, *(part for part in profile.parts if not isinstance(part, Texts))])
         moments = np.unique(moments[~np.isnan(moments)])
@@ -45,15 +45,13 @@ class Date(Encoder):
             if span >= _COVERED * period
             and (len(np.unique(moments % DAY // 3600)) > 2 if period == DAY else _SAMPLES * step < period)
         )
-        if day_first is None:
-            notes.append(
-                f"the dates in {the_column(profile.name)} are read with the month first; "
-                "if that is wrong, write them as 2020-12-31"
-            )
-        return cls(profile.name, bool(day_first), True, cycles)
+        return cls(profile.name, day_first, True, cycles, profile.pieces()[0].zone)
 
     def transform(self, piece: Piece, findings: Findings) -> Floats:
         moments = piece.moments(self.day_first)
+        if piece.table.is_predicted and {piece.zone, self.zone} == {"offset", "none"}:
+            fault = f"has {'a' if piece.zone == 'offset' else 'no'} time zone, unlike the times in training"
+            piece.report(~np.isnan(moments), fault, "Write the times as they were in training.")
         angles = [2 * np.pi * (moments % period / period) for period in self.cycles]
         waves = [wave(angle) for angle in angles for wave in (np.sin, np.cos)]
         return np.array([moments / DAY] * self.trend + waves).T

@@ -1,6 +1,7 @@
 """What encoding had to make up, collected over a table's chunks for the notes."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,9 +10,14 @@ from robust_svm_cli.arrays import Floats, Indices, Mask
 from robust_svm_cli.io.issues import counted, quoted, the_column
 
 _MAX_COLUMNS_NOTED, _MAX_ROWS_NOTED = 6, 8
-UNSEEN, ABSURD = "a category unseen in training", "a value far beyond all training values"
+UNSEEN, FAR = "a category unseen in training", "a value far beyond all training values"
+CODE = "a code far beyond all training values"
 _OUTLIER = "such a row is an outlier"
-_TREATMENT = {UNSEEN: "it counts as no category", ABSURD: "it counts as unknown"}
+_TREATMENT = {
+    UNSEEN: "it counts as no category",
+    FAR: "its prediction is a guess",
+    CODE: "it counts as unknown",
+}
 
 
 @dataclass(eq=False, repr=False)
@@ -42,15 +48,18 @@ class Findings:
             self.strange = np.full(len(self._rows), "", object)
         self.strange[where] = f"{the_column(column)} has {fault}"
 
-    def notes(self, makes_outliers: bool = False) -> list[str]:
+    def notes(self, makes_outliers: bool = False, only: Collection[str] = ()) -> list[str]:
+        """All, or those of some faults."""
         notes = []
-        if filled := +self.filled:
+        if (filled := +self.filled) and not only:
             most = [f"{count:,} in {quoted(name)}" for name, count in filled.most_common(_MAX_COLUMNS_NOTED)]
             notes.append(
                 f"filled {counted(filled.total(), 'missing cell')} with the training median or commonest "
                 f"category: {', '.join(most)}{', ...' * (len(filled) > len(most))}"
             )
         for (column, fault), oddity in list(self._oddities.items())[:_MAX_COLUMNS_NOTED]:
+            if only and fault not in only:
+                continue
             more = oddity.count - len(oddity.rows)
             rows = ", ".join(map(str, oddity.rows)) + f" and {more:,} more" * bool(more)
             notes.append(

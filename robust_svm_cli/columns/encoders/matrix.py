@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from robust_svm_cli.arrays import Floats, Indices, Matrix, is_sparse
+from robust_svm_cli.arrays import Floats, Matrix, is_sparse
 from robust_svm_cli.columns.cells import Piece
 from robust_svm_cli.columns.encoders.findings import Findings
 from robust_svm_cli.columns.encoders.missing import Gaps
@@ -78,7 +78,7 @@ class Encoding:
 def fit_gaps(
     raw: Matrix,
     schema: Schema,
-    targets: Indices | Floats | None,
+    has_labels: bool,
     guess: bool,
     real: Collection[str],
     findings: Findings,
@@ -93,7 +93,7 @@ def fit_gaps(
     features = np.flatnonzero(is_numeric)
     sources = schema.sources[features] if schema.columns else features
     is_doubted = np.array([c.name not in real for c in schema.columns])[sources] if real else True
-    gaps, sentinels, is_complete = Gaps.fit(raw, features, sources, targets, guess and is_doubted)
+    gaps, sentinels, is_complete = Gaps.fit(raw, features, sources, has_labels, guess and is_doubted)
     schema = replace(schema, width=schema.width + len(gaps.flagged), gaps=gaps)
     warnings = []
     remedy = "use --no-scale" if is_sparse(raw) and not schema.columns else "name the column with --keep"

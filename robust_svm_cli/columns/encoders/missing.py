@@ -1,4 +1,4 @@
-"""Unknown numbers: missing cells, sentinels, and at prediction cells absurdly far from the training values.
+"""Unknown numbers: missing cells, sentinels, and at prediction codes far from the training values.
 
 This works on the feature matrix, so tables, arrays and sparse data share it. An unknown number becomes the
 training median, and where training had enough of them, one more feature says that it was unknown. Where it
@@ -13,13 +13,13 @@ from itertools import chain
 import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices, Mask, Matrix, is_sparse, to_dense
-from robust_svm_cli.columns.encoders.findings import ABSURD, Findings
+from robust_svm_cli.columns.encoders.findings import CODE, FAR, Findings
 from robust_svm_cli.columns.encoders.sentinels import are_codes, find_sentinels
 from robust_svm_cli.errors import InputError
 
 # With fewer missing cells than this, nothing can be learnt about being missing.
 MIN_GAPS = 5
-# A cell is absurd if it lies this many training ranges outside the training range.
+# This many training ranges outside the training range, a code is unknown and any other number is clipped.
 ABSURD_RANGES = 100
 # A column without gaps needs its median only for later files, so a sample will do.
 _SAMPLE_VALUES, _MIN_SAMPLE_ROWS = 2**14, 256
@@ -37,6 +37,7 @@ class Gaps:
     sentinels: tuple[tuple[int, float], ...] = ()  # a feature and a value
     # Each indicator's feature. A feature's first is for any unknown number, and the others for its sentinels.
     flagged: tuple[int, ...] = ()
+    clips: bool = False  # if not, every number beyond `low` or `high` is unknown
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Gaps) and all(map(np.array_equal, astuple(self), astuple(other)))
@@ -53,7 +54,7 @@ class Gaps:
         raw: Matrix,
         features: Indices,
         sources: Indices,
-        targets: Indices | Floats | None,
+        has_labels: bool,
         doubted: Mask | bool,
     ) -> tuple["Gaps", dict[tuple[int, float], int], bool]:
         """Also gives the count of each sentinel, and whether `raw` is free of unknown numbers.
@@ -77,10 +78,8 @@ class Gaps:
             # One wild value beyond a sentinel hides it from the extremes, but not from these quantiles.
             near_ends = sample[:, (np.array([0.005, 0.03, 0.97, 0.995]) * sample.shape[1]).astype(int)]
             is_suspect = are_codes(np.column_stack([low[:-1], high[:-1], near_ends])).any(axis=1)
-            found = find_sentinels(
-                column, features[doubted & (is_suspect | np.isnan(low[:-1]))], len(features), targets
-            )
-        gaps, flagged = cls(features, fill, low, high, tuple(found)), dict[int, list[int]]()
+            found = find_sentinels(column, features[doubted & (is_suspect | np.isnan(low[:-1]))], has_labels)
+        gaps, flagged = cls(features, fill, low, high, tuple(found), clips=True), dict[int, list[int]]()
         for slot in np.flatnonzero(np.isnan(low[:-1]) | gaps._has_sentinels[:-1]):
             values = column(feature := int(features[slot]))
             known = np.sort(values[~np.isnan(values) & ~gaps._are_sentinels(values, slot)])
@@ -118,9 +117,12 @@ class Gaps:
             values = raw[rows, features]
         if not len(rows) and not self.flagged:
             return raw
-        self._tell(findings, name_of, rows, features, values, slots)
+        is_clipped = self.clips & ~np.isnan(values) & ~are_codes(values, or_round=False)
+        is_clipped &= ~self._are_sentinels(values, slots)
+        stand_ins = np.where(is_clipped, values.clip(self.low[slots], self.high[slots]), self.fill[slots])
+        self._tell(findings, name_of, rows, features, values, slots, is_clipped)
         indicators = np.zeros((raw.shape[0], len(self.flagged)), bool)
-        is_flagged = np.isin(features, self.flagged)
+        is_flagged = np.isin(features, self.flagged) & ~is_clipped
         indicators[rows[is_flagged], np.searchsorted(self.flagged, features[is_flagged])] = True
         for at, code in self.codes_of_indicators.items():
             is_code = (features == self.flagged[at]) & (
@@ -129,12 +131,12 @@ class Gaps:
             indicators[rows[is_code], at] = True
         if not is_sparse(raw):
             filled = np.hstack([raw, indicators])
-            filled[rows, features] = self.fill[slots]
+            filled[rows, features] = stand_ins
             return filled
         from scipy import sparse
 
         filled = raw.copy()
-        filled.data[entries] = self.fill[slots]
+        filled.data[entries] = stand_ins
         filled.eliminate_zeros()
         return sparse.hstack([filled, sparse.csr_array(indicators)], "csr") if self.flagged else filled
 
@@ -174,6 +176,7 @@ class Gaps:
         features: Indices,
         values: Floats,
         slots: Indices,
+        is_clipped: Mask,
     ) -> None:
         findings.unknown = rows, features, values
         is_absurd = ~np.isnan(values) & ~self._are_sentinels(values, slots)
@@ -185,8 +188,9 @@ class Gaps:
         for name, parts in by_name.items():
             entries = np.concatenate(parts)
             findings.filled[name] += len(np.unique(rows[entries[~is_absurd[entries]]]))
-            if len(absurd := entries[is_absurd[entries]]):
-                findings.add(name, ABSURD, np.unique(rows[absurd]), f"{values[absurd[0]]:.10g}")
+            for fault, kind in ((FAR, is_clipped), (CODE, is_absurd & ~is_clipped)):
+                if len(odd := entries[kind[entries]]):
+                    findings.add(name, fault, np.unique(rows[odd]), f"{values[odd[0]]:.10g}")
 
     def _are_unknown(self, values: Floats, slots: Indices) -> Mask:
         is_within = (values >= self.low[slots]) & (values <= self.high[slots])

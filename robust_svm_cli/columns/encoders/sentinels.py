@@ -4,7 +4,7 @@ A sentinel is a number that people and programs choose for this, it recurs, and 
 column's other values. A wrong guess costs little, since the cells then get a feature of their own.
 """
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Callable
 
 import numpy as np
@@ -20,35 +20,29 @@ _NINES = [10.0**digits - less for digits in range(2, 8) for less in (1, 2, 3, 0.
 _REPEATED = [digit * (10**digits // 9) for digit in (7, 8) for digits in range(3, 7)]
 _TYPE_LIMITS = [2**15 - 1, 2**15, 2**16 - 1, 2**31, 2**32, 2**63]
 _ROUND = np.array([10.0**digits for digits in range(3, 30)], np.float32)
-_CODES = np.sort(np.array([*_NINES, *_REPEATED, *_TYPE_LIMITS, *_ROUND], np.float32))
-_HUGE = 1e30
+HUGE = 1e30  # and everything beyond
+CODES = np.array([*_NINES, *_REPEATED, *_TYPE_LIMITS, HUGE], np.float32)
 
 
-def are_codes(values: Floats) -> Mask:
+def are_codes(values: Floats, or_round: bool = True) -> Mask:
     """In single precision, in which files often store them."""
-    sizes = np.minimum(np.abs(values), _HUGE).astype(np.float32)
-    known = _CODES[_CODES.searchsorted(sizes).clip(max=len(_CODES) - 1)] == sizes
-    return (known & (values != 9)) | (sizes == np.float32(_HUGE))
+    sizes = np.minimum(np.abs(values), HUGE).astype(np.float32)
+    return np.isin(sizes, np.append(CODES, _ROUND) if or_round else CODES) & (values != 9)
 
 
 def find_sentinels(
-    column: Callable[[int], Floats], suspects: Indices, width: int, targets: Indices | Floats | None
+    column: Callable[[int], Floats], suspects: Indices, has_labels: bool
 ) -> dict[tuple[int, float], int]:
-    """The count of each sentinel, by feature and value. `width` counts the features that are numbers."""
-    rows: dict[tuple[int, float], Indices] = {}
+    """The count of each sentinel, by feature and value."""
+    counts: dict[tuple[int, float], int] = {}
+    totals, least = Counter[float](), float(_MIN_ROWS)
     for feature in suspects.tolist():
-        values = column(feature)
-        rows |= {(feature, code): np.flatnonzero(values == code) for code in isolated_codes(values)}
-    if not rows:
-        return {}
-    size = len(values)
-    # A row of nothing but such numbers is a wild row, not one with unknown cells.
-    is_wild = np.bincount(np.concatenate(list(rows.values())), minlength=size) == max(width, 2)
-    holders: defaultdict[float, Mask] = defaultdict(lambda: np.zeros(size, bool))
-    for (_, code), where in rows.items():
-        holders[code][where] = ~is_wild[where]
-    codes = {code for code, mask in holders.items() if _means_unknown(mask, targets)}
-    return {key: len(where) for key, where in rows.items() if key[1] in codes}
+        for code in isolated_codes(values := column(feature)):
+            counts[feature, code] = int(np.count_nonzero(values == code))
+            totals[code] += counts[feature, code]
+        # Without labels, a few odd rows are what the user is looking for.
+        least = max(_MIN_ROWS, (not has_labels) * _FEW_ROWS * len(values))
+    return {key: count for key, count in counts.items() if totals[key[1]] >= least}
 
 
 def isolated_codes(values: Floats) -> list[float]:
@@ -70,18 +64,7 @@ def _is_isolated(code: float, count: int, real: Floats, counts: Indices) -> bool
     low, high = real[ends.searchsorted([strays, ends[-1] - 1 - strays], "right")].tolist()
     if code < 0 <= low and len(real) > 2:
         return True
-    is_round = np.float32(min(abs(code), _HUGE)) in _ROUND
+    is_round = np.float32(min(abs(code), HUGE)) in _ROUND
     if is_round and 0 < code < 1e5:
         return False
     return max(code - high, low - code) >= (_GAP_IF_ROUND if is_round else _GAP) * (high - low) > 0
-
-
-def _means_unknown(holders: Mask, targets: Indices | Floats | None) -> bool:
-    if holders.sum() < _MIN_ROWS or holders.mean() > _FEW_ROWS:
-        return holders.sum() >= _MIN_ROWS
-    if targets is None:  # Without labels, a few odd rows are what the user is looking for.
-        return False
-    # A value that only one class has, not by its sheer size, is that class's own or marks its wrong rows.
-    labels = targets[holders]
-    is_one_class = targets.dtype.kind != "f" and (labels == labels[0]).all()
-    return not (is_one_class and np.mean(targets[~holders] == labels[0]) < 2 / 3)

@@ -25,7 +25,9 @@ def index_range(table: Table, chunks: Sequence[Chunk]) -> range:
     table.problems.raise_if_any()
     if largest < 0:
         raise InputError(f"{table.name} has no features: no line has an index:value pair")
-    return range(int(all(chunk.sparse.indices.all() for chunk in chunks)), largest + 1)
+    return range(
+        int(not table.counts_from_zero and all(chunk.sparse.indices.all() for chunk in chunks)), largest + 1
+    )
 
 
 def as_csr(parts: Sequence[SparseRows], known: range) -> Matrix:

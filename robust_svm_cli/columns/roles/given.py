@@ -28,7 +28,7 @@ class Roles:
 
     @classmethod
     def given(cls, table: Table, options: ReadOptions) -> "Roles":
-        """Also declares the table's --categorical and --text columns."""
+        """Also declares the table's --categorical and --text columns, and its --date-order."""
         single = ("target", "id", "weight", "group", "time")
         one = {o: find(table, name, o) for o in single if (name := getattr(options, o)) is not None}
         many = {
@@ -45,6 +45,7 @@ class Roles:
             if named := {option: positions for option, positions in named.items() if positions}:
                 raise InputError(f"--{min(named)} does not apply to {table.name}, which has no columns")
             return cls(label=0)
+        table.day_first = None if options.date_order is None else options.date_order == "dmy"
         table.declared |= dict.fromkeys(many["categorical"], CATEGORY) | dict.fromkeys(many["text"], WORDS)
         label, row_id, weight, group, time = map(one.get, single)
         kept = many["keep"] | many["categorical"] | many["text"]
@@ -89,7 +90,7 @@ def _find_all(table: Table, entries: Iterable[ColumnName], option: str) -> set[i
 
 def find(table: Table, wanted: ColumnName, option: str) -> int:
     name, first = str(wanted).strip(), int(isinstance(wanted, str))
-    if name.isdecimal() and name not in table.names and 0 <= int(name) - first < len(table.names):
+    if name.isdecimal() and not (first and name in table.names) and 0 <= int(name) - first < len(table.names):
         return int(name) - first
     position = Vocabulary(table.names, folded_name).find(name)
     if position is None:

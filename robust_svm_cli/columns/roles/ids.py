@@ -14,17 +14,25 @@ from robust_svm_cli.columns.profile import Profile
 from robust_svm_cli.columns.roles.given import Roles, is_called_id, is_index, may_be_id
 from robust_svm_cli.io import names, numerals
 from robust_svm_cli.io.issues import counted, listed, the_column
-from robust_svm_cli.io.table import CATEGORY, DATE, DURATION, NUMBER, OTHER, Table, Texts, as_strings
+from robust_svm_cli.io.table import (
+    CATEGORY,
+    DATE,
+    DURATION,
+    ID,
+    NUMBER,
+    OTHER,
+    WORDS,
+    Table,
+    Texts,
+    as_strings,
+)
 
 # With fewer subjects there is not one for each fold to spare, and the column is a category, such as a shop.
 MIN_GROUPS = 10
-# Numbers are ids if a measurement would have had this many ties among them, and they have next to none.
-_TIES_EXPECTED = 10
 # A count that starts again, as in joined files, runs further than the hours of a day or a patient's visits.
 _MIN_RUN = 50
-# Measurements seldom have this many digits, the same number in every row, and come first or sorted.
-_LONG_NUMBER = 1e6
-_YEARS = range(1700, 2100)
+_FEWEST_ROWS, _LONG_NUMBER = 20, 1e5
+_YEARS, _MOST = range(1700, 2100), 0.9
 _ROWS_GLANCED_AT = 64
 _PADDED = re.compile(r"0\d{3,}")
 
@@ -35,52 +43,40 @@ def are_padded(cells: Sequence[str]) -> bool:
 
 
 def is_numbering(profile: Profile) -> bool:
-    """Whether the numbers count or name the rows, whatever the column is called."""
-    table, position = profile.table, profile.position
-    if profile.kind != NUMBER or profile.unit:
+    """Whether whole numbers count the rows, or differ in every row under a name that says no more."""
+    if profile.kind != NUMBER or profile.unit or names.is_measure_name(profile.name):
         return False
     head = profile.parts[0][:_ROWS_GLANCED_AT]
-    if not isinstance(head, Texts) and (
-        (head > np.floor(head)).any() or 4 * len(np.unique(head)) < 3 * len(head)
-    ):
+    if not isinstance(head, Texts) and ((head % 1 > 0).any() or 2 * len(np.unique(head)) < len(head)):
         return False
-    values, counts = profile.tally
+    values = profile.tally[0]
     if (
         not profile.is_whole
-        or len(values) < 2
+        or len(values) < _FEWEST_ROWS
         or values[0] < 0
-        or values[-1] > 2**64
-        or names.is_measure_name(profile.name)
+        or (int(values[0]) in _YEARS and int(values[-1]) in _YEARS)
     ):
         return False
-    if int(values[0]) in _YEARS and int(values[-1]) in _YEARS:
-        return False
-    steps, ties = np.diff(_in_file_order(profile)), counts.sum() - len(values)
-    if len(values) >= _MIN_RUN and np.mean(steps == 1) > 0.9:
+    steps, title = np.diff(_in_file_order(profile)), profile.table.titles[profile.position]
+    if not profile.is_distinct_by_row:
+        return bool(len(values) >= _MIN_RUN and np.mean(steps == 1) > _MOST)
+    is_dense, is_even = np.median(np.diff(values)) == 1, len(f"{values[0]:.0f}") == len(f"{values[-1]:.0f}")
+    if names.is_number_name(title) and (is_dense or is_even):
         return True
-    gaps = np.diff(values)
+    is_leading = not title and (is_dense or (profile.position == 0 and np.median(values) >= _LONG_NUMBER))
     # 10, 20, 30 may number the rows at the front of a table. Elsewhere it is a grid of doses or times.
-    is_rounded = np.gcd.reduce(gaps.clip(max=2**62).astype(np.int64)) > 1
-    expected_ties = len(values) / (2 * np.median(gaps))
-    if expected_ties >= _TIES_EXPECTED and ties <= expected_ties / 20 and not (is_rounded and position):
-        return True
-    if not profile.is_distinct_by_row or len(values) < 2 * _TIES_EXPECTED:
-        return False
-    is_even, is_sorted = len(f"{values[0]:.0f}") == len(f"{values[-1]:.0f}"), bool((steps > 0).all())
-    if names.is_number_name(profile.name):
-        return is_even or is_sorted
-    if position == 0 and not table.named:
-        return bool(np.median(values) >= _LONG_NUMBER / 10 and not is_rounded)
-    least = _LONG_NUMBER if position == 0 or is_sorted else 100 * _LONG_NUMBER
-    return bool(is_even and values[0] >= least and not ties and not is_rounded)
+    is_grid = profile.position > 0 and np.gcd.reduce(np.diff(values).clip(max=2**62).astype(np.int64)) > 1
+    is_in_order = _run_evenly(steps * np.sign(steps.sum())) and (np.median(abs(steps)) <= 10 or is_even)
+    return bool(is_leading or np.mean(steps == 1) > _MOST or (is_in_order and not is_grid))
 
 
 def is_clock(profile: Profile) -> bool:
     """Whether the numbers only ever rise, as a timestamp or a meter does."""
-    if profile.kind != NUMBER:
-        return False
-    steps = np.diff(_in_file_order(profile))
-    # Rows that were sorted by a measurement crowd in its middle, where a clock runs evenly.
+    return profile.kind == NUMBER and _run_evenly(np.diff(_in_file_order(profile)))
+
+
+def _run_evenly(steps: Floats) -> bool:
+    """Rows that were sorted by a measurement crowd in its middle, where a count or a clock does not."""
     quarters = [part.sum() for part in np.array_split(steps, 4)]
     return bool(
         (steps >= 0).all() and np.count_nonzero(steps) >= _MIN_RUN and max(quarters) < 2 * min(quarters)
@@ -96,13 +92,13 @@ def set_aside_non_features(table: Table, roles: Roles, profiles: Sequence[Profil
     # In a matrix of numbers, every column is meant as a feature.
     open_ = [] if table.is_matrix else [at for at in roles.free(table) if at not in roles.kept]
     open_ = [at for at in open_ if table.declared.get(at) != DURATION]
-    table.declared = {at: CATEGORY for at in open_ if are_padded(profiles[at].examined)} | table.declared
     ids = sorted((at for at in open_ if _is_id(profiles[at])), key=lambda at: not is_called_id(table, at))
     numberings = [at for at in open_ if at not in ids and is_numbering(profiles[at])]
     if len(ids) + len(numberings) < len(roles.free(table)):  # With nothing else, 1, 2, 3 is the x of a curve.
         ids += numberings
     codes = [at for at in open_ if at not in ids and _is_code(profiles[at])]
-    subjects = [at for at in codes if names.is_subject_name(table.titles[at])]
+    subjects = [at for at in open_ if at not in ids and names.is_subject_name(table.titles[at])]
+    subjects = [at for at in subjects if profiles[at].kind == CATEGORY or profiles[at].is_whole]
     if roles.group is None and subjects and len(ids) + 1 < len(roles.free(table)):
         finest = max(subjects, key=lambda at: profiles[at].distinct)
         if profiles[finest].distinct >= MIN_GROUPS:
@@ -150,19 +146,29 @@ def group_codes(cells: Texts) -> Indices:
 
 def _is_id(profile: Profile) -> bool:
     table, position = profile.table, profile.position
+    if table.declared.get(position) == ID:
+        return True
+    if profile.kind in (DATE, WORDS) or (profile.kind == NUMBER and not profile.is_whole):
+        return False
     if is_called_id(table, position) or (is_index(table, position) and profile.is_whole):
         return True
     # Text that most rows lack, such as a cabin, says something by being there.
     is_text = profile.kind == CATEGORY and 2 * profile.words.total() > sum(map(len, profile.parts))
-    could_be = is_text or (may_be_id(table, position) and profile.kind != DATE)
-    return could_be and profile.is_distinct_by_row
+    return (
+        is_text or may_be_id(table, position) or are_padded(profile.examined)
+    ) and profile.is_distinct_by_row
 
 
 def _is_code(profile: Profile) -> bool:
-    """A recurring name for something, such as a patient or a postcode."""
-    title = profile.table.titles[profile.position]
-    return (names.is_subject_name(title) or names.is_code_name(title)) and (
-        profile.kind == CATEGORY or (profile.is_whole and profile.distinct > 2)
+    """A name for something, such as a shop or a postcode. If it seldom recurs, it does better as a number."""
+    title, is_padded = profile.table.titles[profile.position], are_padded(profile.examined)
+    if not (names.is_subject_name(title) or names.is_code_name(title) or is_padded):
+        return False
+    counts = profile.tally[1]
+    return profile.kind == CATEGORY or (
+        profile.is_whole
+        and (len(counts) > 2 or is_padded)
+        and (len(counts) < MIN_GROUPS or 2 * counts @ (counts > 2) > counts.sum())
     )
 
 

@@ -55,6 +55,10 @@ def choose_label(table: Table, roles: Roles, profiles: Sequence[Profile], target
     elif fitting and not rivals and table.titles[guess].lower() not in ("label", "target", "y"):
         # The class of a passenger is no label beside whether they survived.
         rivals = [at for at in others if names.is_likely_label_name(table.titles[at]) and fits(at)]
+        if table.titles[guess].lower() == "class" and others and others[-1] > guess:
+            *_, before, last = (profiles[at] for at in [guess, *others[-2:]])
+            is_an_outcome = last.kind != NUMBER and last.distinct == 2 and last.character != before.character
+            rivals = rivals or others[-1:] * is_an_outcome
     if rivals:
         doubt = f"{name} may be the label, but so may {listed([table.names[at] for at in rivals])}"
     elif fitting and target == "number" and _is_one_of_a_series(table, guess):

@@ -10,6 +10,7 @@ from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.columns.spellings import Vocabulary, folded
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.io import numerals
+from robust_svm_cli.io.copying import row_checks
 from robust_svm_cli.io.issues import listed, quoted
 from robust_svm_cli.io.table import Table, as_strings
 from robust_svm_cli.io.text import printable
@@ -59,7 +60,7 @@ class Corrections(NamedTuple):
 
     dropped: set[int]
     labels: dict[int, str]
-    checked: bool  # the list has labels or ids, by which it was matched with the data
+    checked: bool  # the list has labels, ids or checks, by which it was matched with the data
 
 
 def corrections(data: Dataset, review: Review, new_labels: bool) -> Corrections:
@@ -75,7 +76,10 @@ def corrections(data: Dataset, review: Review, new_labels: bool) -> Corrections:
             continue
         row = int(number)
         for title, (cell_of, advice) in checks.items():
-            if not _same(shown := review.cells[title][at], cell := cell_of(position)):
+            shown, cell = review.cells[title][at], cell_of(position)
+            if title == "check" and shown not in ("", cell):  # a row that was added by hand has none
+                review.refuse(at, f"row {row} has other cells than when it was listed", advice)
+            elif title != "check" and not _same(shown, cell):
                 review.refuse(at, f"the {title} of row {row} is {quoted(cell)}, not {quoted(shown)}", advice)
         if corrected and wanted.setdefault(row, label := spell(at, corrected)) != label:
             review.refuse(at, f"row {row} is corrected twice, in different ways", "Keep one correction.")
@@ -99,6 +103,14 @@ def _checks(data: Dataset, review: Review) -> dict[str, tuple[Callable[[int], st
     checks: dict[str, tuple[Callable[[int], str], str]] = {}
     if data.targets is not None and "label" in review.cells:
         checks["label"] = lambda position: _label(data, position, review), _MISMATCH
+    if any(review.cells.get("check", ())) and data.origin:
+        rows = [
+            int(number)
+            for text in review.cells["row"]
+            if (number := numerals.parse(text, review.mark) or 0) < 2**62
+        ]
+        hashes = row_checks(data.origin, rows)
+        checks["check"] = lambda position: hashes[data.row_numbers[position]], _MISMATCH
     titles = [title for title in ("id", folded(data.schema.id or "id")) if title in review.cells]
     if data.ids is not None and titles:
         advice = f"{_MISMATCH} If a spreadsheet has rewritten the ids, delete their column from the list."
@@ -111,9 +123,8 @@ def _speller(data: Dataset, review: Review, new_labels: bool) -> Callable[[int, 
     vocabulary = Vocabulary(data.classes)
 
     def spell(at: int, text: str) -> str | None:
-        for known in (vocabulary.find(text), vocabulary.find(text.removeprefix("'"))):
-            if known is not None:
-                return data.classes[known]
+        if (known := vocabulary.find(text)) is not None:
+            return data.classes[known]
         if folded(text) in (DROP, DROP_ROW):
             return None
         if data.targets is None:
@@ -137,7 +148,7 @@ def _speller(data: Dataset, review: Review, new_labels: bool) -> Callable[[int, 
 
 def _same(shown: str, cell: str) -> bool:
     """Whether `shown` is what our list and then a spreadsheet may have made of `cell`."""
-    if folded(printable(cell)) in (folded(printable(shown)), folded(printable(shown.removeprefix("'")))):
+    if folded(printable(cell)) == folded(printable(shown)):
         return True
     for mark in ".,":
         if (number := numerals.parse(shown, mark)) is None or not np.isfinite(number):

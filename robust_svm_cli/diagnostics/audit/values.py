@@ -97,7 +97,8 @@ def surprise(
         strays = stray * anywhere / (stray * anywhere + (1 - stray) * near)
         stray = max(strays[ordinary].mean(), _LEAST_STRAY)
     wrong = _SWAP * anywhere.clip(max=1) + _WILD * _student(places, _WILD_RANGE, 1)
-    wrong += _ZERO * (values == 0) / resolution / (1 + (np.mean(values == 0) / _MANY_ZEROS) ** 4)
+    is_zero = (values == 0) & (values.min() >= 0)  # where values pass through it, 0 is like any other
+    wrong += _ZERO * is_zero / resolution / (1 + (np.mean(values == 0) / _MANY_ZEROS) ** 4)
     for factor in (0.1, 10):
         mended = column.scaled(values.clip(-1e300, 1e300) * factor)
         stretch = factor / np.hypot(1, mended / 2) / slopes

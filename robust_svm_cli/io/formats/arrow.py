@@ -65,6 +65,10 @@ def declared_type(kind: Any) -> str | None:
 def to_cells(array: Any, as_text: bool = False) -> Cells:
     """Cells from an array of any type. Structs and raw bytes count as an empty column."""
     kind = array.type
+    if kind == pa.uuid():
+        return Texts.of(str(each or "") for each in array.to_pylist())
+    if isinstance(kind, pa.BaseExtensionType):
+        return to_cells(array.storage, as_text)
     if kind == TEXT_TYPE:
         words = [(word or "").strip() for word in array.dictionary.to_pylist()]
         codes = to_numpy(array.indices, np.int32, null=len(words))

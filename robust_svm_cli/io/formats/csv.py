@@ -14,7 +14,6 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
@@ -26,7 +25,8 @@ from robust_svm_cli.io.layout.grid import GridTable
 from robust_svm_cli.io.layout.header import Record
 from robust_svm_cli.io.layout.quoting import QUOTED, UnclosedQuoteError, whole_records
 from robust_svm_cli.io.options import ReadOptions
-from robust_svm_cli.io.table import Cells, Chunk
+from robust_svm_cli.io.table import Cells, Chunk, Texts
+from robust_svm_cli.io.text import unguarded
 from robust_svm_cli.parallel import map_ahead
 
 # Wide tables need longer blocks, or the work per column outweighs the parsing.
@@ -63,7 +63,7 @@ class DelimitedTable(GridTable):
         return whole_records(self.source, self.delimiter, size, skip_bytes)
 
     def records(self) -> Iterator[Record]:
-        return self._records(self.blocks(source.SAMPLE_BYTES))
+        return self._records(self.blocks(source.SAMPLE_BYTES), self.is_predicted)
 
     def last_records(self) -> list[Record]:
         lines = self.source.end(_FOOTNOTE_BYTES).splitlines()
@@ -77,7 +77,7 @@ class DelimitedTable(GridTable):
         return self.source.text_bytes / max(sampled_bytes, 1) * sum(map(len, self.sample))
 
     def chunks(self, as_text: Collection[int]) -> Iterator[Chunk]:
-        mark = self.given_mark or self.evident_mark or "."
+        mark = self.given_mark or self.evident_mark or self.trained_mark or "."
         numeric = {
             position
             for position, cells in enumerate(self.sample)
@@ -90,13 +90,18 @@ class DelimitedTable(GridTable):
         size = min(max(size, self.width * _BLOCK_BYTES_PER_COLUMN), limits.MAX_LINE_BYTES)
         above = sum(map(len, islice(self.source.lines(), self.lines_above)))
         blocks = self.blocks(size, above)
-        first_row = 1
-        for columns, odd_lines in map_ahead(partial(self._parse, numeric, mark, attempts), blocks):
+        yield from self.numbered(
+            self._checked(map_ahead(partial(self._parse, numeric, mark, attempts), blocks))
+        )
+
+    def _checked(self, parsed: Iterable[tuple[list[Cells], list[bytes]]]) -> Iterator[list[Cells]]:
+        for columns, odd_lines in parsed:
             if not self.problems and not all(self.is_aside(each.cells) for each in self._records(odd_lines)):
                 self._report_ragged()
-            if count := len(columns[0]):
-                yield Chunk(np.arange(first_row, first_row + count), columns)
-                first_row += count
+            yield [
+                Texts(unguarded(each.words), each.codes) if isinstance(each, Texts) else each
+                for each in columns
+            ]
 
     def relabel(self, column: int, label: str, text: str) -> source.Splice:
         mark, opening = re.escape(self.delimiter), f"(?:{QUOTED})?" if self.has_quoting else ""
@@ -127,7 +132,7 @@ class DelimitedTable(GridTable):
     def _parse(
         self, numeric: set[int], mark: str, attempts: list[list[str]], block: bytes
     ) -> tuple[list[Cells], list[bytes]]:
-        """The block's columns without blank rows, and the lines with another number of cells."""
+        """The block's columns, and the lines with another number of cells."""
         parsed = self._with_numbers(numeric, mark, attempts, block)
         if parsed is None or self.may_hold_asides(parsed[0]):
             cleared = self._without_asides(block)
@@ -137,9 +142,7 @@ class DelimitedTable(GridTable):
             return parsed
         # Some cell is no plain number, and the column rules must see its text.
         arrays, odd_lines = self._arrays(block, [arrow.TEXT_TYPE] * self.width)
-        columns: list[Any] = list(map(arrow.to_cells, arrays))
-        filled = np.any([texts.spread(list(map(bool, texts.words)), bool) for texts in columns], axis=0)
-        return columns if filled.all() else [texts[filled] for texts in columns], odd_lines
+        return list(map(arrow.to_cells, arrays)), odd_lines
 
     def _with_numbers(
         self, numeric: set[int], mark: str, attempts: list[list[str]], block: bytes
@@ -173,19 +176,19 @@ class DelimitedTable(GridTable):
         )
         return arrow.parse_block(block, types, how, **convert), odd_lines
 
-    def _records(self, blocks: Iterable[bytes]) -> Iterator[Record]:
+    def _records(self, blocks: Iterable[bytes], empty_too: bool = False) -> Iterator[Record]:
         csv.field_size_limit(max(csv.field_size_limit(), 4 * limits.MAX_LINE_BYTES))
         lines = (line for block in blocks for line in io.StringIO(block.decode(), newline=""))
         reader = csv.reader(lines, delimiter=self.delimiter, quotechar='"' if self.has_quoting else None)
         first_line = 1
         for cells in reader:
-            stripped = list(map(str.strip, cells))
-            if any(stripped):
+            stripped = unguarded(list(map(str.strip, cells)))
+            if any(stripped) or (empty_too and len(stripped) > 1):
                 yield Record(first_line, reader.line_num, stripped)
             first_line = reader.line_num + 1
 
     def _report_ragged(self) -> None:
-        ragged = (record for record in self.body() if len(record.cells) != self.width)
+        ragged = (record for record in self.body() if len(record.cells) != self.width and any(record.cells))
         for line, _, cells in islice(ragged, MAX_SHOWN):
             fault = f"{counted(len(cells), 'cell')} where the table has {self.width}"
             self.problems.add_line(line, f"{fault}: {quoted(self.delimiter.join(cells))}", self.ragged_advice)

@@ -31,6 +31,7 @@ _MAX_FOOTNOTES = 20
 # A cell that is only formatted ends in "/>". Up to column Z, no sheet can pass the limit on cells.
 _FAR_COLUMN = re.compile(rb'<c r="([A-Z]{2,3})\d+"[^>]*+(?<!/)>')
 _ROW = re.compile(rb'<c r="[A-Z]+(\d+)"[^>]*+(?<!/)>')
+_NO_RESULT = re.compile(rb'<c r="(\w+)"(?: s="\d+")?><f>[^<]*+</f>(?:<v ?/>|<v></v>)?</c>')
 # The reader holds a value in about as many bytes as this much XML, and as much again while it loads.
 _XML_BYTES_PER_VALUE = 6
 
@@ -42,7 +43,7 @@ class ExcelTable(GridTable):
         self.source, self._mark = source, options.decimal or "."
         with source.refusing("Excel", CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError):
             if source.head().startswith(b"PK"):
-                _check_size(source)
+                _check_archive(source)
             source.file.seek(0)
             with CalamineWorkbook.from_filelike(source.file) as book:
                 self._sheet = _choose_sheet(source.name, book, options.sheet)
@@ -104,11 +105,16 @@ class ExcelTable(GridTable):
         )
 
     def _filled_rows(self) -> Iterator[tuple[int, list[Any]]]:
+        empty: list[tuple[int, list[Any]]] = []
         for line, row in enumerate(self._all_rows(), 1):
             for value in row:
                 if value is not None and (type(value) is not str or value.strip()):
+                    yield from empty if self.is_predicted else ()
                     yield line, row
+                    empty = []
                     break
+            else:
+                empty.append((line, row))
 
     def _data_rows(self) -> Iterator[tuple[int, list[Any]]]:
         return (
@@ -144,7 +150,7 @@ def _choose_sheet(name: str, book: Any, wanted: str | None) -> Any:
     return tables[0]
 
 
-def _check_size(source: Source) -> None:
+def _check_archive(source: Source) -> None:
     with zipfile.ZipFile(source.file) as archive:
         parts = [part for part in archive.infolist() if "/media/" not in part.filename]
         unpacked = sum(part.file_size for part in parts)
@@ -156,6 +162,11 @@ def _check_size(source: Source) -> None:
         limits.check_unpacked(source.name, unpacked, sum(part.compress_size for part in parts))
         limits.check_memory(source.name, unpacked / _XML_BYTES_PER_VALUE)
         for part in parts:
+            if "worksheets/" in part.filename and (cell := _farthest(archive, part, _NO_RESULT)):
+                raise InputError(
+                    f"{source.name} has formulas without results, as in cell {cell}; "
+                    "open it in a spreadsheet and save it"
+                )
             if "worksheets/" in part.filename and (letters := _farthest(archive, part, _FAR_COLUMN)):
                 columns = sum(26**place * (ord(each) - 64) for place, each in enumerate(reversed(letters)))
                 if columns * int(row := _farthest(archive, part, _ROW)) > limits.MAX_SHEET_CELLS:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from robust_svm_cli.io import limits, numerals
-from robust_svm_cli.io.table import CATEGORY, DATE, DURATION, OTHER, Cells, Chunk, Table, Texts
+from robust_svm_cli.io.table import CATEGORY, DATE, DURATION, OTHER, Cells, Chunk, Table, Texts, zones_of
 
 _DECLARED_BY_NUMPY = {"M": DATE, "m": DURATION}
 
@@ -34,18 +34,24 @@ class FrameTable(Table):
             self._columns, titles = [series for _, series in frame.items()], list(frame.columns)
         else:
             import narwhals as nw
+            import pyarrow as pa
 
             from robust_svm_cli.io.formats import arrow
 
-            own: Any = nw.from_native(frame)
-            self._arrow = (own.collect() if isinstance(own, nw.LazyFrame) else own).to_arrow()
+            own: Any = nw.from_native(pa.table(frame) if isinstance(frame, pa.RecordBatch) else frame)
+            own = own.collect() if isinstance(own, nw.LazyFrame) else own
+            wide = [name for name, kind in own.schema.items() if kind == nw.Int128]  # which Arrow lacks
+            self._arrow = (own.with_columns(nw.col(wide).cast(nw.String)) if wide else own).to_arrow()
             self._columns, titles = self._arrow.columns, self._arrow.column_names
             declared = arrow.declared(self._arrow.schema)
         limits.check_columns("X", len(titles))
         # The numbers that pandas gives to unnamed columns are no names.
         self.is_matrix = titles == list(range(len(titles)))
         super().__init__("X", ["" if self.is_matrix else str(title) for title in titles], not self.is_matrix)
-        self.declared = declared
+        self.declared, self.zones = (
+            declared,
+            zones_of(each.dtype if hasattr(each, "dtype") else each.type for each in self._columns),
+        )
         for position, column in enumerate(self._columns if self._arrow is None else ()):
             if kind := _declared(column.dtype):
                 self.declared[position] = kind

@@ -51,6 +51,7 @@ class LibsvmTable(FileTable):
     def __init__(self, source: Source, options: ReadOptions, known_names: Collection[str] = ()) -> None:
         super().__init__(source.name, ["label"], named=False)
         self.source, self._lines_above = source, 0
+        self.counts_from_zero = b"# Column indices are zero-based" in source.start()  # as scikit-learn says
         self._mark = self.given_mark = options.decimal or (
             "," if _has_decimal_commas(source.start()) else "."
         )

@@ -1,9 +1,12 @@
 """A Parquet file, or a folder of them with `key=value` subfolders as Hive writes them, as a Table."""
 
+import json
 import os
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
 from typing import IO, Any, NamedTuple
 from urllib.parse import unquote
 
@@ -20,7 +23,7 @@ from robust_svm_cli.io.formats import arrow
 from robust_svm_cli.io.issues import counted, listed, quoted, the_column
 from robust_svm_cli.io.options import ReadOptions
 from robust_svm_cli.io.source import Source
-from robust_svm_cli.io.table import Chunk, Table, Texts
+from robust_svm_cli.io.table import Chunk, Table, Texts, zones_of
 from robust_svm_cli.parallel import allowed_cores, map_ahead
 
 _BATCH_BYTES, _MIN_BATCH_ROWS = 2**23, 1_024
@@ -40,24 +43,32 @@ class ParquetTable(FileTable):
     def __init__(self, source: Source, options: ReadOptions, known_names: Collection[str] = ()) -> None:
         self.source, self.copy_suffix = source, ".parquet" if source.is_folder else ""
         self._parts, ignored = _find_parts(source.name) if source.is_folder else ([Part(source.name, {})], [])
-        self._rows = 0
+        self._rows, schemas = 0, []
         for number, (part, _, file) in enumerate(self._files()):
-            names = file.schema_arrow.names
-            keys = [key for key in part.partition if key not in names]
+            schemas.append(file.schema_arrow)
+            keys = [key for key in part.partition if key not in schemas[-1].names]
             if not number:
-                self._schema, self._keys, self._metadata = file.schema_arrow, keys, file.metadata
-            elif differing := {*names, *keys} ^ {*self._schema.names, *self._keys} | {*keys} ^ {*self._keys}:
+                self._keys, self._metadata = keys, file.metadata
+            elif differing := {*schemas[-1].names, *keys} ^ {*schemas[0].names, *self._keys} | {*keys} ^ {
+                *self._keys
+            }:
                 raise InputError(
                     f"{part.path} and {self._parts[0].path} differ in the columns "
                     f"{listed(sorted(differing))}; a folder must hold the parts of one table"
                 )
             self._rows += file.metadata.num_rows
+        self._schema, self._index = _with_range_index(schemas[0]) if len(schemas) == 1 else (schemas[0], None)
+        with suppress(pa.ArrowException):  # As text, parts of any types can still be read.
+            self._schema = (
+                pa.unify_schemas(schemas, promote_options="permissive") if schemas[1:] else self._schema
+            )
         # Partitions come first, since the last column is taken for the label.
         titles = self._keys + self._schema.names
         limits.check_columns(source.name, len(titles))
         super().__init__(source.name, titles, named=True)
         self.given_mark = options.decimal
         self.declared = {len(self._keys) + at: kind for at, kind in arrow.declared(self._schema).items()}
+        self.zones = zones_of([*self._keys, *self._schema.types])
         if source.is_folder:
             others = f", and ignored {listed(ignored)}" if ignored else ""
             self.notes.append(f"read {counted(len(self._parts), 'Parquet file')} as one table{others}")
@@ -103,10 +114,14 @@ class ParquetTable(FileTable):
                 if labels:
                     arrays[edits.column] = self._relabelled(arrays[edits.column], labels, edits.column)
                 try:
-                    edited = pa.record_batch(arrays, schema)
+                    edited, kept = pa.record_batch(arrays, schema), np.flatnonzero(~np.isin(rows, dropped))
                 except pa.ArrowException as error:
                     raise InputError(f"the parts of {self.name} have different types ({error})") from error
-                writer.write_batch(edited.filter(pa.array(~np.isin(rows, dropped))))
+                # Slices, since Arrow cannot filter every type.
+                runs = np.split(kept, np.flatnonzero(np.diff(kept) > 1) + 1) if kept.size else []
+                writer.write_table(
+                    pa.Table.from_batches([edited.slice(run[0], len(run)) for run in runs], schema)
+                )
 
     def fingerprints(self, copy: Source) -> set[int]:
         table = ParquetTable(copy, ReadOptions())
@@ -119,6 +134,8 @@ class ParquetTable(FileTable):
             values = self._relabelled(array.dictionary_decode(), labels, column)
             coded = pa.concat_arrays([array.dictionary, values]).dictionary_encode()
             return coded[len(array.dictionary) :].cast(array.type)
+        if array.type == pa.string_view():
+            return self._relabelled(array.cast(pa.large_string()), labels, column).cast(array.type)
         places = np.arange(len(array))
         places[list(labels)] = len(array) + np.arange(len(labels))
         try:
@@ -135,7 +152,11 @@ class ParquetTable(FileTable):
             with source.refusing("Parquet", pa.ArrowException):
                 # Through a Python file, Arrow's threads would wait for each other.
                 path = source.plain_path
-                file = ParquetFile(pa.OSFile(os.fsencode(path)) if path else source.file, pre_buffer=False)
+                file = ParquetFile(
+                    pa.OSFile(os.fsencode(path)) if path else source.file,
+                    pre_buffer=False,
+                    coerce_int96_timestamp_unit="us",
+                )
                 _ = file.schema_arrow.names  # A damaged schema shows only now.
             yield part, source, file
             if source is not self.source:
@@ -150,23 +171,67 @@ class ParquetTable(FileTable):
             with source.refusing("Parquet", pa.ArrowException):
                 for batch in file.iter_batches(size, use_threads=use_threads):
                     batch.validate(full=True)
-                    ordered = batch if batch.schema.names == names else batch.select(names)
                     rows = np.arange(first_row, first_row + batch.num_rows)
+                    if self._index:
+                        index = self._index.start + self._index.step * (rows - 1)
+                        batch = batch.append_column(
+                            names[-1],
+                            pa.Array.from_buffers(pa.int64(), len(rows), [None, pa.py_buffer(index)]),
+                        )
+                    ordered = batch if batch.schema.names == names else batch.select(names)
+                    if self.source.is_folder and ordered.schema.types != self._schema.types:
+                        with suppress(pa.ArrowException):
+                            ordered = ordered.cast(self._schema)
                     yield rows, [part.partition[key] for key in self._keys], ordered
                     first_row += batch.num_rows
+
+
+def _with_range_index(schema: Any) -> tuple[Any, range | None]:
+    """pandas keeps an index such as 5000 to 5999 in the metadata alone. Here it becomes a last column."""
+    try:
+        (index,) = (pandas := schema.pandas_metadata)["index_columns"]
+        numbers, name = range(index["start"], index["stop"], index["step"]), index["name"]
+    except (TypeError, KeyError, ValueError):
+        return schema, None
+    if name in schema.names or (name is None and numbers == range(len(numbers))):
+        return schema, None
+    field = "__index_level_0__" if name is None else str(name)
+    column = {
+        "name": name,
+        "field_name": field,
+        "pandas_type": "int64",
+        "numpy_type": "int64",
+        "metadata": None,
+    }
+    pandas |= {"index_columns": [field], "columns": [*pandas.get("columns", []), column]}
+    return schema.append(pa.field(field, pa.int64())).with_metadata(
+        schema.metadata | {b"pandas": json.dumps(pandas)}
+    ), numbers
 
 
 def _find_parts(folder: str) -> tuple[list[Part], list[str]]:
     """The Parquet files, with part-2 before part-10, and the names of other files."""
     parts: list[Part] = []
     ignored: list[str] = []
-    for inner, subfolders, files in os.walk(folder, onerror=_fail):
-        if {"_delta_log", ".hoodie"} & set(subfolders) or any(n.endswith(".metadata.json") for n in files):
+    # A partition's table is in the folder above the first key=value.
+    above = os.listdir(
+        next(
+            each for each in [Path(folder).resolve(), *Path(folder).resolve().parents] if "=" not in each.name
+        )
+    )
+    for inner, subfolders, files in os.walk(folder, onerror=_fail, followlinks=True):
+        if {"_delta_log", ".hoodie"} & {*subfolders, *above} or any(
+            n.endswith(".metadata.json") for n in files
+        ):
             raise InputError(
                 f"{folder} is a Delta Lake, Hudi or Iceberg table, whose files may hold deleted rows; "
                 "export its current rows as Parquet"
             )
-        subfolders[:] = _visible(subfolders)
+        # A link to a folder above it would never end.
+        here = Path(inner).resolve()
+        subfolders[:] = [
+            name for name in _visible(subfolders) if not here.is_relative_to((here / name).resolve())
+        ]
         pairs = (name.split("=", 1) for name in os.path.relpath(inner, folder).split(os.sep) if "=" in name)
         partition = {
             unquote(key): unquote(value).replace(_NULL_PARTITION, "").strip() for key, value in pairs

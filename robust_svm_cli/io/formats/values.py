@@ -12,6 +12,7 @@ from robust_svm_cli.io.table import Cells, Texts
 
 # From here on a float cannot hold every whole number, and such a number may be an id.
 _EXACT_INTEGERS = 2**53
+_TO_1970 = datetime.date(1970, 1, 2) - datetime.date(1900, 1, 1)
 
 
 def cells_of(values: Sequence[Any], mark: str, types: set[type] | None = None) -> Cells:
@@ -31,6 +32,8 @@ def cells_of(values: Sequence[Any], mark: str, types: set[type] | None = None) -
 
         with suppress(pa.ArrowException, OverflowError):
             return arrow.to_cells(pa.array(values))
+    if datetime.time in types:  # from 24:00 on, a spreadsheet's time comes as a date in 1900
+        values = [each + _TO_1970 if getattr(each, "year", 0) == 1900 else each for each in values]
     return Texts.of([spelled(value, mark) for value in values])
 
 

@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 
+import numpy as np
+
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.io import limits, numerals
 from robust_svm_cli.io.copying import FileTable
@@ -12,7 +14,7 @@ from robust_svm_cli.io.issues import counted, quoted
 from robust_svm_cli.io.layout import header
 from robust_svm_cli.io.layout.header import Record
 from robust_svm_cli.io.options import ReadOptions
-from robust_svm_cli.io.table import Cells, Texts
+from robust_svm_cli.io.table import Cells, Chunk, Texts, as_texts
 
 # The layout is judged in Python, so the sample is bounded both ways.
 _MIN_SAMPLE_RECORDS, _MAX_SAMPLE_RECORDS, _MAX_SAMPLE_CELLS = 12, 200, 3_000
@@ -37,7 +39,12 @@ class GridTable(FileTable):
         self.name, self.width = name, max(widths, key=lambda width: (widths[width] * min(width, 2), width))
         skipped, named = header.find_header(records, self.width, options.header, known_names)
         start = skipped + named
-        start += header.count_subheaders(records[start - 1 :], self.width) if named else 0
+        # A word that the user calls missing is no unit.
+        blank = {word for entry in map(str, options.missing) for word in (entry, entry.partition("=")[2])}
+        below = [
+            each._replace(cells=["NA" if c and c in blank else c for c in each.cells]) for each in records
+        ]
+        start += header.count_subheaders(below[start - 1 :], self.width) if named else 0
         rows = [record.cells for record in records[start:] if len(record.cells) == self.width]
         footnotes = header.footnotes(self.last_records(), rows, self.width)
         titles = self._titles(records[skipped], rows) if named else [""] * self.width
@@ -94,6 +101,23 @@ class GridTable(FileTable):
         return any(
             isinstance(cells, Texts) and not self.telltales.isdisjoint(cells.words) for cells in columns
         )
+
+    def numbered(self, blocks: Iterable[list[Cells]]) -> Iterator[Chunk]:
+        """Lines of empty cells are no rows, unless they are to be predicted and other rows follow."""
+        first_row, waiting = 1, list[list[Cells]]()
+        for columns in blocks:
+            filled = np.ones(len(columns[0]), bool)
+            if all(isinstance(cells, Texts) and "" in cells.words for cells in columns):
+                filled = np.any(
+                    [t.spread(list(map(bool, t.words)), bool) for t in map(as_texts, columns)], axis=0
+                )
+            kept = np.maximum.accumulate(filled[::-1])[::-1] if self.is_predicted else filled
+            if kept.any():
+                for own in [*waiting, columns if kept.all() else [cells[kept] for cells in columns]]:
+                    yield Chunk(np.arange(first_row, first_row := first_row + len(own[0])), own)
+                waiting = []
+            if self.is_predicted and not kept.all():
+                waiting.append([cells[~kept] for cells in columns])
 
     def body(self) -> Iterator[Record]:
         below = (record for record in self.records() if record.first_line > self.lines_above)

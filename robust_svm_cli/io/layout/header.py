@@ -203,7 +203,7 @@ def _is_header(cells: list[str], rows: Sequence[list[str]], width: int) -> bool:
     regular = len(steps) == 1 and min(steps) > 0
     if over_numbers or any(below.is_categorical for _, below in novel):
         return regular or (len(numbers) > 4 and min(steps) > 0)
-    if regular and len(numbers) > 3 and all(map(_is_year, numbers)):
+    if len(numbers) > 3 and min(steps) > 0 and all(map(_is_year, numbers)):
         return not any(_is_year(number) for _, below in pairs for number in below.numbers)
     # A short row such as 1,2,3 is too likely to be data.
     starts = (0, 1) if words or len(numbers) > 4 else (0,)

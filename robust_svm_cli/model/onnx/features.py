@@ -5,11 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from robust_svm_cli.columns.cells import missing_codes
 from robust_svm_cli.columns.dates import DAY
 from robust_svm_cli.columns.encoders.category import Category
 from robust_svm_cli.columns.encoders.date import Date
 from robust_svm_cli.columns.encoders.missing import Gaps
 from robust_svm_cli.columns.encoders.number import Number
+from robust_svm_cli.columns.encoders.sentinels import CODES, HUGE
 from robust_svm_cli.columns.encoders.vector import Vector
 from robust_svm_cli.columns.encoders.words import Words
 from robust_svm_cli.columns.schema import Schema
@@ -47,15 +49,9 @@ def encode(graph: Graph, schema: Schema) -> Encoded:
     return Encoded(features, graph.join(strange).any() if schema.gaps.bounded else None)
 
 
-def _blanked(numbers: Tensor, missing: Sequence[str]) -> Tensor:
-    for word in missing:
-        code = (
-            float(word) if word.lower().lstrip("+-") in ("inf", "infinity") else numerals.parse_either(word)
-        )
-        with np.errstate(over="ignore"):  # Files often store numbers in single precision.
-            codes = set() if code is None else {code, float(np.float32(code))}
-        for each in codes:
-            numbers = numbers.equals(each).where(np.nan, numbers)
+def _blanked(numbers: Tensor, missing: Sequence[str], are_dates: bool = False) -> Tensor:
+    for code in missing_codes(missing, are_dates).tolist():
+        numbers = numbers.equals(code).where(np.nan, numbers)
     return numbers
 
 
@@ -68,7 +64,7 @@ def _vector(graph: Graph, column: Vector, missing: Sequence[str]) -> Encoded:
 
 
 def _date(graph: Graph, column: Date, missing: Sequence[str]) -> Encoded:
-    seconds = graph.input(column.name, DOUBLE).as_column()
+    seconds = _blanked(graph.input(column.name, DOUBLE), missing, are_dates=True).as_column()
     features = [seconds / float(DAY)] if column.trend else []
     for period in column.cycles:
         angle = seconds.op("Mod", float(period), fmod=1) * (2 * np.pi / period)
@@ -81,7 +77,7 @@ def _category(graph: Graph, column: Category, missing: Sequence[str]) -> Encoded
     known, blank = Vocabulary(column.categories), Vocabulary(missing)
     other = len(column.categories) if column.pooled else _UNSEEN
     # ONNX compares text exactly, so the likely spellings are listed.
-    words = [*column.categories, *numerals.MISSING, "NaN", *missing]
+    words = [*column.categories, *column.spellings, *numerals.MISSING, "NaN", *missing]
     spellings = sorted({spelling for word in words for spelling in _spellings(word)})
     codes = [
         int(known.code(word if blank.find(word) is None else "", column.fill, other)) for word in spellings
@@ -107,8 +103,15 @@ def _filled(raw: Tensor, gaps: Gaps, width: int) -> tuple[Tensor, Tensor]:
     for code in sorted({code for _, code in gaps.sentinels}):
         has_it = np.isin(np.arange(width), [feature for feature, each in gaps.sentinels if each == code])
         missing |= raw.cast(FLOAT).equals(np.float32(code)) & has_it
-    unknown = outside | missing
-    filled = unknown.where(gaps.fill[slots], raw)
+    unknown, within = outside | missing, raw
+    if gaps.clips:
+        sizes = raw.op("Abs").op("Min", HUGE).cast(FLOAT)
+        listed = sizes.op(
+            "LabelEncoder", domain=ML_DOMAIN, keys_floats=CODES.tolist(), values_int64s=[1] * len(CODES)
+        )
+        unknown = (outside & listed.equals(np.int64(1)) & ~raw.equals(9.0)) | missing
+        within = raw.op("Max", gaps.low[slots]).op("Min", gaps.high[slots])
+    filled = unknown.where(gaps.fill[slots], within)
     if gaps.flagged:
         indicators = unknown.columns(gaps.flagged)
         if codes := gaps.codes_of_indicators:

@@ -17,7 +17,7 @@ _DOUBT = 3.0
 # In the kernel's exponent, beyond the 80% quantile. No row is normal past the first, however many are there,
 # and no tight group of dropped rows past the second.
 _FURTHEST, _APART = 8.0, 3.0
-# Every row is normal within this, over the columns squared. With one, f falls off where its rows go on.
+# With one column f falls off while its rows still go on, so every row within this is normal.
 _NEAREST = 12.0
 _ENOUGH_ROWS = 20_000
 
@@ -58,7 +58,7 @@ def _fence(values: Floats, weights: Floats, kernel: Kernel, width: int) -> float
     if not kernel.bounded:
         return float(-line)
     edge, line = edge**kernel.power, line**kernel.power
-    return float(top * np.exp(-max(min(line, edge + _FURTHEST), edge + _NEAREST / width**2)))
+    return float(top * np.exp(-max(min(line, edge + _FURTHEST), edge + _NEAREST * (width == 1))))
 
 
 def _around_groups(values: Floats, rows: Indices, sample: TrainingSet, fitted: Fitted) -> float:

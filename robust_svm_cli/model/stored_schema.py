@@ -1,4 +1,7 @@
-"""The Schema in model format 2, and format 1's as today's. Saved files depend on every key and type here."""
+"""The Schema in a model file. Saved files depend on every key and type here.
+
+A key with a default came with format 3, and its default is how earlier models read their cells.
+"""
 
 from functools import cache
 from importlib import import_module
@@ -21,18 +24,21 @@ class Column(Record, tag_field="kind", tag=str.lower):
 class Number(Column):
     unit: str
     flag: bool
+    mark: Literal["", ".", ","] = ""
 
 
 class Category(Column):
     categories: tuple[str, ...]
     fill: int
     pooled: bool
+    spellings: tuple[str, ...] = ()
 
 
 class Date(Column):
-    day_first: bool
+    day_first: bool | None
     trend: bool
     cycles: tuple[float, ...]
+    zone: Literal["none", "UTC", "offset"] = "UTC"
 
 
 class Words(Column):
@@ -53,6 +59,7 @@ class Gaps(Record):
     high: np.ndarray
     sentinels: tuple[tuple[int, float], ...]
     flagged: tuple[int, ...]
+    clips: bool = False
 
 
 class Schema(Record):
