@@ -11,7 +11,7 @@ import numpy as np
 from robust_svm_cli.arrays import Floats
 from robust_svm_cli.columns import dates, spellings
 from robust_svm_cli.columns.cells import Piece, shown_mark
-from robust_svm_cli.io import numerals
+from robust_svm_cli.io import names, numerals
 from robust_svm_cli.io.table import (
     CATEGORY,
     DATE,
@@ -135,7 +135,10 @@ class Profile:
         length = (len(cells.split()) + len(_IDEOGRAPH.findall(cells)) / 2) / len(self.examined)
         if length >= _MAX_WORDS_OF_A_NAME or len(self.table.names) <= 2:
             return length >= _MIN_WORDS - 1
-        # Short texts are names or keys, unless most have a word that many others have, but not all.
+        title = self.table.titles[self.position]
+        if not title or names.is_personal_name(title):
+            return False
+        # Short texts are keys, unless most have a word that many others have, but not all.
         texts = [set(text.lower().split()) for text in self.some_words(10 * _TEXTS_EXAMINED)]
         rows = Counter(word for words in texts for word in words)
         common = {word for word, count in rows.items() if _COMMON < count / len(texts) < _MOST and count > 2}

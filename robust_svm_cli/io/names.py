@@ -49,6 +49,11 @@ def is_subject_name(name: str) -> bool:
     return bool(re.fullmatch(_SUBJECT, _words(name)))
 
 
+def is_personal_name(name: str) -> bool:
+    """Such a column's words must not end up in a model."""
+    return bool(re.fullmatch(rf"((full|{_SUBJECTS}) )?name|{_SUBJECTS}", _words(name)))
+
+
 def is_code_name(name: str) -> bool:
     return bool(re.fullmatch(_CODE, _words(name)))
 

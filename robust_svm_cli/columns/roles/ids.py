@@ -98,7 +98,7 @@ def set_aside_non_features(table: Table, roles: Roles, profiles: Sequence[Profil
         ids += numberings
     codes = [at for at in open_ if at not in ids and _is_code(profiles[at])]
     subjects = [at for at in open_ if at not in ids and names.is_subject_name(table.titles[at])]
-    subjects = [at for at in subjects if profiles[at].kind == CATEGORY or profiles[at].is_whole]
+    subjects = [at for at in subjects if profiles[at].is_whole or _are_names(profiles[at])]
     if roles.group is None and subjects and len(ids) + 1 < len(roles.free(table)):
         finest = max(subjects, key=lambda at: profiles[at].distinct)
         if profiles[finest].distinct >= MIN_GROUPS:
@@ -157,6 +157,12 @@ def _is_id(profile: Profile) -> bool:
     return (
         is_text or may_be_id(table, position) or are_padded(profile.examined)
     ) and profile.is_distinct_by_row
+
+
+def _are_names(profile: Profile) -> bool:
+    """Of people, and not of subjects such as History."""
+    is_topic = profile.name.lower() == "subject" and not any(map(str.isdigit, "".join(profile.examined)))
+    return profile.kind == CATEGORY and not is_topic
 
 
 def _is_code(profile: Profile) -> bool:
