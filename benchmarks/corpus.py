@@ -29,6 +29,7 @@ from threadpoolctl import threadpool_limits
 from variants import PACKAGE, variant
 
 UNEVEN, FAR_BEHIND, MUCH_REMOVED, WORST = 0.2, 5, 2, 8
+COVERAGE, FEWEST_FOR_INTERVALS = 0.9, 40
 
 
 def labels_of(job):
@@ -78,6 +79,13 @@ def command(*words):
     return json.loads(out.getvalue())
 
 
+def interval_results(answer, truth):
+    """The width is over that of a constant interval which, knowing the test errors, covers as many."""
+    covered = np.mean((answer.lower <= truth) & (truth <= answer.upper))
+    constant = np.ptp(np.quantile(truth - answer.prediction, [(1 - covered) / 2, (1 + covered) / 2]))
+    return {"covered": 100 * covered, "width": np.mean(answer.upper - answer.lower) / constant}
+
+
 def our_results(job, threads, audit):
     from robust_svm_cli.model.file import load
 
@@ -91,7 +99,13 @@ def our_results(job, threads, audit):
         used = {job.target, *load(model).schema.column_names}
         found["left out"] = [name for name in job.train if name not in used and job.train[name].nunique() > 1]
         extras = ["--proba"] if fitted["proba"] else ["--scores"] if fitted["classes"] else []
-        answer = pd.DataFrame(command("predict", model, test, *extras)["predictions"])
+        if job.task == "regress" and len(job.train) >= FEWEST_FOR_INTERVALS:
+            extras = ["--interval", COVERAGE]
+        said = command("predict", model, test, *extras)
+        answer, found["drift"] = (
+            pd.DataFrame(said["predictions"]),
+            [each["message"] for each in said["drift"]],
+        )
         if audit:
             found["removed"] = 100 * command("outliers", train, *given)["removed"] / len(job.train)
     if len(answer) != len(job.test):
@@ -102,6 +116,8 @@ def our_results(job, threads, audit):
         last = spelled.get(list(fitted["classes"])[-1].lower()) == classes[-1]
         predicted = np.array([spelled.get(str(label).lower(), label) for label in predicted])
         chances = answer.iloc[:, -1].to_numpy(float) * (1 if last else -1)
+    if "lower" in answer:
+        found |= interval_results(answer, labels_of(job)[2])
     held_out = scores(job, predicted, chances)
     if printed := fitted["validation"]:
         metric = printed["metric"] if printed["metric"] in held_out else "score"
@@ -153,6 +169,7 @@ def measured(jobs, given, change=""):
         writer.close()
         file.write_text(json.dumps(reader.recv()))
     columns = ["crash", "refusal", "left out", "score", "gap", "removed", "seconds", "kernel"]
+    columns += ["drift", "covered", "width"]
     table = pd.DataFrame.from_dict(json.loads(file.read_text()), "index").reindex(columns=columns)
     return table.loc[[job.name for job in jobs]]
 
@@ -170,6 +187,9 @@ def figures(table):
         "the same, without sign": table.gap.abs(),
         "rows that --clean removes, %": table.removed,
         f"over {MUCH_REMOVED}% removed, % of tables": 100 * (table.removed.dropna() > MUCH_REMOVED),
+        "a false alarm of drift, % of tables": 100 * (table.drift.dropna().map(len) > 0),
+        f"targets within their {COVERAGE:.0%} intervals, %": table.covered,
+        "their width over a constant interval's": table.width,
         "CPU seconds for a fit": table.seconds,
     }
 
@@ -190,6 +210,12 @@ def report(table, count):
     worst("most columns left out", left_out[left_out.map(len).nlargest(count).index], table)
     worst("furthest behind", (table.peer - table.score).nlargest(count), table)
     worst("validation furthest off", table.gap[table.gap.abs().nlargest(count).index], table)
+    worst("drift", table.drift.dropna().loc[lambda each: each.map(len) > 0], table)
+    worst(
+        "coverage furthest off",
+        table.covered[(table.covered - 100 * COVERAGE).abs().nlargest(count).index],
+        table,
+    )
     worst("most removed, %", table.removed.dropna().nlargest(count), table)
 
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from robust_svm_cli.api.breakdown import breakdown
+    from robust_svm_cli.api.correct import correct
     from robust_svm_cli.api.explain import explain
     from robust_svm_cli.api.export import export
     from robust_svm_cli.api.grid import admissible_grid
@@ -14,9 +15,9 @@ if TYPE_CHECKING:
 
 __version__ = "0.3.0"
 __all__ = ["RampSVC", "RobustOneClassSVM", "RobustSVC", "RobustSVR", "load_model"]
-__all__ += ["admissible_grid", "breakdown", "explain", "export", "find_outliers", "sweep"]
+__all__ += ["admissible_grid", "breakdown", "correct", "explain", "export", "find_outliers", "sweep"]
 _HOMES = {"admissible_grid": "api.grid", "find_outliers": "api.outliers"}
-_HOMES |= {name: f"api.{name}" for name in ("breakdown", "explain", "export", "sweep")}
+_HOMES |= {name: f"api.{name}" for name in ("breakdown", "correct", "explain", "export", "sweep")}
 
 
 def __getattr__(name: str) -> object:

@@ -9,15 +9,19 @@ from robust_svm_cli.api.shared.result import Result
 from robust_svm_cli.arrays import Floats, Indices, Mask
 from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.columns.probabilities import read_probabilities
-from robust_svm_cli.diagnostics.audit.findings import findings
+from robust_svm_cli.diagnostics.audit.findings import Finding, findings
 from robust_svm_cli.diagnostics.audit.ranking import Cut, Suspects, rank_suspects
-from robust_svm_cli.diagnostics.audit.reasons import reasons
+from robust_svm_cli.diagnostics.audit.reasons import Reason, reasons
 from robust_svm_cli.errors import InputError
-from robust_svm_cli.io.copying import row_checks, write_copy
-from robust_svm_cli.io.output import FilePath
+from robust_svm_cli.io.copying import Edits, write_copy
+from robust_svm_cli.io.output import FilePath, atomic_output, check_kind
+from robust_svm_cli.io.output_kinds import PAGE, WORKBOOK, suspects_kind
+from robust_svm_cli.io.text import write_csv
 from robust_svm_cli.progress import Progress
 from robust_svm_cli.report import suspects as content
 from robust_svm_cli.report.content import Report
+from robust_svm_cli.report.review.page import page
+from robust_svm_cli.report.review.sheet import Sheet, write_workbook
 from robust_svm_cli.report.rows import Columns, records
 from robust_svm_cli.search.train import train
 from robust_svm_cli.settings import Settings, check_top, flag
@@ -43,6 +47,8 @@ class Outliers(Result):
     suspects: list[dict[str, Any]]
     _summary: list[str]
     _settings: Settings
+    _reasons: dict[int, Reason]
+    _findings: list[Finding]
     _columns: Columns
     _data: Dataset
     _found: Suspects
@@ -85,11 +91,17 @@ class Outliers(Result):
     def table(self) -> Columns:
         return self._columns
 
-    def review(self) -> Columns:
-        """The list with a check of each row's content, and room for corrections."""
-        rows, origin = list(self._columns["row"]), self._data.origin
-        checks = row_checks(origin, rows) if origin else {}
-        return self._columns | {"check": list(map(checks.get, rows)), "corrected": [None] * len(rows)}
+    def save(self, path: FilePath) -> None:
+        """Write the list for review: as a workbook or a web page if the name ends so, or else as CSV."""
+        check_kind(path, kind := suspects_kind(path))
+        sheet = Sheet.of(self._data, self._columns, self.indices)
+        with atomic_output(path, text=kind is not WORKBOOK) as file:
+            if kind is WORKBOOK:
+                write_workbook(sheet, self._summary, self._data.decimal_mark, file)
+            elif kind is PAGE:
+                file.write(page(self._data, self._found, sheet, self._reasons, self._findings, self._summary))
+            else:
+                write_csv(file, list(sheet.columns.values()), list(sheet.columns))
 
     def to_frame(self) -> Any:
         """With the index of the frame that was given, or else the rows' positions."""
@@ -104,7 +116,7 @@ class Outliers(Result):
     def clean(self, path: FilePath) -> str:
         """Write the file again with only the rows of `keep`, and say what was removed."""
         table = self._data.origin
-        write_copy(table, path, self._data.row_numbers[self._found.removed].tolist())
+        write_copy(table, path, Edits(frozenset(self._data.row_numbers[self._found.removed].tolist())))
         return content.cleaning(self._data, self._found, str(path))
 
 
@@ -151,11 +163,21 @@ def audit(
         removed=int(found.removed.sum()),
         classes=content.class_counts(data, found),
         left_out=content.left_out(data, found),
-        findings=[each._asdict() | {"rows": data.row_numbers[each.rows].tolist()} for each in causes],
+        findings=[
+            {
+                "kind": each.kind,
+                "message": each.message,
+                "column": each.column,
+                "rows": data.row_numbers[each.rows].tolist(),
+            }
+            for each in causes
+        ],
         cells=content.cell_records(data, found),
         suspects=records(columns),
         _summary=content.summary(data, found, causes),
         _settings=settings,
+        _reasons=why,
+        _findings=causes,
         _columns=columns,
         _data=data,
         _found=found,

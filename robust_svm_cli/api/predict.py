@@ -8,11 +8,16 @@ import numpy as np
 from robust_svm_cli.arrays import Floats
 from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.errors import InputError
+from robust_svm_cli.io.issues import counted
 from robust_svm_cli.io.options import ReadOptions
+from robust_svm_cli.model import unusual
+from robust_svm_cli.model.drift import Drift, Monitor
 from robust_svm_cli.model.model import Model, Readout
 from robust_svm_cli.model.tallies import TALLIES
 from robust_svm_cli.progress import Progress
 from robust_svm_cli.report.rows import Columns, id_title, spelled, with_ids
+
+_NAMED = 8  # rows or columns, in a warning
 
 
 def read_out(model: Model, data: Dataset, readouts: Sequence[Readout], jobs: int | None) -> list[np.ndarray]:
@@ -37,17 +42,46 @@ def deciding(model: Model, positive: str | None, threshold: float | None) -> Mod
             model.classes
         )
     # A given threshold is the positive class's, whichever that is. A chosen one stays where it was chosen.
+    if (threshold, settings.positive) != (model.settings.threshold, model.settings.positive):
+        changed = replace(changed, baseline=model.baseline and replace(model.baseline, outcomes=None))
     return changed.with_threshold(threshold) if threshold else changed
+
+
+def monitor_of(model: Model) -> Monitor | None:
+    return Monitor(model.baseline, model.schema, model.classes) if model.baseline else None
+
+
+def drift_warnings(drift: list[Drift]) -> list[str]:
+    texts = [f"Drift: {each.message}." for each in drift[:_NAMED]]
+    return texts + [f"Drift in {counted(len(drift) - len(texts), 'more column')}."] * (
+        len(drift) > len(texts)
+    )
+
+
+def outside_the_range(count: int, rows: Sequence[int]) -> str:
+    examples = ", ".join(map(str, rows[:_NAMED])) + ", ..." * (count > _NAMED)
+    return (
+        f"Intervals may be too narrow outside the training range, as in {counted(count, 'row')}: {examples}."
+    )
 
 
 class Predictor:
     """Goes through a file chunk by chunk, so that memory does not grow with its rows."""
 
-    def __init__(self, model: Model, extras: Collection[str], measure: bool, jobs: int | None) -> None:
+    def __init__(
+        self,
+        model: Model,
+        extras: Collection[str],
+        measure: bool,
+        jobs: int | None,
+        coverage: float | None = None,
+    ) -> None:
         """`extras` are the columns to add, of score, p and reason."""
         if "score" in extras and model.settings.kind.target == "number":
             raise InputError("--scores has no meaning for regression, whose prediction is the score.")
         self._model, self._extras, self._measure, self._jobs = model, extras, measure, jobs
+        self._coverage, self._outside, self._first_outside = coverage, 0, list[int]()
+        self.monitor = monitor_of(model)
         self.tally, self.rows = TALLIES[model.settings.kind.target](model), 0
 
     def chunks(self, path: str, reading: ReadOptions, progress: Progress) -> Iterator[Columns]:
@@ -64,6 +98,8 @@ class Predictor:
             progress.step(f"Predicted {self.rows:,} rows")
             for note in chunk.notes:
                 (progress.warn if note in chunk.warnings else progress.note)(note)
+        if self._outside:
+            progress.warn(outside_the_range(self._outside, self._first_outside))
 
     def _columns(self, chunk: Dataset) -> Columns:
         model = self._model
@@ -76,9 +112,24 @@ class Predictor:
         if measured:
             self.tally.add(chunk, *(found[name] for name in measured))
         columns = {"prediction": spelled(model, found["prediction"])}
+        if self.monitor:
+            self.monitor.add(chunk, found["prediction"])
+        if self._coverage is not None:
+            columns |= zip(
+                ("lower", "upper"),
+                model.interval(chunk.features, found["prediction"], self._coverage).T,
+                strict=True,
+            )
+            rows = unusual.rows_outside(model, chunk)
+            self._outside, self._first_outside = (
+                self._outside + len(rows),
+                (self._first_outside + rows)[:_NAMED],
+            )
         for name in (name for name in names if name in self._extras):
             titles = [name] if found[name].ndim == 1 else [f"{name}_{label}" for label in model.classes]
             columns |= zip(titles, np.atleast_2d(found[name].T), strict=True)
         if "reason" in self._extras:
-            columns["reason"] = [""] * len(chunk.row_numbers) if chunk.strange is None else chunk.strange
+            columns["reason"] = unusual.reasons(
+                model, chunk, (found["prediction"] < 0) & (model.settings.kind.target == "none")
+            )
         return columns

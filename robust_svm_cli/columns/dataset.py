@@ -1,5 +1,6 @@
 """Features and targets, ready for training or prediction."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 
 from robust_svm_cli.arrays import Floats, Indices, Matrix, Numbers
@@ -33,7 +34,14 @@ class Dataset:
     warnings: list[str] = field(default_factory=list)
     # The training numbers that were filled in: their rows, their features, and NaN or the sentinel.
     unknown: tuple[Indices, Indices, Floats] | None = None
+    # How many cells of each column were filled in. At prediction the last chunk has the count for all.
+    filled: Counter[str] = field(default_factory=Counter)
     # The training cells of each column of categories, as they were written.
     categories: dict[str, list[Cells]] = field(default_factory=dict)
     # At prediction: "" for an ordinary row, else which column is absurd or an unseen category.
     strange: Numbers | None = None
+
+    @property
+    def decimal_mark(self) -> str:
+        """Of the file."""
+        return (self.origin and (self.origin.given_mark or self.origin.evident_mark)) or "."

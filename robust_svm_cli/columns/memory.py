@@ -70,6 +70,7 @@ def training_data(
     return replace(
         data,
         labels=labels,
+        origin=table,
         classes=[] if labels is None else list(map(str, labels.tolist())),
         weights=data.weights if sample_weight is None else _weights(sample_weight, size),
         groups=data.groups if groups is None else _groups(groups, size),

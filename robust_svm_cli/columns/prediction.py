@@ -63,6 +63,7 @@ def with_notes(data: Dataset, notes: list[str], findings: Findings, is_one_class
     makes_outliers = is_one_class and data.schema.is_bounded
     return replace(
         data,
+        filled=findings.filled,
         notes=findings.notes(makes_outliers) + notes,
         warnings=findings.notes(makes_outliers, (FAR, CODE)),
     )

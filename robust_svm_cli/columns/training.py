@@ -148,7 +148,7 @@ def with_gaps_filled(data: Dataset, guess: bool, real: set[str], findings: Findi
     notes = data.notes + warnings + findings.notes()
     if flagged := [*dict.fromkeys(map(schema.source_name, range(schema.own_width, schema.width)))]:
         notes.append(f"being missing is a feature of its own in {listed(flagged)}")
-    data = replace(data, features=features, schema=schema, unknown=findings.unknown)
+    data = replace(data, features=features, schema=schema, unknown=findings.unknown, filled=findings.filled)
     return replace(data, notes=notes, warnings=data.warnings + warnings)
 
 

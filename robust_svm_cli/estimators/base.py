@@ -11,7 +11,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
 from robust_svm_cli.api.fit import fit
-from robust_svm_cli.api.predict import read_out
+from robust_svm_cli.api.predict import drift_warnings, monitor_of, outside_the_range, read_out
 from robust_svm_cli.api.shared.inputs import posed
 from robust_svm_cli.api.shared.messages import in_python_terms, python_terms
 from robust_svm_cli.api.shared.validation import validation_data
@@ -21,6 +21,7 @@ from robust_svm_cli.io.output import check_kind
 from robust_svm_cli.io.output_kinds import MODEL
 from robust_svm_cli.model import file
 from robust_svm_cli.model.model import Model, Readout
+from robust_svm_cli.model.unusual import rows_outside
 from robust_svm_cli.parallel import allowing_cores
 from robust_svm_cli.settings import Settings
 
@@ -119,12 +120,24 @@ class RobustEstimator(BaseEstimator):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         return self.model_
 
-    def _read(self, readout: Readout, X: Any) -> np.ndarray:
+    def _read(self, readout: Readout, X: Any, coverage: float | None = None) -> np.ndarray:
+        """With `coverage`, the ends of intervals around the predictions."""
+        model = self._model
         with in_python_terms(vars(self)) as progress, allowing_cores(self.n_jobs):
-            data = prediction_data(X, self._model.schema, type(self).__name__, self._task, self.date_order)
+            data = prediction_data(X, model.schema, type(self).__name__, self._task, self.date_order)
             for note in data.notes:
-                progress.note(note)
-            return read_out(self._model, data, [readout], self.n_jobs)[0]
+                (progress.warn if note in data.warnings else progress.note)(note)
+            (values,) = read_out(model, data, [readout], self.n_jobs)
+            if len(values) > 1 and (monitor := monitor_of(model)):
+                monitor.add(data, values if readout == model.predictions else None)
+                if texts := drift_warnings(monitor.drift()):
+                    progress.warn(" ".join(texts))
+            if coverage is None:
+                return values
+            ends = model.interval(data.features, values, coverage)
+            if outside := rows_outside(model, data):
+                progress.warn(outside_the_range(len(outside), outside))
+            return ends
 
     def _signed(self, values: Floats) -> Floats:
         """With three or more classes, scikit-learn makes each pair's function positive for its first."""

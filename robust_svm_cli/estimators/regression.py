@@ -25,3 +25,7 @@ class RobustSVR(RegressorMixin, RobustEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         return self._read(self._model.predictions, X)
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> np.ndarray:
+        """Each row's lower and upper end, between which this share of the targets lies."""
+        return self._read(self._model.predictions, X, coverage)

@@ -1,31 +1,27 @@
-"""Tables that come from a file, and writing one again with rows dropped or labels replaced."""
+"""Tables that come from a file, and writing one again with rows dropped or cells replaced."""
 
 import os
-import zlib
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import partial
 from itertools import islice
 from typing import IO, NamedTuple
 
-import numpy as np
-
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.io.output import FilePath, atomic_output, has_content
 from robust_svm_cli.io.source import Source, Splice
-from robust_svm_cli.io.table import Table, as_strings
+from robust_svm_cli.io.table import Table
 
 
 class Edits(NamedTuple):
-    """Rows are numbered from 1, and the labels go into the column at this position."""
+    """Rows are numbered from 1. Their new cells go by the column's position, and may be empty."""
 
     dropped: frozenset[int] = frozenset()
-    labels: Mapping[int, str] = {}
-    column: int = 0
-    lines: Mapping[int, Callable[[str], Splice]] = {}  # changes to lines that are no rows
+    cells: Mapping[int, Mapping[int, str]] = {}
+    lines: Mapping[int, Callable[[str], list[Splice]]] = {}  # changes to lines that are no rows
 
 
 class FileTable(Table):
-    """A format whose rows are lines of text supplies `numbered_lines` and `relabel`, for a faithful copy."""
+    """A format whose rows are lines of text supplies `numbered_lines` and `rewrite`, for a faithful copy."""
 
     source: Source
     # If the file cannot be edited faithfully: how the name of a copy in a plainer format must end.
@@ -40,20 +36,26 @@ class FileTable(Table):
         numbered = enumerate(islice(self.numbered_lines(), max(rows, default=0)), 1)
         return ((row, line, line) for row, (line, _) in numbered if row in rows)
 
-    def relabel(self, column: int, label: str, text: str) -> Splice:
-        """How a row's text must change to hold this label."""
+    def rewrite(self, column: int, cell: str, text: str) -> Splice:
+        """How a row's text must change to hold this cell."""
         raise NotImplementedError
+
+    def _splices(self, cells: Mapping[int, str], text: str) -> list[Splice]:
+        """From the right, so that each leaves the others' places as they are."""
+        return sorted(
+            (self.rewrite(*each, text) for each in sorted(cells.items())), key=lambda each: each.start
+        )[::-1]
 
     def locate(self, rows: set[int]) -> dict[int, str]:
         return {row: f"line {first}" for row, first, _ in self.row_lines(rows)}
 
     def copy(self, edits: Edits, output: IO[bytes]) -> None:
         dropped, changed = set[int](), {line: (line, change) for line, change in edits.lines.items()}
-        for row, first, last in self.row_lines(edits.dropped | edits.labels.keys()):
+        for row, first, last in self.row_lines(edits.dropped | edits.cells.keys()):
             if row in edits.dropped:
                 dropped.update(range(first, last + 1))
             else:
-                changed[first] = last, partial(self.relabel, edits.column, edits.labels[row])
+                changed[first] = last, partial(self._splices, edits.cells[row])
         self.source.copy_edited(dropped, changed, output)
 
     def fingerprints(self, copy: Source) -> set[int]:
@@ -64,38 +66,11 @@ class FileTable(Table):
         self.source.close()
 
 
-def write_copy(
-    table: Table | None,
-    path: FilePath,
-    dropped: Collection[int] = (),
-    labels: Mapping[int, str] | None = None,
-    column: str | None = None,
-) -> None:
-    """Copy the table's file without the rows `dropped`, and with `labels` in the column of this name."""
+def write_copy(table: Table | None, path: FilePath, edits: Edits) -> None:
     table = _copyable(table, path)
-    position = 0 if column is None else table.names.index(column)
-    edits = Edits(frozenset(map(int, dropped)), labels or {}, position)
     _check_replaceable(table, path, edits)
     with atomic_output(path) as output:
         table.copy(edits, output)
-
-
-def row_checks(table: Table, rows: Collection[int]) -> dict[int, str]:
-    """For each of these rows, a short hash of its cells. A letter leads, so spreadsheets leave it."""
-    checks = {}
-    for whole in table.chunks(range(len(table.names))) if len(rows) else ():
-        if (wanted := np.isin(whole.rows, list(rows))).any():
-            chunk = whole.take(wanted)
-            cells: list[Iterable[object]] = [as_strings([column]) for column in chunk.columns]
-            if table.is_sparse:
-                ends = chunk.sparse.lengths.cumsum()[:-1]
-                cells += [
-                    map(np.ndarray.tolist, np.split(each, ends))
-                    for each in (chunk.sparse.indices, chunk.sparse.values)
-                ]
-            for row, *own in zip(chunk.rows.tolist(), *cells, strict=True):
-                checks[row] = f"r{zlib.crc32(ascii(own).encode()):08x}"
-    return checks
 
 
 def check_copy(table: Table | None, path: FilePath) -> None:
@@ -121,9 +96,9 @@ def _check_replaceable(table: FileTable, path: FilePath, edits: Edits) -> None:
     from tempfile import NamedTemporaryFile
 
     known: set[int] = set()
-    for labels in [{}, edits.labels] if edits.labels else [{}]:
+    for cells in [{}, edits.cells] if edits.cells else [{}]:
         with NamedTemporaryFile() as whole:
-            table.copy(Edits(labels=labels, column=edits.column), whole)
+            table.copy(Edits(cells=cells), whole)
             whole.flush()
             known |= table.fingerprints(Source(whole.name, "latin-1"))
     try:

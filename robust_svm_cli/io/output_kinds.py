@@ -5,6 +5,7 @@ import io
 import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import IO, NamedTuple
 
@@ -48,10 +49,28 @@ def _objection_to_listing(name: str, header: str, file: IO[bytes]) -> str | None
     return None
 
 
+def _objection_to_workbook(file: IO[bytes]) -> str | None:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    with suppress(CalamineError, ValueError):
+        titles, *rows = CalamineWorkbook.from_filelike(file).get_sheet_by_name("Suspects").to_python()
+        at = titles.index("corrected")
+        return "holds someone's corrections" if any(row[at] != "" for row in rows) else None
+    return "is not a list of suspects"
+
+
 MODEL = marked("a robust-svm model", rb"\x80.{,40}robust-svm model")
 ONNX = marked("an ONNX model from robust-svm", rb"\x08.\x12.robust-svm")
 PICTURE = marked("a plot", rb"\x89PNG|%PDF|<\?xml", b"Matplotlib")
-PREDICTIONS = listing("a list of predictions", "(ID,)?prediction(,score|,(score|p)_ID)*(,reason)?")
+PREDICTIONS = listing(
+    "a list of predictions", "(ID,)?prediction(,lower,upper|,score|,(score|p)_ID)*(,reason)?"
+)
 SUSPECTS = listing("a list of suspects", "row,(ID,)?label,suggested,suspicion,.*reason(,check)?(,corrected)?")
+PAGE = marked("a report from robust-svm", rb"<!doctype html>", b'content="robust-svm review"')
+WORKBOOK = Kind("a list of suspects", _objection_to_workbook)
 # Only the input's rows can tell, so `copying.check_copy` decides once they have been read.
 COPY = Kind("a copy of the data", lambda _: None)
+
+
+def suspects_kind(path: str | os.PathLike[str]) -> Kind:
+    return {".html": PAGE, ".htm": PAGE, ".xlsx": WORKBOOK}.get(os.path.splitext(path)[1].lower(), SUSPECTS)

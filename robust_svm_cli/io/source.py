@@ -91,7 +91,10 @@ class Source:
             position = end
 
     def copy_edited(
-        self, dropped: set[int], changed: Mapping[int, tuple[int, Callable[[str], Splice]]], output: IO[bytes]
+        self,
+        dropped: set[int],
+        changed: Mapping[int, tuple[int, Callable[[str], list[Splice]]]],
+        output: IO[bytes],
     ) -> None:
         """Copy the original bytes without some lines (from 1).
 
@@ -142,21 +145,20 @@ class Source:
             cause = str(error).strip().partition("\n")[0]
             raise InputError(f"{self.name} is not a readable {kind} file ({cause}); save it again") from error
 
-    def _spliced(self, row: bytes, edit: Callable[[str], Splice], codec: str) -> bytes:
+    def _spliced(self, row: bytes, edit: Callable[[str], list[Splice]], codec: str) -> bytes:
+        """The splices come from the right, so each leaves the bytes before it as they were."""
         if codec == "latin-1":
             codec = "utf-8" if self.encoding in ("ascii", "utf-8-sig") else self.encoding
         text = row.decode(codec)
-        start, end, new = edit(text)
-        try:
-            return (
-                row[: len(text[:start].encode(codec))]
-                + new.encode(codec)
-                + row[len(text[:end].encode(codec)) :]
-            )
-        except UnicodeEncodeError:
-            raise InputError(
-                f"{self.name} is {codec} text, which cannot hold {new!r}; save it as UTF-8"
-            ) from None
+        for start, end, new in edit(text):
+            before, after = len(text[:start].encode(codec)), len(text[:end].encode(codec))
+            try:
+                row = row[:before] + new.encode(codec) + row[after:]
+            except UnicodeEncodeError:
+                raise InputError(
+                    f"{self.name} is {codec} text, which cannot hold {new!r}; save it as UTF-8"
+                ) from None
+        return row
 
     def _line_end_after(self, start: int) -> int:
         for position in range(start, start + limits.MAX_LINE_BYTES, _SEARCH_BYTES):

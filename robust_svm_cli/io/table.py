@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -157,6 +158,22 @@ def as_texts(cells: Cells) -> Texts:
         return Texts.of("" if math.isnan(row[0]) else str(row) for row in cells.tolist())
     numbers, codes = np.unique(cells, return_inverse=True)
     return Texts([numerals.spelled(number) for number in numbers.tolist()], codes)
+
+
+def row_cells(table: Table, rows: Indices) -> dict[int, list[str]]:
+    """The cells of these rows as text. The features of a sparse row are one cell."""
+    found: dict[int, list[str]] = {}
+    for whole in table.chunks(range(len(table.names))) if len(rows) else ():
+        if (wanted := np.isin(whole.rows, rows)).any():
+            chunk = whole.take(wanted)
+            cells = [as_strings([column]) for column in chunk.columns]
+            if table.is_sparse:
+                pairs = map(
+                    "{}:{}".format, chunk.sparse.indices, map(numerals.spelled, chunk.sparse.values.tolist())
+                )
+                cells.append([" ".join(islice(pairs, length)) for length in chunk.sparse.lengths])
+            found |= dict(zip(chunk.rows.tolist(), map(list, zip(*cells, strict=True)), strict=True))
+    return found
 
 
 def count_words(parts: Iterable[Cells]) -> Counter[str]:

@@ -17,6 +17,8 @@ from robust_svm_cli.kernels.functions import make_kernel
 from robust_svm_cli.model import format1, format2, format3, stored_schema
 from robust_svm_cli.model.container import read_payload, write_payload
 from robust_svm_cli.model.decision import Expansion
+from robust_svm_cli.model.drift import Baseline
+from robust_svm_cli.model.intervals import Intervals
 from robust_svm_cli.model.model import Machine, Model, Validation
 from robust_svm_cli.model.scaling import Scaling
 from robust_svm_cli.model.stages import Curves, Pieces, Residuals, Weights
@@ -74,6 +76,8 @@ def _model(record: format3.Model) -> Model:
         expansion=built(Expansion, record.expansion, kernel=built(make_kernel, record.expansion.kernel)),
         machines=[built(Machine, machine) for machine in record.machines],
         validation=built(Validation, record.validation),
+        baseline=built(Baseline, record.baseline),
+        intervals=built(Intervals, record.intervals),
     )
 
 
@@ -105,6 +109,7 @@ def _is_consistent(model: Model) -> bool:
         and set(scaling.sources.tolist()) == set(range(model.schema.width))
         and (not classes or model.settings.positive in (None, *model.classes))
         and _stages_fit(scaling)
+        and _summaries_fit(model)
         and 0 <= model.doubt < 1
         and model.schema.is_consistent
         and (classes >= 2) == (model.settings.task == "classify")
@@ -123,4 +128,18 @@ def _stages_fit(scaling: Scaling) -> bool:
         all(np.isfinite(part).all() for stage in scaling.stages for part in vars(stage).values())
         and (not scaling.curves or bool((np.diff(scaling.curves.knots) > 0).all()))
         and bool(np.isfinite(scaling.apply(scaling.center[None])).all())
+    )
+
+
+def _summaries_fit(model: Model) -> bool:
+    """Likewise."""
+    row, baseline = model.scaling.center[None], model.baseline
+    outcomes = None if baseline is None else baseline.outcomes
+    return (
+        (
+            baseline is None
+            or (baseline.rows > 0 and baseline.counts(row, model.schema).shape == baseline.shares.shape)
+        )
+        and (outcomes is None or outcomes.shape == (len(model.classes) or 3,))
+        and (model.intervals is None or bool(np.isfinite(model.interval(row, np.zeros(1), 1e-3)).all()))
     )

@@ -58,6 +58,27 @@ class Validation(format2.Validation):
     score_with_wild: float | None
 
 
+class Baseline(Record):
+    rows: int
+    numbers: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    cuts: np.ndarray
+    flags: np.ndarray
+    shares: np.ndarray
+    empty: dict[str, float]
+    outcomes: np.ndarray | None
+    outcome_cuts: np.ndarray | None
+
+
+class Intervals(Record):
+    features: np.ndarray
+    center: np.ndarray
+    spread: np.ndarray
+    coef: np.ndarray
+    errors: np.ndarray
+
+
 class Model(format2.Model):
     settings: Settings
     scaling: Scaling
@@ -68,6 +89,8 @@ class Model(format2.Model):
     lowest: float | None
     shards: int
     rough: bool
+    baseline: Baseline | None = None
+    intervals: Intervals | None = None
 
 
 def from_format2(old: format2.Model) -> Model:

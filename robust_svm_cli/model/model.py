@@ -11,6 +11,8 @@ from robust_svm_cli.columns.schema import Schema
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.model import voting
 from robust_svm_cli.model.decision import Expansion
+from robust_svm_cli.model.drift import Baseline
+from robust_svm_cli.model.intervals import Intervals
 from robust_svm_cli.model.scaling import Scaling
 from robust_svm_cli.parallel import using_cores
 from robust_svm_cli.settings import Settings
@@ -81,6 +83,8 @@ class Model:
     lowest: float | None = None  # that a regression predicts
     shards: int = 1  # parts of the rows that were fitted apart, and averaged
     rough: bool = False  # solved only as far as in validation
+    baseline: Baseline | None = None  # None before format 3
+    intervals: Intervals | None = None  # of a regression that was validated
 
     @property
     def has_probabilities(self) -> bool:
@@ -161,6 +165,18 @@ class Model:
         if self.settings.task == "one-class":
             return np.where(decisions[:, 0] >= 0, 1, -1)
         return decisions[:, 0] if self.lowest is None else decisions[:, 0].clip(self.lowest)
+
+    def interval(self, features: Matrix, predictions: Floats, coverage: float) -> Floats:
+        """Each row's lower and upper end."""
+        if self.settings.kind.target != "number":
+            raise InputError("--interval is for regression. For classes, use --proba.")
+        if self.intervals is None:
+            raise InputError(
+                "This model has no held-out errors for --interval. Fit it again, and leave --C open."
+            )
+        return self.intervals.around(features, predictions, coverage).clip(
+            -np.inf if self.lowest is None else self.lowest
+        )
 
     def scores(self, decisions: Floats) -> Floats:
         """One score a row, or with three or more classes one for each class."""

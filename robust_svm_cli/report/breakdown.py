@@ -1,18 +1,26 @@
-"""The report of `breakdown`: one answer, then what bad rows cost, then the counts behind the answer."""
+"""The report of `breakdown`: what bad rows cost, one guaranteed count, and then the detail behind both."""
 
-from robust_svm_cli.diagnostics.breakdown.curves import Damage
+from robust_svm_cli.diagnostics.breakdown.curves import CLEAN, Damage
 from robust_svm_cli.diagnostics.breakdown.empirical import Survival
 from robust_svm_cli.io.issues import counted
 from robust_svm_cli.report.content import Facts, Report, Table
 from robust_svm_cli.report.model import model_facts
 from robust_svm_cli.report.wording import percent, rows_of
 
+_KINDS = {
+    "flip": "wrong labels",
+    "shift": "wild targets",
+    "far": "far rows",
+    "collapse": "rows placed to make two classes cancel",
+    "clustered": "a tight cluster of bad rows",
+}
+
 
 def breakdown_report(survival: Survival, damage: Damage) -> Report:
     facts = model_facts(survival._model)
     return [
-        answer(survival),
         _cost(damage),
+        answer(survival),
         *(_curves(damage, len(survival._model.classes)) if damage.curve else []),
         "",
         {title: facts[title] for title in ("Model", "Parameters")} | _counts(survival),
@@ -20,7 +28,26 @@ def breakdown_report(survival: Survival, damage: Damage) -> Report:
 
 
 def verdict(survival: Survival, damage: Damage) -> str:
-    return f"{answer(survival)} {_cost(damage)}"
+    return f"{_cost(damage)} {answer(survival)}"
+
+
+def _cost(damage: Damage) -> str:
+    if not damage.curve:
+        return "There are too few rows to measure what bad ones cost."
+    if all(lead.share == 0 for lead in damage.half_leads):
+        return "On held-out rows it does no better than guessing, even before bad ones are added."
+    scores = dict(damage.refitted)
+    clean, usual, worst = scores.pop(CLEAN), next(iter(scores)), min(scores, key=scores.__getitem__)
+    text = (
+        f"If {percent(damage.refitted_share)} of the rows were bad and you ran the same fit, its "
+        f"{damage.metric.removeprefix('class-weighted ')} would go from {clean:.3f} to {scores[usual]:.3f} "
+        f"with {_KINDS[usual]}"
+    )
+    return text + (
+        f", and at worst to {scores[worst]:.3f}, with {_KINDS[worst]}."
+        if worst != usual
+        else ", the worst kind tried."
+    )
 
 
 def answer(survival: Survival) -> str:
@@ -42,55 +69,26 @@ def answer(survival: Survival) -> str:
     )
 
 
-def _cost(damage: Damage) -> str:
-    if not damage.curve:
-        return "There are too few rows to measure what bad ones cost."
-    if all(lead.share == 0 for lead in damage.half_leads):
-        return "On held-out rows it does no better than guessing, even before bad ones are added."
-    first, *others = (
-        min(
-            (
-                (share, lead.attack)
-                for lead in damage.half_leads
-                if (share := getattr(lead, name)) is not None
-            ),
-            default=None,
-        )
-        for name in ("share", "plain_share")[: len(damage.rivals)]
-    )
-    text = "Bounded is not accurate: with these parameters it keeps half its lead over guessing "
-    text += _how_long(first, damage)
-    if not others and first:
-        text += "; it drops no rows, and a mu above 0 or the ramp loss may last longer"
-    return (
-        text + "".join(f"; the {damage.rivals[1]} model, {_how_long(each, damage)}" for each in others) + "."
-    )
-
-
-def _how_long(loss: tuple[float, str] | None, damage: Damage) -> str:
-    if loss is None:
-        return f"even with {damage.curve[-1].share:.0%} of the rows bad"
-    return (
-        f"until {percent(loss[0])} of the rows are bad ({loss[1]})" if loss[0] else "not even on clean rows"
-    )
-
-
 def _counts(survival: Survival) -> Facts:
     model, certified = survival._model, survival.certified_rows
     facts = {}
     if certified is not None and model.mu is not None:
         per_pair = " of each pair of classes" * (len(model.machines) > 1)
+        facts["Nu"] = f"{model.nu:.3g}: about this share of the rows may lie inside the margin"
         facts["Theorem's bound"] = (
-            f"mu = {percent(model.mu)} of the rows{per_pair}"
+            f"mu = {percent(model.mu)} of the rows{per_pair}: the paper's promise, and what the fit may drop"
             if model.admissible
-            else "none outside the admissible region"
+            else "none: nu and mu lie outside the region in which the paper's theorem holds"
         )
-        facts["Certificate"] = f"{rows_of(certified, model.rows)}, with the scaling and parameters held fixed"
+        facts["Certificate"] = (
+            f"{rows_of(certified, model.rows)}: the sharper count, if bad rows could not move the scaling"
+        )
     breaks = sorted(
         (trial.broken_at_rows, trial.attack) for trial in survival.attacks if trial.broken_at_rows
     )
     listed = "; ".join(f"{counted(rows, 'row')} ({attack})" for rows, attack in breaks)
-    return facts | {"Seen to break at": listed or "no attack broke the fit"}
+    seen = f"{listed}: the fewest with which an attack made scores unbounded or left no fit"
+    return facts | {"Seen to break at": seen if breaks else "no attack broke the fit"}
 
 
 def _curves(damage: Damage, classes: int) -> Report:
@@ -103,7 +101,7 @@ def _curves(damage: Damage, classes: int) -> Report:
     header = ["bad rows", *(lead.attack for lead in damage.half_leads)]
     return [
         "",
-        f"{damage.metric[0].upper()}{damage.metric[1:]} ({' / '.join(damage.rivals)}) on "
+        f"With the parameters held as they are, {damage.metric} ({' / '.join(damage.rivals)}) on "
         f"{damage.held_out_rows:,} untouched rows, with bad ones among {damage.training_rows:,} training "
         f"rows{some}; guessing gives {damage.guessing:.3f}:",
         Table(header, [[title, *row] for title, row in cells.items()], ">" * len(header)),

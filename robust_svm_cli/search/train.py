@@ -8,6 +8,7 @@ import numpy as np
 from robust_svm_cli.arrays import Floats, is_sparse
 from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.errors import NoUsableFitError
+from robust_svm_cli.model.drift import Baseline
 from robust_svm_cli.model.model import Model
 from robust_svm_cli.parallel import using_cores
 from robust_svm_cli.progress import SILENT, Progress
@@ -86,7 +87,7 @@ def train(
             "rough" if rough else "full",
         )
         chosen = {"balanced": best.balanced, "shards": shard_count(sample, best), "rough": rough}
-        model = replace(model, kernel_chosen=given.kernel == "auto", **chosen)  # type: ignore[arg-type]
+        model = replace(model, baseline=Baseline.of(data), kernel_chosen=given.kernel == "auto", **chosen)  # type: ignore[arg-type]
         if settings.kind.target == "none":
             model = with_fence(model, sample, fitted)
         elif selection.validator or settings.needs_probabilities:
@@ -123,7 +124,11 @@ def _calibrated(model: Model, sample: TrainingSet, found: Selection) -> Model:
         evidence = Evidence(found.table, found.familiar, found.beats_guessing, found.validator.scheme(sample))
     if sample.classes:
         return with_probabilities(model, sample, evidence)
-    return unbiased(model, sample, evidence) if evidence else model
+    return (
+        unbiased(model, sample, evidence, found.validator.held_rows())
+        if evidence and found.validator
+        else model
+    )
 
 
 def start(

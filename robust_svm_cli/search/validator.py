@@ -7,7 +7,7 @@ from math import comb
 
 import numpy as np
 
-from robust_svm_cli.arrays import Floats
+from robust_svm_cli.arrays import Floats, Matrix
 from robust_svm_cli.model.model import Model
 from robust_svm_cli.parallel import run_tasks
 from robust_svm_cli.progress import Progress
@@ -81,11 +81,15 @@ class Validator:
         sums = np.column_stack([np.bincount(rows, weights * each, len(totals)) for each in margins.T])
         return sums / np.where(totals > 0, totals, np.nan)[:, None]
 
+    def held_rows(self) -> Matrix:
+        """The features of a table's rows, before scaling."""
+        rows = np.array([fold.held for fold in self.folds]).nonzero()[1]
+        return self.pool.sample.scaling.restore(self.pool.sample.features[rows])
+
     def rescored(self, table: HeldOut, model: Model) -> HeldOut:
         """The user's own validation rows, as the very model that will be saved scores them."""
         sample = self.pool.sample
-        rows = sample.scaling.restore(sample.features[self.folds[0].held.nonzero()[0]])
-        decisions = np.concatenate(list(model.decisions(rows, self.settings.jobs)))
+        decisions = np.concatenate(list(model.decisions(self.held_rows(), self.settings.jobs)))
         return table._replace(decisions=(decisions - sample.target_center) / sample.target_spread)
 
     def scheme(self, whole: TrainingSet) -> str:

@@ -96,6 +96,7 @@ def test_correct_changes_only_what_the_list_says(cli, review, delimiter):
     save_list([row | {"note": "seen"} for row in reversed(review.values())], delimiter)
     assert cli("correct data.csv list.csv -o new.csv --json").json == {
         "relabelled": [11, 34],
+        "mended": [],
         "dropped": [22],
     }
     expected = lines("data.csv")
@@ -142,7 +143,8 @@ def test_a_class_named_drop_is_a_label(cli, write):
     write("data.csv", [("x", "label"), *([n, ["keep", "drop"][n % 2]] for n in range(6))])
     write("list.csv", [("row", "label", "corrected"), (1, "keep", "drop"), (2, "drop", "drop row")])
     result = cli("correct data.csv list.csv -o new.csv --json")
-    assert result.json == {"relabelled": [1], "dropped": [2]} and "'drop' is a class here" in result.err
+    assert result.json == {"relabelled": [1], "mended": [], "dropped": [2]}
+    assert "'drop' is a class here" in result.err
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,7 @@ def test_breakdown_gives_the_bounds_and_the_curves(cli):
 @pytest.mark.parametrize("data", EVERY_KIND[1:])
 def test_breakdown_reports_on_every_kind_of_model(cli, data):
     report = cli(f"breakdown {data}").out
-    assert all(title in report for title in ("lead over guessing", "untouched rows", "Seen to break at"))
+    assert all(title in report for title in ("you ran the same fit", "untouched rows", "Seen to break at"))
 
 
 @pytest.mark.parametrize(

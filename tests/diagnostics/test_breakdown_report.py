@@ -135,7 +135,7 @@ def test_with_balanced_classes_the_rare_one_is_attacked(data):
 def test_a_c_svm_has_no_certificate_but_a_curve(data, loss):
     result = measure_breakdown(data, Settings(loss=loss, kernel="linear", C=1.0))
     assert (result.fbp, result.theorem_bound) == (None, None)
-    assert result.verdict.startswith("Nothing is proven")
+    assert result.verdict.startswith("If 10") and "Nothing is proven" in result.verdict
     far = point(result, "collapse", 4)
     assert (far.accuracy > far.plain_accuracy + 0.2) == (loss == "ramp")
 

@@ -8,6 +8,16 @@ import openpyxl
 import pyarrow as pa
 import pyarrow.parquet
 
+from robust_svm_cli.io import copying
+
+
+def write_copy(table, path, dropped=(), labels=None, column=None):
+    """With new cells in one column."""
+    cells = {
+        row: {table.names.index(column) if column else 0: label} for row, label in (labels or {}).items()
+    }
+    copying.write_copy(table, path, copying.Edits(frozenset(dropped), cells))
+
 
 def as_csv(rows):
     text = io.StringIO()

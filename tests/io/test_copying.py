@@ -7,10 +7,10 @@ import random
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
-from saving import as_arff, as_csv, as_json_array, as_json_lines, as_parquet, as_workbook
+from saving import as_arff, as_csv, as_json_array, as_json_lines, as_parquet, as_workbook, write_copy
 
 from robust_svm_cli.errors import InputError
-from robust_svm_cli.io.copying import check_copy, write_copy
+from robust_svm_cli.io.copying import check_copy
 from robust_svm_cli.io.formats import open_table
 from robust_svm_cli.io.options import ReadOptions
 

@@ -5,11 +5,10 @@ import datetime
 import numpy as np
 import pandas as pd
 import pytest
-from saving import WRITERS, as_csv, as_workbook
+from saving import WRITERS, as_csv, as_workbook, write_copy
 
 from robust_svm_cli.columns.reading import read_training
 from robust_svm_cli.errors import InputError
-from robust_svm_cli.io.copying import write_copy
 from robust_svm_cli.io.options import ReadOptions
 
 SEEDS = pytest.mark.parametrize("seed", range(8))

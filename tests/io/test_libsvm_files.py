@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
+from saving import write_copy
 from scipy import sparse
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
-from robust_svm_cli.io.copying import write_copy
 from robust_svm_cli.io.formats.libsvm import looks_like_libsvm
 
 DIALECTS = "# note / 1 qid:3 2:1 1:5 # why /  / -1\t1:-1  / 1"

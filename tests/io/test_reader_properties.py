@@ -6,9 +6,9 @@ import random
 
 import numpy as np
 import pytest
+from saving import write_copy
 
 from robust_svm_cli.errors import InputError
-from robust_svm_cli.io.copying import write_copy
 
 CATEGORIES = ["plain", "a, b; c", 'say "hi"', "two\nlines", "naïve café"]
 SEEDS = [

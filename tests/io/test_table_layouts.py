@@ -11,10 +11,10 @@ import sys
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
+from saving import write_copy
 
 from robust_svm_cli.columns.reading import read_training
 from robust_svm_cli.errors import InputError
-from robust_svm_cli.io.copying import write_copy
 from robust_svm_cli.io.formats import open_table
 from robust_svm_cli.io.options import ReadOptions
 from robust_svm_cli.io.table import as_strings

@@ -11,13 +11,12 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from saving import as_workbook
+from saving import as_workbook, write_copy
 from sklearn.datasets import dump_svmlight_file
 
 from robust_svm_cli.columns.memory import prediction_data, training_data
 from robust_svm_cli.columns.reading import read_training
 from robust_svm_cli.errors import InputError
-from robust_svm_cli.io.copying import write_copy
 from robust_svm_cli.io.options import ReadOptions
 
 X, LABELS = np.random.default_rng(0).normal(size=60).round(3), ["a", "b"] * 30

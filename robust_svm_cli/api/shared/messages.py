@@ -24,6 +24,7 @@ PARAMETER_NAMES = {
 COLUMN_PARAMETERS = ("ignore", "keep", "categorical", "text", "missing", "date_order")
 # What stands for a flag where the caller has no such parameter.
 _OTHERWISE = {
+    "--interval": "coverage",
     "--task classify": "RobustSVC",
     "--task one-class": "RobustOneClassSVM",
     "--task regress": "RobustSVR",

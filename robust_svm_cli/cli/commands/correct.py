@@ -29,7 +29,7 @@ def correct(
 ) -> None:
     """Apply a reviewed list of suspects to a copy of the data.
 
-    In the column `corrected`, a label replaces the row's, `drop` removes the row, and an empty cell keeps it.
+    In the column `corrected`, write a label, `drop`, `ok`, or cells as in `weight=57; height=166`.
     """
     if path is None:
         raise InputError("Say where the corrected copy goes, with -o FILE.")
@@ -42,11 +42,11 @@ def correct(
     from robust_svm_cli.api import correct as api
 
     with working(output) as status:
-        result = api.correct(data, review, path, reading, task, new_labels, status)
+        result = api.correct_file(data, review, path, reading, task, new_labels, status)
     if output.as_json:
         terminal.json_object(result._asdict())
-    changed, removed = len(result.relabelled), len(result.dropped)
-    if changed or removed:
-        status.note(f"changed {counted(changed, 'label')} and removed {counted(removed, 'row')}")
+    if any(result):
+        labels, cells, rows = map(counted, map(len, result), ("label", "row", "row"))
+        status.note(f"changed {labels}, mended cells of {cells} and removed {rows}")
     else:
         status.warn(f"The column 'corrected' of {review} changes nothing, so the copy is the same as {data}.")

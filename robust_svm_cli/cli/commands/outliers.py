@@ -2,18 +2,20 @@ import sys
 from typing import Annotated
 
 from robust_svm_cli.cli import terminal
-from robust_svm_cli.cli.options import AnalysisSettings, CsvOutput, DataFile, Output, Plot, Scheduler, option
+from robust_svm_cli.cli.options import AnalysisSettings, DataFile, Output, Plot, Scheduler, option
 from robust_svm_cli.cli.paths import check_files, is_standard_output
 from robust_svm_cli.cli.status import working
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.io.options import ReadOptions
-from robust_svm_cli.io.output_kinds import COPY, SUSPECTS
+from robust_svm_cli.io.output_kinds import COPY, suspects_kind
 
 
 def outliers(
     data: DataFile,
     everything: Annotated[bool, option("--all", None, "Rank every row, not only the doubted ones.")] = False,
-    path: CsvOutput = None,
+    path: Annotated[
+        str | None, option("-o --output", "FILE", "Write the list for review: .html, .xlsx, or else CSV.")
+    ] = None,
     clean: Annotated[
         str | None,
         option("--clean", "FILE", "Copy DATA here, without the rows that are very likely wrong."),
@@ -43,11 +45,11 @@ def outliers(
         raise InputError("Standard output already carries the list. Give --clean a file name.")
     if path is not None and path == clean:
         raise InputError(f"The list would overwrite the cleaned copy, {clean}. Give -o another name.")
-    check_files([data, *filter(None, [probabilities])], {path: SUSPECTS, clean: COPY}, plot=plot)
+    check_files(
+        [data, *filter(None, [probabilities])], {path: suspects_kind(path or "-"), clean: COPY}, plot=plot
+    )
     from robust_svm_cli.api.shared.inputs import read
     from robust_svm_cli.io.copying import check_copy
-    from robust_svm_cli.io.output import atomic_output
-    from robust_svm_cli.io.text import write_csv
 
     with working(output, scheduler) as status:
         dataset = read(data, reading, settings, status)
@@ -62,10 +64,10 @@ def outliers(
         notes = result.summary() + ([] if clean is None else [result.clean(clean)])
     for note in notes:
         status.note(note)
-    if to_file or not (output.as_json or (path is None and terminal.is_terminal(sys.stdout))):
-        columns = result.table() if path is None else result.review()
-        with atomic_output(path or "-", text=True) as file:
-            write_csv(file, list(columns.values()), list(columns))
+    if path is not None and (to_file or not output.as_json):
+        result.save(path)
+    elif not (output.as_json or terminal.is_terminal(sys.stdout)):
+        terminal.write_rows(iter([result.table()]), None)
     elif not output.as_json:
         terminal.show(result.listing())
     if output.as_json:

@@ -29,6 +29,7 @@ class Finding(NamedTuple):
     message: str
     column: str | None
     rows: Indices  # positions
+    lists: bool = True  # whether it is why those rows are suspects
 
 
 def findings(data: Dataset, found: Suspects, reasons: dict[int, Reason]) -> list[Finding]:
@@ -38,9 +39,10 @@ def findings(data: Dataset, found: Suspects, reasons: dict[int, Reason]) -> list
     others = {row: reason for row, reason in reasons.items() if row not in explained}
     everything = [
         *caused,
-        *_spellings(data),
-        *_rows(data, found),
-        *_column(data, reasons),
+        *(
+            each._replace(lists=False)
+            for each in (*_spellings(data), *_rows(data, found), *_column(data, reasons))
+        ),
         *_others(data, found, others),
     ]
     return sorted(everything, key=lambda finding: (finding.kind in PLAIN, -len(finding.rows)))
@@ -119,7 +121,7 @@ def _rows(data: Dataset, found: Suspects) -> Iterator[Finding]:
     if 0 < len(repeats) <= len(sample) and not recur_by_chance(sample):
         yield Finding(
             "duplicates",
-            f"every column used repeats an earlier row in {counted(len(repeats), 'row')}",
+            f"found {counted(len(repeats), 'row')} equal to an earlier one in every column used",
             None,
             repeats,
         )

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from robust_svm_cli.arrays import Floats, Mask
+from robust_svm_cli.model.intervals import noise_terms
 from robust_svm_cli.training.robust_scale import BREAKDOWN_SHARE
 
 # The prior odds of an error in a row, and the shares of its kinds: another row's value, a zero, a slip, wild.
@@ -117,7 +118,7 @@ def _student(errors: Floats, scale: Floats | float, freedom: float) -> Floats:
 
 def _noise(errors: Floats, context: Floats, ordinary: Mask) -> Floats:
     """The scale of each row's error, by ridge regression of its logarithm."""
-    design = np.column_stack([np.tanh(2 * context), np.abs(context)]).clip(-4, 4)
+    design = noise_terms(context)
     design -= design[ordinary].mean(axis=0)
     own, known = errors[ordinary], design[ordinary]
     logs = np.log(own.clip(max=np.quantile(own, 0.98)) + np.median(own) / 3 + _FINEST / 10)

@@ -9,13 +9,16 @@ from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.diagnostics.breakdown.attacks import ATTACKS, exams_for
 from robust_svm_cli.diagnostics.breakdown.refits import METRICS, Recipe, held_out_folds
 from robust_svm_cli.diagnostics.breakdown.spoiling import Rows
+from robust_svm_cli.errors import RobustSVMError
 from robust_svm_cli.model.model import Model
 from robust_svm_cli.parallel import run_tasks
 from robust_svm_cli.progress import Progress
-from robust_svm_cli.search.train import Training
+from robust_svm_cli.search.train import Training, train
+from robust_svm_cli.settings import Settings
 
 # The first stands for one bad row, which is enough to collapse a plain linear model.
 _BAD_SHARES = (0.0, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4)
+CLEAN, _REFITTED_SHARE = "clean", 0.1
 # Dozens of refits stay quick on this many rows, and on the pairs of this many classes.
 _MOST_ROWS, _MOST_CLASSES, _FEWEST_OF_A_CLASS = 1500, 8, 20
 
@@ -49,6 +52,9 @@ class Damage:
     plain_nu: float | None  # on the clean rows
     curve: list[CurvePoint]  # empty if there are too few rows to hold any out
     half_leads: list[HalfLead]
+    # The metric of the user's own fit, search and all: "clean", and with a share of bad rows of each kind.
+    refitted: dict[str, float]
+    refitted_share: float
 
 
 def measure_damage(data: Dataset, training: Training, progress: Progress) -> Damage:
@@ -56,7 +62,7 @@ def measure_damage(data: Dataset, training: Training, progress: Progress) -> Dam
     metric, attacks = METRICS[model.settings.task], ATTACKS[model.settings.task].everyday
     name = f"class-weighted {metric.name}" if recipe.settings.class_weight else metric.name
     if (fold := next(held_out_folds(data, training.plain), None)) is None:
-        return Damage(name, [], 0.0, model.rows, 0, data.classes, None, [], [])
+        return Damage(name, [], 0.0, model.rows, 0, data.classes, None, [], [], {}, _REFITTED_SHARE)
     kept, held = _thinned(fold[0], fold[1].weighted(sample), np.random.default_rng(model.settings.seed))
     if isinstance(factors := recipe.settings.class_weight, tuple):
         recipe = recipe.with_settings(
@@ -77,10 +83,25 @@ def measure_damage(data: Dataset, training: Training, progress: Progress) -> Dam
         robust = _half_lead([(point.share, point.accuracy - guessing) for point in points])
         plain = _half_lead([(point.share, point.plain_accuracy - guessing) for point in points])
         half_leads.append(HalfLead(attack, robust, plain))
-    plain_nu = clean[-1] and clean[-1].nu
-    return Damage(
-        name, [*rivals], guessing, size, len(held.weights), kept.classes, plain_nu, curve, half_leads
+    progress.step("Fitting contaminated rows as `fit` would")
+    given = replace(model.settings, kernel="auto") if model.kernel_chosen else model.settings
+    given = replace(given, positive=None, threshold=None, min_recall=None, min_precision=None)
+    if isinstance(given.class_weight, tuple):
+        given = replace(given, class_weight=recipe.settings.class_weight)
+    elif kept.classes and not given.class_weight:  # a search that weighs the classes still predicts for all
+        held = replace(
+            held,
+            weights=held.weights
+            / sample.class_factors[list(map(data.classes.index, kept.classes))][held.targets],
+        )
+    count = min(most, max(1, round(_REFITTED_SHARE * size)))
+    steps = [(CLEAN, kept), *((attack, spoil(kept, count)) for attack, spoil in attacks.items())]
+    refitted = dict(
+        zip(dict(steps), run_tasks(_refitted, [(kept, held, *step, given) for step in steps]), strict=True)
     )
+    plain_nu = clean[-1] and clean[-1].nu
+    figures = name, [*rivals], guessing, size, len(held.weights), kept.classes, plain_nu
+    return Damage(*figures, curve, half_leads, refitted, count / size)
 
 
 def _thinned(kept: Rows, held: Rows, rng: np.random.Generator) -> tuple[Rows, Rows]:
@@ -124,6 +145,16 @@ def _scores(kept: Rows, held: Rows, attack: str, count: int, recipes: tuple[Reci
     exams = exams_for(held, kept, settings, attack)
     models = [recipe.fit(spoiled)[0] if recipe.solves(spoiled) else None for recipe in recipes]
     return [METRICS[settings.task].of(model, exams) for model in models]
+
+
+def _refitted(kept: Rows, held: Rows, attack: str, spoiled: Rows, settings: Settings) -> float:
+    """A fit that is refused scores as guessing does."""
+    try:
+        model = train(spoiled, replace(settings, jobs=1)).model
+    except RobustSVMError:
+        model = None
+    attack = next(iter(ATTACKS[settings.task].everyday)) if attack == CLEAN else attack
+    return METRICS[settings.task].of(model, exams_for(held, kept, settings, attack))
 
 
 def _half_lead(leads: list[tuple[float, float]]) -> float | None:

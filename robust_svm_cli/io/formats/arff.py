@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 from datetime import datetime
+from functools import partial
 from itertools import islice
 from typing import IO
 
@@ -81,17 +82,16 @@ class ArffTable(DelimitedTable):
             yield chunk
 
     def copy(self, edits: Edits, output: IO[bytes]) -> None:
-        """A new class is declared too."""
-        number, found = self._declarations[edits.column]
-        known = (
-            set(map(_unquoted, _WORD.findall(found[2]))) if found[2][0] == "{" else set(edits.labels.values())
-        )
-        added = "".join(f",{_arff_word(label)}" for label in sorted(set(edits.labels.values()) - known))
-
-        def extend(text: str) -> Splice:
-            return Splice(end := _content(text).rindex("}"), end, added)
-
-        super().copy(edits._replace(lines={number: extend} if added else {}), output)
+        """New nominal values are declared too."""
+        lines = {}
+        for column, (number, found) in enumerate(self._declarations):
+            new = {cells.get(column, "") for cells in edits.cells.values()} - {
+                "",
+                *map(_unquoted, _WORD.findall(found[2])),
+            }
+            if new and found[2][0] == "{":
+                lines[number] = partial(_declaring, "".join(f",{_arff_word(each)}" for each in sorted(new)))
+        super().copy(edits._replace(lines=lines), output)
 
     def blocks(self, size: int, skip_bytes: int = 0) -> Iterator[bytes]:
         if not skip_bytes:
@@ -105,19 +105,19 @@ class ArffTable(DelimitedTable):
             for start in range(0, len(lines), step):
                 yield b"\n".join(map(self._as_csv, lines[start : start + step])) + b"\n"
 
-    def relabel(self, column: int, label: str, text: str) -> Splice:
-        label = _arff_word(label)
+    def rewrite(self, column: int, cell: str, text: str) -> Splice:
+        cell = _arff_word(cell or "?")
         content = _content(text)
         if not content.lstrip().startswith("{"):
-            return Splice(*_cells(content)[column], label)
+            return Splice(*_cells(content)[column], cell)
         words = list(_WORD.finditer(content))
         for index, value in zip(words[::2], words[1::2], strict=True):
             if int(index[0]) == column:
-                return Splice(*value.span(), label)
+                return Splice(*value.span(), cell)
             if int(index[0]) > column:
-                return Splice(index.start(), index.start(), f"{column} {label},")
+                return Splice(index.start(), index.start(), f"{column} {cell},")
         end = content.rindex("}")
-        return Splice(end, end, f"{',' if words else ''}{column} {label}")
+        return Splice(end, end, f"{',' if words else ''}{column} {cell}")
 
     def _as_csv(self, line: bytes) -> bytes:
         if b"," in line and not _NOT_CSV.search(line):
@@ -155,6 +155,10 @@ def _read_header(source: Source) -> tuple[list[tuple[int, re.Match[str]]], int]:
                 f"@attribute, a name and one of {', '.join(_TYPES)} or {{a,b}}; then @data before the rows."
             )
     raise InputError(f"{source.name} has no @data line, so it has no rows; check --format")
+
+
+def _declaring(values: str, line: str) -> list[Splice]:
+    return [Splice(end := _content(line).rindex("}"), end, values)]
 
 
 def _arff_word(text: str) -> str:

@@ -103,16 +103,20 @@ class DelimitedTable(GridTable):
                 for each in columns
             ]
 
-    def relabel(self, column: int, label: str, text: str) -> source.Splice:
+    def rewrite(self, column: int, new: str, text: str) -> source.Splice:
         mark, opening = re.escape(self.delimiter), f"(?:{QUOTED})?" if self.has_quoting else ""
         if self.delimiter == " ":
             cell = rf"[\ufeff \t]*({opening}[^ \t\r\n]*)"
         else:
             cell = rf"[\ufeff ]*({opening}[^{mark}\r\n]*?) *(?:{mark}|(?=[\r\n])|\Z)"
         found = next(islice(re.finditer(cell, text), column, None))
-        if found[1].startswith('"') or re.search(rf'[{mark}"\t\r\n]', label):
-            label = '"' + label.replace('"', '""') + '"' if self.has_quoting else " ".join(label.split())
-        return source.Splice(*found.span(1), label)
+        if (
+            found[1].startswith('"')
+            or (not new and self.delimiter == " ")
+            or re.search(rf'[{mark}"\t\r\n]', new)
+        ):
+            new = '"' + new.replace('"', '""') + '"' if self.has_quoting else " ".join(new.split())
+        return source.Splice(*found.span(1), new)
 
     def _without_asides(self, block: bytes) -> bytes:
         """Left in, a repeated header would make the parser read its whole block as text."""

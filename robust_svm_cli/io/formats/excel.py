@@ -85,8 +85,8 @@ class ExcelTable(GridTable):
         if self.named:
             writer.writerow(map(as_text, self.titles))
         for row, (_, values) in enumerate(self._data_rows(), 1):
-            if row in edits.labels:
-                values[edits.column] = edits.labels[row]
+            for column, cell in edits.cells.get(row, {}).items():
+                values[column] = cell
             if row not in edits.dropped:
                 writer.writerow(map(as_text, self._texts(values)))
         text.detach()

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from robust_svm_cli.io import limits, numerals
+from robust_svm_cli.io.copying import Edits
 from robust_svm_cli.io.table import CATEGORY, DATE, DURATION, OTHER, Cells, Chunk, Table, Texts, zones_of
 
 _DECLARED_BY_NUMPY = {"M": DATE, "m": DURATION}
@@ -81,6 +82,32 @@ class FrameTable(Table):
             return _through_arrow(column, as_text)
         self.declared.setdefault(position, OTHER)
         return np.full(len(column), np.nan)
+
+
+def edited(frame: Any, edits: Edits) -> Any:
+    """A copy of a pandas frame. A column keeps its type if that can hold the new cells."""
+    import pandas as pd
+
+    frame = frame.copy()
+    for column in {column for cells in edits.cells.values() for column in cells}:
+        new = {row - 1: cells[column] for row, cells in edits.cells.items() if column in cells}
+        old = frame.iloc[:, column]
+        known = {_text(value).strip(): value for value in old.dropna().unique().tolist()}
+        kind = old.cat.categories.dtype.kind if hasattr(old, "cat") else old.dtype.kind
+        read = pd.to_numeric if kind in "iuf" else pd.Timestamp if kind == "M" else str
+        values = old.to_numpy(object, copy=True)
+        values[list(new)] = [
+            known[cell] if cell in known else read(cell) if cell else None for cell in new.values()
+        ]
+        mended, dtype = pd.Series(values, frame.index), old.dtype
+        if hasattr(old, "cat"):
+            dtype = old.cat.add_categories(sorted(set(mended.dropna()) - set(old.cat.categories))).dtype
+        elif kind in "iub" and not all(
+            cell in known or cell.lstrip("-").isdecimal() for cell in new.values()
+        ):
+            dtype = object if kind == "b" else float
+        frame.isetitem(column, mended.astype(dtype))
+    return frame[~np.isin(np.arange(1, len(frame) + 1), list(edits.dropped))]
 
 
 def texts_of(values: Any) -> Texts:

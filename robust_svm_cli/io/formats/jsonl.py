@@ -77,22 +77,24 @@ class JsonTable(FileTable):
             raise InputError(f"{self.name} is a JSON array, which cannot be copied; save it as JSON Lines")
         super().copy(edits, output)
 
-    def relabel(self, column: int, label: str, text: str) -> Splice:
+    def rewrite(self, column: int, cell: str, text: str) -> Splice:
         start, decoder = 0, json.JSONDecoder()
         for key in self._paths[column]:
             end, found = start, None
             while found is None or json.loads(found[1]) != key:
                 if (found := _KEY.match(text, end)) is None:
-                    raise InputError(f"a row of {self.name} has no key {quoted(key)} to hold its new label")
+                    raise InputError(f"a row of {self.name} has no key {quoted(key)} to hold its new value")
                 start = found.end()
                 with self.source.refusing("JSON"):
                     old, end = decoder.raw_decode(text, start)
-        bare = label.lower() if label.lower() in numerals.FLAGS else label
+        bare = cell.lower() if cell.lower() in numerals.FLAGS else cell
+        if not cell:
+            return Splice(start, end, "null")
         with suppress(msgspec.DecodeError):
             if not isinstance(old, str):
                 msgspec.json.decode(bare, type=float | bool)
                 return Splice(start, end, bare)
-        return Splice(start, end, json.dumps(label, ensure_ascii=text.isascii()))
+        return Splice(start, end, json.dumps(cell, ensure_ascii=text.isascii()))
 
     def _parsed(self) -> Iterator[tuple[int, dict[Path, Cells]]]:
         for rows in self._array() if self._is_array else self._lines():

@@ -84,11 +84,21 @@ class LibsvmTable(FileTable):
         if first_row == 1:
             raise InputError(f"{self.name} is empty: it has no data rows")
 
-    def relabel(self, column: int, label: str, text: str) -> Splice:
-        if re.search(r"[\s:#]", label):
-            raise InputError(f"{self.name} is in LIBSVM format, where {quoted(label)} cannot be a label")
+    def rewrite(self, column: int, cell: str, text: str) -> Splice:
+        if column:  # one more than a feature's index
+            pairs = list(re.finditer(r"(?<!\S)(\d+):\S+", content := text.partition("#")[0].rstrip()))
+            new, later = f"{column - 1}:{cell}", [pair for pair in pairs if int(pair[1]) >= column - 1]
+            if same := [pair for pair in later if int(pair[1]) == column - 1]:
+                return Splice(*same[0].span(), new)
+            return (
+                Splice(later[0].start(), later[0].start(), new + " ")
+                if later
+                else Splice(len(content), len(content), " " + new)
+            )
+        if re.search(r"[\s:#]", cell):
+            raise InputError(f"{self.name} is in LIBSVM format, where {quoted(cell)} cannot be a label")
         old: Any = re.match(r"[\ufeff\s]*([^\s:#]++(?!:)|)", text)
-        return Splice(old.start(1), old.end(1), label if old[1] else label + " ")
+        return Splice(old.start(1), old.end(1), cell if old[1] else cell + " ")
 
     def numbered_lines(self) -> Iterator[tuple[int, bytes]]:
         lines = enumerate((line.partition(b"#")[0] for line in self.source.lines()), 1)

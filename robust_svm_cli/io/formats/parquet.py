@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -108,11 +109,12 @@ class ParquetTable(FileTable):
                 arrays = [
                     pa.array([text or None] * len(rows), pa.string()) for text in partition
                 ] + batch.columns
-                labels = {
-                    at: edits.labels[row] for at, row in enumerate(rows.tolist()) if row in edits.labels
-                }
-                if labels:
-                    arrays[edits.column] = self._relabelled(arrays[edits.column], labels, edits.column)
+                by_column: defaultdict[int, dict[int, str]] = defaultdict(dict)
+                for row in edits.cells.keys() & set(rows.tolist()):
+                    for column, cell in edits.cells[row].items():
+                        by_column[column][row - rows[0]] = cell
+                for column, cells in by_column.items():
+                    arrays[column] = self._rewritten(arrays[column], cells, column)
                 try:
                     edited, kept = pa.record_batch(arrays, schema), np.flatnonzero(~np.isin(rows, dropped))
                 except pa.ArrowException as error:
@@ -128,22 +130,24 @@ class ParquetTable(FileTable):
         batches = (batch for _, _, batch in table._batches())
         return {hash(repr(row)) for batch in batches for row in batch.to_pylist()}
 
-    def _relabelled(self, array: Any, labels: dict[int, str], column: int) -> Any:
+    def _rewritten(self, array: Any, cells: dict[int, str], column: int) -> Any:
         if pa.types.is_dictionary(array.type):
             # Categories keep their order, and new ones come last.
-            values = self._relabelled(array.dictionary_decode(), labels, column)
+            values = self._rewritten(array.dictionary_decode(), cells, column)
             coded = pa.concat_arrays([array.dictionary, values]).dictionary_encode()
             return coded[len(array.dictionary) :].cast(array.type)
         if array.type == pa.string_view():
-            return self._relabelled(array.cast(pa.large_string()), labels, column).cast(array.type)
+            return self._rewritten(array.cast(pa.large_string()), cells, column).cast(array.type)
         places = np.arange(len(array))
-        places[list(labels)] = len(array) + np.arange(len(labels))
+        places[list(cells)] = len(array) + np.arange(len(cells))
         try:
-            return pa.concat_arrays([array, pa.array(labels.values()).cast(array.type)]).take(places)
+            return pa.concat_arrays(
+                [array, pa.array([cell or None for cell in cells.values()], pa.string()).cast(array.type)]
+            ).take(places)
         except pa.ArrowException as error:
             raise InputError(
                 f"{self.name}: {the_column(self.names[column])} has the type {array.type}, which cannot "
-                f"hold every one of the labels {listed(sorted(set(labels.values())))}"
+                f"hold every one of {listed(sorted(set(cells.values())))}"
             ) from error
 
     def _files(self) -> Iterator[tuple[Part, Source, Any]]:

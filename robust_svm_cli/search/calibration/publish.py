@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robust_svm_cli.arrays import Floats
+from robust_svm_cli.arrays import Floats, Matrix
 from robust_svm_cli.model import metrics, voting
 from robust_svm_cli.model.model import Model, Validation
 from robust_svm_cli.search.calibration import values
 from robust_svm_cli.search.calibration.classes import Calibration, calibrate
 from robust_svm_cli.search.calibration.decisions import Rule, rule_for
+from robust_svm_cli.search.calibration.intervals import intervals_for
 from robust_svm_cli.search.held_out import HeldOut
 from robust_svm_cli.settings import Settings
 from robust_svm_cli.training.prepare import TrainingSet, scaled_targets
@@ -53,10 +54,12 @@ def with_probabilities(model: Model, sample: TrainingSet, evidence: Evidence | N
         found = replace(
             found, recall=float(each["recall"][positive]), precision=float(each["precision"][positive])
         )
-    return replace(model.tilted(rule.tilt), validation=found)
+    usual = model.baseline and replace(model.baseline, outcomes=counts.sum(axis=0) / counts.sum())
+    return replace(model.tilted(rule.tilt), validation=found, baseline=usual)
 
 
-def unbiased(model: Model, sample: TrainingSet, evidence: Evidence) -> Model:
+def unbiased(model: Model, sample: TrainingSet, evidence: Evidence, features: Matrix) -> Model:
+    """`features` are those of the table's rows."""
     settings, center, spread, table = (
         model.settings,
         sample.target_center,
@@ -86,7 +89,15 @@ def unbiased(model: Model, sample: TrainingSet, evidence: Evidence) -> Model:
     )
     if familiar := evidence.familiar:
         found = replace(found, familiar_score=line.r2(familiar, values.are_wild(familiar, settings)))
-    return replace(model, validation=found)
+    predicted = center + spread * (line.slope * table.decisions[:, 0] + line.offset).clip(line.lowest)
+    cuts = center + spread * np.array([-1.0, 1.0])
+    outcomes = np.bincount(cuts.searchsorted(predicted), table.weights, 3) / table.weights.sum()
+    return replace(
+        model,
+        validation=found,
+        baseline=model.baseline and replace(model.baseline, outcomes=outcomes, outcome_cuts=cuts),
+        intervals=intervals_for(features, predicted, table.given - predicted, table.weights),
+    )
 
 
 def metric_of(table: HeldOut, settings: Settings, positive: int) -> float:
