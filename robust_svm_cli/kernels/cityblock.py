@@ -29,5 +29,7 @@ def slopes(rows: Floats, vectors: Matrix, weights: Floats) -> Floats:
     from robust_svm_cli.kernels import _loops
 
     out = np.empty(rows.shape, weights.dtype)
-    _loops.signed_sums(*map(np.ascontiguousarray, (rows, to_dense(vectors).T, weights)), out)
+    _loops.signed_sums(
+        *(np.ascontiguousarray(each, out.dtype) for each in (rows, to_dense(vectors).T, weights)), out
+    )
     return out

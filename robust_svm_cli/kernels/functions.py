@@ -36,7 +36,7 @@ class Kernel:
     def sizes(self, rows: Matrix) -> Floats:
         return squared_norms(rows)
 
-    def gradient(self, rows: Floats, vectors: Matrix, sizes: Floats, coef: Floats) -> Floats:
+    def gradient(self, rows: Floats, vectors: Matrix, sizes: Floats, coef: Floats, dtype: Any) -> Floats:
         """Of sum coef K(vector, .) at each row. `sizes` may count columns that were left out of both."""
         raise NotImplementedError
 
@@ -68,7 +68,7 @@ class Polynomial(Kernel):
             power *= argument
         return power
 
-    def gradient(self, rows: Floats, vectors: Matrix, sizes: Floats, coef: Floats) -> Floats:
+    def gradient(self, rows: Floats, vectors: Matrix, sizes: Floats, coef: Floats, dtype: Any) -> Floats:
         slopes = self.degree * (self.gamma * self.overlaps(rows, vectors) + self.coef0) ** (self.degree - 1)
         return (self.gamma * slopes * coef) @ vectors
 
@@ -97,16 +97,22 @@ class Radial(Kernel):
         distances = self.overlaps(rows, vectors)
         distances *= -2
         distances += sizes
-        distances += self.sizes(rows)[:, None]
+        distances += self.sizes(rows).astype(distances.dtype)[:, None]
         return distances.clip(min=0, out=distances)
 
     def slopes(self, rows: Floats, vectors: Matrix, weights: Floats) -> Floats:
         """At each row, the gradient of the sum of its distances to the vectors, times its `weights`."""
         raise NotImplementedError
 
-    def gradient(self, rows: Floats, vectors: Matrix, sizes: Floats, coef: Floats) -> Floats:
-        values = self.apply(-self.gamma * self.distances(rows, vectors, sizes))
-        values *= coef
+    def gradient(self, rows: Floats, vectors: Matrix, sizes: Floats, coef: Floats, dtype: Any) -> Floats:
+        from robust_svm_cli.arrays import is_sparse
+        from robust_svm_cli.kernels import points, tiles
+
+        if is_sparse(vectors):
+            values = self.apply(-self.gamma * self.distances(rows, vectors, sizes))
+        else:
+            values = tiles.matrix(points.lay_out(rows, self, dtype), points.lay_out(vectors, self, dtype))
+        values *= coef.astype(dtype)
         return -self.gamma * self.slopes(rows, vectors, values)
 
     def onnx(self, rows: Any, vectors: Floats, elsewhere: Any) -> Any:

@@ -40,7 +40,7 @@ class Gram(ABC):
 
     @abstractmethod
     def product(self, columns: Indices, coef: Floats, rows: Indices | None = None) -> Floats:
-        """K[rows, columns] @ coef, for all rows by default. `coef` may be a matrix."""
+        """K[rows, columns] @ coef, for all rows by default. `coef` may be a matrix, if no column repeats."""
 
     @abstractmethod
     def take(self, rows: Indices) -> "Gram":
@@ -237,9 +237,12 @@ class WholeGram(Gram):
         if coef.ndim == 1:
             out = np.zeros(len(self))
             _loops.add_rows(self.whole, columns, coef, out, 0)
-        else:
-            out = (coef.T.astype(self.whole.dtype) @ self.whole[columns]).T
-        return out if rows is None else out[rows]
+            return out if rows is None else out[rows]
+        # Held-out rows are fewer than support vectors, so theirs are the rows of the matrix to read.
+        first = columns.min(initial=len(self))
+        spread = np.zeros((columns.max(initial=first - 1) + 1 - first, coef.shape[1]), self.whole.dtype)
+        spread[columns - first] = coef
+        return self.whole[slice(None) if rows is None else rows, first : first + len(spread)] @ spread
 
     def take(self, rows: Indices) -> Gram:
         return WholeGram(self, rows)

@@ -14,6 +14,8 @@ _TILE_ENTRIES = 256 * 512  # half a megabyte of float32
 # up to the second width if it can pass over this share of zeros.
 _FUSED_WIDTH, _FUSED_SPARSE_WIDTH, _ZEROS = 80, 600, 0.65
 
+_NO_COEF, _NO_SUMS, _NO_VALUES = np.empty(0, np.float32), np.empty(0), np.empty((0, 0), np.float32)
+
 # Takes a slice of each set of points, their laid-out rows, and what their sparse parts add to the argument.
 _Use = Callable[[slice, slice, Floats, Floats, Floats | None], None]
 
@@ -21,19 +23,20 @@ _Use = Callable[[slice, slice, Floats, Floats, Floats | None], None]
 def product(rows: Points, columns: Points, coef: Floats, *, jitted: bool = True) -> Floats:
     """K(rows, columns) @ coef. With `jitted` off, Numba is not loaded."""
     out, weights = np.zeros((len(rows), *coef.shape[1:])), coef.astype(rows.dense.dtype)
-    fused = jitted and coef.ndim == 1 and _can_fuse(rows, columns)
+    fused = jitted and _can_fuse(rows, columns)
 
     def add(band: slice, strip: slice, left: Floats, right: Floats, extra: Floats | None) -> None:
-        if fused:
-            _fused(
-                left, right, rows.folded, extra, weights[strip], out[band], np.empty((0, 0), np.float32), 0
-            )
+        if not fused:
+            values = _values(rows, left, right, None if extra is None else extra.T, jitted)
+            out[band] += values @ weights[strip]
+        elif coef.ndim == 1:
+            _fused(left, right, rows.folded, extra, coef=weights[strip], sums=out[band])
         else:
-            out[band] += (
-                _values(rows, left, right, None if extra is None else extra.T, jitted) @ weights[strip]
-            )
+            values = np.empty((len(right), len(left)), np.float32)
+            _fused(left, right, rows.folded, extra, out=values)
+            out[band] += values.T @ weights[strip]
 
-    _for_each_tile(rows, columns, add, fused, independent=False)
+    _for_each_tile(rows, columns, add, fused, independent=False, in_memory=coef.ndim > 1)
     for down, across, exact in _between_far_rows(rows, columns):
         out[down] += exact @ coef[across]
     return out
@@ -46,16 +49,7 @@ def matrix(rows: Points, columns: Points, out: Floats | None = None, *, jitted: 
 
     def store(band: slice, strip: slice, left: Floats, right: Floats, extra: Floats | None) -> None:
         if fused:
-            _fused(
-                left,
-                right,
-                rows.folded,
-                extra,
-                np.empty(0, np.float32),
-                np.empty(0),
-                values[strip],
-                band.start,
-            )
+            _fused(left, right, rows.folded, extra, out=values[strip], offset=band.start)
         else:
             values[strip, band] = _values(rows, right, left, extra, jitted)
 
@@ -76,13 +70,15 @@ def _can_fuse(banded: Points, other: Points) -> bool:
     return some.shape[1] - other.folded <= widest
 
 
-def _for_each_tile(banded: Points, other: Points, use: _Use, fused: bool, independent: bool) -> None:
+def _for_each_tile(
+    banded: Points, other: Points, use: _Use, fused: bool, independent: bool, in_memory: bool = False
+) -> None:
     """Tiles that add into the same band must stay on one thread; `independent` ones need not."""
     # The kernel is symmetric, so whichever side is smaller can be the one that is rearranged.
     left, right = (
         (banded.as_columns(), other.dense) if len(banded) < len(other) else (banded.dense, other.as_columns())
     )
-    if fused and banded.sparse is None:  # these tiles are never in memory
+    if fused and banded.sparse is None and not in_memory:
         strips = spans(len(other), 256 if independent else 1024)
         bands = spans(
             len(banded), 2304 if independent else min(2304, max(len(banded) - 1, 2**19 // len(other)))
@@ -118,10 +114,10 @@ def _fused(
     right: Floats,
     folded: int,
     extra: Floats | None,
-    coef: Floats,
-    sums: Floats,
-    out: Floats,
-    offset: int,
+    coef: Floats = _NO_COEF,
+    sums: Floats = _NO_SUMS,
+    out: Floats = _NO_VALUES,
+    offset: int = 0,
 ) -> None:
     from robust_svm_cli.jit import aligned
     from robust_svm_cli.kernels._loops import PANEL, radial_tile

@@ -65,6 +65,12 @@ class Expansion:
             intercepts=slope * self.intercepts + offset,
         )
 
+    @property
+    def may_round(self) -> bool:
+        """Whether float32 kernel values are precise enough."""
+        largest = np.linalg.norm(self.dual_coef if self.weights is None else self.weights.T, axis=1).max()
+        return self.kernel.bounded and bool(1e-7 * largest <= self.precision)
+
     def pieces(self, rows: int, width: int) -> list[slice]:
         """How to cut up many rows for an `evaluator`."""
         return spans(rows, _PIECE_VALUES // max(len(self.intercepts), min(width, 1024))) or [slice(0)]
@@ -73,8 +79,7 @@ class Expansion:
         """A function from rows to one column for each machine. It prepares the vectors once for all calls."""
         if (vectors := self.vectors) is None:
             return lambda rows: rows @ self.weights + self.intercepts
-        largest = np.linalg.norm(self.dual_coef if self.weights is None else self.weights.T, axis=1).max()
-        may_round, frequent = self.kernel.bounded and 1e-7 * largest <= self.precision, dense_columns(vectors)
+        may_round, frequent = self.may_round, dense_columns(vectors)
         laid_out = cache(lambda dtype: lay_out(vectors, self.kernel, dtype, frequent))
 
         def evaluate(rows: Matrix) -> Floats:

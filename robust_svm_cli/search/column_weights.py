@@ -82,8 +82,8 @@ class CrossFit:
             factor, failed = lapack.spotrf(matrix + noise * np.eye(size, dtype=np.float32))
             if failed:
                 break
-            inverse = lapack.spotri(factor, overwrite_c=True)[0]
-            inverse += np.triu(inverse, 1).T
+            root = lapack.strtri(factor, overwrite_c=True)[0]
+            inverse = root @ root.T
             own = targets[batch] - targets[batch].mean(axis=0)
             alpha = inverse @ (own / (own.std(axis=0).mean() or 1.0))
             slope = (alpha @ alpha.T - targets.shape[1] * inverse) / 2  # of the likelihood, by the matrix

@@ -56,7 +56,7 @@ def test_a_gradient_is_the_slope_of_the_kernel(name):
     slopes = [
         (formulas[name](rows + step) - formulas[name](rows - step)) @ coef / 2e-6 for step in 1e-6 * np.eye(3)
     ]
-    assert kernel.gradient(rows, vectors, kernel.sizes(vectors), coef) == pytest.approx(
+    assert kernel.gradient(rows, vectors, kernel.sizes(vectors), coef, np.float64) == pytest.approx(
         np.transpose(slopes), abs=1e-6
     )
 

@@ -16,8 +16,8 @@ from robust_svm_cli.parallel import share, spans
 
 # The average row is 0 in all but this many features, so that wide sparse rows stay sparse.
 _MOST_AVERAGED = 1000
-# A block of rows has about this many kernel values or effects, which stay in the processor's cache.
-_BLOCK_VALUES = 2**17
+# A block has at most so many effects, which stay in the processor's cache, and under a kernel so many rows.
+_BLOCK_VALUES, _BLOCK_ROWS = 2**17, 256
 # Under an unbounded kernel a wild row would decide the ranking. So a row counts as if its score had moved
 # at most this many times the upper quartile.
 _WILDEST_CHANGE = 5.0
@@ -98,11 +98,10 @@ class Explainer:
             width = min(width, _MOST_AVERAGED + math.isqrt(_BLOCK_VALUES * scaled.nnz // max(1, len(order))))
         for rows in np.split(order, np.flatnonzero(np.diff(machines[order])) + 1) if order.size else ():
             term = Term.of(self.model.expansion, machines[rows[0]], self._average)
-            vectors = 0 if term.vectors is None else len(term.coef)
-            yield (
-                term,
-                [rows[span] for span in spans(len(rows), max(16, _BLOCK_VALUES // max(vectors, width)))],
+            most = (
+                _BLOCK_VALUES // width if term.vectors is None else min(_BLOCK_ROWS, _BLOCK_VALUES // width)
             )
+            yield term, [rows[span] for span in spans(len(rows), max(16, most))]
 
     def _by_column(self, features: Indices, effects: Floats) -> tuple[Indices, Floats]:
         order = np.argsort(self._sources[features], kind="stable")

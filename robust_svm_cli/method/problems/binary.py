@@ -67,7 +67,7 @@ def _stretch(windows: Windows, number: int, weights: Floats, classes: list[slice
     """Each row's distance from its class's centre by the other class's covariance, over that by its own."""
     rows, norms = windows.rows[number], windows.norms[number]
     ordinary = rows[norms <= np.quantile(norms, 0.8)]
-    landmarks = ordinary[:: 1 + len(ordinary) // _LANDMARKS]
+    landmarks = np.unique(ordinary[:: 1 + len(ordinary) // _LANDMARKS])
     features = windows.gram.product(landmarks, np.eye(len(landmarks)), rows)
     centred = [features[own] - np.average(features[own], 0, weights[own]) for own in classes]
     whitenings = []
