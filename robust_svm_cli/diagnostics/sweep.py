@@ -95,8 +95,8 @@ class Experiment:
             FITTED if model else COLLAPSED,
             certified_rows=rows_within(min(region.certified(nu, mu) for region in regions), weights),
             error=float(np.mean(errors)) if errors else None,
-            norm=max((fit.norm for fit in fits), default=0.0),
-            bias=max((abs(fit.bias) for fit in fits), default=None),
+            norm=float(fits.norm.max()) if fits else 0.0,
+            bias=float(np.abs(fits.bias).max()) if fits else None,
             bad_rows=count,
             broken=any(breaks(victim, attack, count) for attack in attacks),
         )

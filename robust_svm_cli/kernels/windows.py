@@ -16,6 +16,7 @@ from robust_svm_cli.parallel import share, spans
 
 # Rows from which a window's typical sizes are measured.
 _PROBES = 16
+_PROBE_PAIRS = np.triu_indices(_PROBES, 1)
 
 
 class Batched:
@@ -25,7 +26,9 @@ class Batched:
 
     def _arrays(self) -> dict[str, Any]:
         values = ((name, getattr(self, name)) for name in self.__dataclass_fields__)
-        return {name: value for name, value in values if isinstance(value, np.ndarray | Batched)}
+        return {
+            name: value for name, value in values if hasattr(value, "shape") or isinstance(value, Batched)
+        }
 
     def __getitem__(self, which: Any) -> Self:
         return replace(self, **{name: value[which] for name, value in self._arrays().items()})
@@ -61,16 +64,14 @@ class Windows(Batched):
         runs = np.empty((len(firsts), 2, 3), np.intp)
         runs[:, :, 0], runs[:, :, 1], runs[:, :, 2] = (0, widths[0]), firsts, lengths
         rows: Indices = np.hstack([firsts[:, [r]] + np.arange(widths[r]) % lengths[:, [r]] for r in (0, 1)])
-        probes = rows[:, np.arange(_PROBES) * rows.shape[1] // _PROBES]
-        if gram.whole is None:
-            inner = gram.block(probes[0])[None].astype(np.float64)
-        else:
-            inner = gram.whole[probes[:, :, None], probes[:, None]].astype(np.float64)
-        own = inner.diagonal(axis1=1, axis2=2)
-        squares = np.sort((own[:, :, None] + own[:, None] - 2 * inner).reshape(len(rows), -1))
+        probes, (first, second) = rows[:, np.arange(_PROBES) * rows.shape[1] // _PROBES], _PROBE_PAIRS
+        if (whole := gram.whole) is None:
+            whole, probes = gram.block(probes[0]), np.arange(_PROBES)[None]
+        own = whole[probes, probes].astype(np.float64)
+        squares = np.sort(own[:, first] + own[:, second] - 2.0 * whole[probes[:, first], probes[:, second]])
         # The lower quartile of those above 0, because one wild row in four spoils half of the pairs.
         zeros = (squares <= 0).sum(axis=1)
-        quartile = squares[np.arange(len(rows)), (3 * zeros + _PROBES**2 - 1) // 4]
+        quartile = squares[np.arange(len(rows)), (3 * zeros + len(first) - 1) // 4]
         typical = np.sqrt(np.sort(own)[:, _PROBES // 3])
         spread = np.where(quartile > 0, np.sqrt(np.abs(quartile)), typical)
         return cls(gram, runs, rows, gram.norms[rows], np.where(typical > 0, typical, 1.0), spread)

@@ -47,12 +47,10 @@ class Stop:
                 rose = running & (fit.objective - last > _NOISE * self.options.tolerance * abs(last) + 1e-12)
                 self.misled, running = self.misled | rose, running & ~rose
             self.last_eta = np.where(running[:, None], eta, self.last_eta)
-        (which,) = running.nonzero()
+        (which,) = (running & self.options.history).nonzero()
         for number, value in zip(which.tolist(), fit.objective[which].tolist(), strict=True):
             past = self.history[number]
-            if (
-                last is None
-            ):  # looser values of J are upper bounds, and belong here only while they are higher
+            if last is None:  # looser values are upper bounds, and belong here only while they are higher
                 past = tuple(old for old in accumulate(past[:-1], min) if old > value)
             self.history[number] = (*past, value)
         self.last_objective, repeats = (

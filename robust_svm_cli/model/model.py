@@ -1,9 +1,10 @@
 """A fitted model: everything that prediction and the reports need."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices, Matrix
@@ -20,15 +21,14 @@ from robust_svm_cli.settings import Settings
 Readout = Callable[[Floats], np.ndarray]
 
 
-@dataclass(frozen=True)
-class Machine:
+class Machine(msgspec.Struct, frozen=True, gc=False):
     """How one problem was solved: the only one, or that of one pair of classes."""
 
     nu: float | None
     mu: float | None
     objective: float  # J
     margin: float  # rho; epsilon, in the target's units, for regression; 1 for the C-SVMs
-    history: list[float]  # J after each DC step that was solved on all the rows
+    history: Sequence[float]  # J after each DC step on all the rows; of many classes, only the last
     steps: int  # DC steps
     converged: bool
     admissible: bool | None  # None where there is no region

@@ -1,7 +1,8 @@
 """The report on a fitted model, shared by fit, tune and inspect."""
 
-from dataclasses import asdict
 from typing import Any
+
+from msgspec import structs
 
 from robust_svm_cli.io.issues import counted, some_of
 from robust_svm_cli.model.decision import class_pairs
@@ -33,7 +34,7 @@ def model_json(model: Model) -> dict[str, Any]:
     if len(model.machines) == 1:
         return content | {"margin": model.machines[0].margin, "history": model.machines[0].history}
     pairs = zip(pair_labels(model), model.machines, strict=True)
-    return content | {"pairs": [{"classes": labels, **asdict(machine)} for labels, machine in pairs]}
+    return content | {"pairs": [{"classes": labels, **structs.asdict(machine)} for labels, machine in pairs]}
 
 
 def pair_labels(model: Model) -> list[tuple[str, str]]:

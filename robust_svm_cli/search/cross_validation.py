@@ -13,11 +13,12 @@ from robust_svm_cli.parallel import spans
 from robust_svm_cli.search.splitters import Fold
 from robust_svm_cli.settings import Settings
 from robust_svm_cli.training.batches import Effort, whole_rows
-from robust_svm_cli.training.fit import are_usable, fit_trials
-from robust_svm_cli.training.machines import Fit, Trial
+from robust_svm_cli.training.fit import fit_trials
+from robust_svm_cli.training.fits import Fits
+from robust_svm_cli.training.machines import Trial
 from robust_svm_cli.training.params import Params
 from robust_svm_cli.training.prepare import TrainingSet
-from robust_svm_cli.training.space import dual_coefficients, space_for
+from robust_svm_cli.training.space import space_for
 
 # Held-out rows are scored in pieces of about this many values.
 _PIECE_VALUES = 2**22
@@ -45,26 +46,28 @@ def hold_out(
     ]
     trials = [Trial(each, fold.kept) for fold in folds for each in attempts]
     fits = fit_trials(sample, gram, trials, settings, effort)
+    numbers = np.arange(len(fits)).reshape(len(folds), len(candidates), -1)
     pieces = [
         np.array([voting.margins(each, sample.classes) for each in values]) if as_margins else values
-        for fold, first in zip(folds, range(0, uses, len(candidates)), strict=True)
-        for values in _decisions(sample, gram, fits[first : first + len(candidates)], fold.held.nonzero()[0])
+        for fold, own in zip(folds, numbers, strict=True)
+        for values in _decisions(sample, gram, fits[own.ravel()], fold.held.nonzero()[0])
     ]
+    usable = [fits.are_usable(own).all() for own in numbers.swapaxes(0, 1)]
     return [
-        decisions if effort != "trial" or all(map(are_usable, fits[number :: len(candidates)])) else None
-        for number, decisions in enumerate(np.concatenate(pieces, axis=1))
+        decisions if is_usable or effort != "trial" else None
+        for is_usable, decisions in zip(usable, np.concatenate(pieces, axis=1), strict=True)
     ]
 
 
-def _decisions(sample: TrainingSet, gram: Gram, models: list[list[Fit]], held: Indices) -> Iterator[Floats]:
+def _decisions(sample: TrainingSet, gram: Gram, fits: Fits, held: Indices) -> Iterator[Floats]:
     """Models by rows by machines, for some of the rows at a time."""
-    coef = np.array([dual_coefficients(sample, [fit.term for fit in fits]) for fits in models])
-    intercepts = np.array([[fit.term.intercept for fit in fits] for fits in models])
+    coef = fits.dual_coef(sample)
+    intercepts = fits.intercept.reshape(len(coef), -1)
     for span in spans(len(held), _PIECE_VALUES // intercepts.size):
         values = np.repeat(intercepts[:, :, None], len(held[span]), axis=2)
         for run, machines in zip(sample.runs, class_machines(max(2, sample.classes)), strict=False):
             own = coef[:, :, run].reshape(-1, len(run))
             support = np.flatnonzero(own.any(axis=0))
             products = gram.product(run[support], own[:, support].T, held[span])
-            values[:, machines] += products.T.reshape(len(models), len(machines), -1)
+            values[:, machines] += products.T.reshape(len(coef), len(machines), -1)
         yield values.transpose(0, 2, 1)

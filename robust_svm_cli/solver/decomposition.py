@@ -39,6 +39,7 @@ class SolveOptions:
     max_steps: Floats | float = 1000  # of the DC algorithm
     settled: float = 0.0  # eta has settled once no more than this share of the dropped weight would change
     memory: float = 1e9
+    history: bool = False  # whether to record J after each DC step
     on_round: Callable[[], None] = lambda: None
 
     def sweeps(self, gram: Gram) -> bool:

@@ -8,7 +8,7 @@ from robust_svm_cli.method.problem import FAR
 from robust_svm_cli.model.model import Model
 from robust_svm_cli.settings import Settings
 from robust_svm_cli.training.feasibility import rows_within
-from robust_svm_cli.training.machines import Fit
+from robust_svm_cli.training.fits import Fits
 from robust_svm_cli.training.params import Params
 from robust_svm_cli.training.prepare import TrainingSet
 from robust_svm_cli.training.space import Space
@@ -22,14 +22,14 @@ def package(
     sample: TrainingSet,
     space: Space,
     candidate: Params,
-    fits: list[Fit],
+    fits: Fits,
     settings: Settings,
 ) -> Model:
     present = np.flatnonzero(sample.origin >= 0)
     # The last copy stands for a merged row, since copies are dropped from the first onwards.
     last_copy = np.zeros(len(sample), np.intp)
     np.maximum.at(last_copy, sample.origin[present], present)
-    expansion, support = space.expansion(sample, [fit.term for fit in fits], last_copy, settings.tol)
+    expansion, support = space.expansion(sample, fits, last_copy, settings.tol)
     dropped = np.flatnonzero(_dropped_rows(sample, fits, weights))
 
     def by_class(rows: Indices | slice) -> list[int]:
@@ -37,7 +37,7 @@ def package(
             return []
         return np.bincount(data.targets[rows], minlength=sample.classes).tolist()
 
-    certified = [fit.certified_weight for fit in fits if fit.certified_weight is not None]
+    certified = [each.certified for each in fits.choices if each.certified is not None]
     means, spreads = _moments(sample, sample.origin[dropped])
     return Model(
         settings=settings,
@@ -47,7 +47,7 @@ def package(
         rows=len(weights),
         scaling=sample.scaling,
         expansion=expansion,
-        machines=[fit.machine for fit in fits],
+        machines=fits.machines(),
         C=settings.C or sample.published_cost(candidate.C),
         support=last_copy[support],
         dropped=dropped,
@@ -70,16 +70,14 @@ def _moments(sample: TrainingSet, dropped: Indices) -> tuple[Floats, Floats]:
     return means, np.sqrt(np.maximum(shares @ (rows * rows) - means**2, 0))
 
 
-def _dropped_rows(sample: TrainingSet, fits: list[Fit], weights: Floats) -> Mask:
+def _dropped_rows(sample: TrainingSet, fits: Fits, weights: Floats) -> Mask:
     """A row counts as dropped once it has lost half of its weight, in more than half of its machines."""
     # The weight of a merged row that must go before each of its copies is half gone.
     rows = np.flatnonzero(sample.origin >= 0)
-    rows = rows[np.isin(sample.origin[rows], np.concatenate([fit.dropped for fit in fits]), kind="table")]
+    rows = rows[np.isin(sample.origin[rows], fits.dropped.indices, kind="table")]
     rows = rows[np.argsort(sample.origin[rows], kind="stable")]
     merged, through = sample.origin[rows], weights[rows].cumsum()
     half_gone = through - weights[rows] / 2 - (through - weights[rows])[merged.searchsorted(merged)]
-    # Complex numbers sort by their real part, here the row, and then by the weight that a machine dropped.
-    losses = np.sort(np.concatenate([fit.dropped + 1j * fit.dropped_weight for fit in fits]))
-    times = np.zeros(len(weights))
-    times[rows] = losses.searchsorted(merged + 0.5) - losses.searchsorted(merged + 1j * half_gone)
+    losses = fits.dropped.tocsc()[:, merged].tocoo()
+    times = np.bincount(rows[losses.col], losses.data >= half_gone[losses.col], len(weights))
     return times > max(1, sample.classes - 1) / 2

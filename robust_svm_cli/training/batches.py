@@ -2,20 +2,20 @@
 one kernel matrix."""
 
 from dataclasses import dataclass, replace
-from functools import cache
-from typing import Any, Literal, NamedTuple
+from itertools import starmap
+from typing import Any, Literal
 
 import numpy as np
 
-from robust_svm_cli.arrays import Floats, Indices, Mask
+from robust_svm_cli.arrays import Floats, Indices, Mask, Numbers
 from robust_svm_cli.kernels.gram import WHOLE_ROWS, Gram, made_whole
 from robust_svm_cli.kernels.windows import Batched, Windows
 from robust_svm_cli.method.problem import Problem
 from robust_svm_cli.method.problems import PROBLEMS
 from robust_svm_cli.method.starts import LEAST_RHO, LOOSE
-from robust_svm_cli.region import Region
 from robust_svm_cli.settings import Settings
 from robust_svm_cli.solver.decomposition import SolveOptions
+from robust_svm_cli.training.fits import Choice
 from robust_svm_cli.training.params import Params
 from robust_svm_cli.training.prepare import TrainingSet
 
@@ -129,39 +129,33 @@ class Batch(Batched):
         return PROBLEMS[settings.kind.name](*rows, settings.bounded, unit, unit, zero, zero)
 
 
-class Choice(NamedTuple):
-    """What some Params mean for one machine."""
-
-    region: Region | None = None
-    nu: float | None = None
-    mu: float | None = None
-    budget: float = 0.0
-    gave_up: bool = False  # its fit ran out of work before it found anything better than f = 0
-
-
 def pose(
-    problem: Problem, params: list[Params], sample: TrainingSet, settings: Settings
-) -> tuple[Problem, list[Choice]]:
-    """The problems with their parameters, of which there is one choice for each."""
+    problem: Problem, params: list[Params], trials: Indices, sample: TrainingSet, settings: Settings
+) -> tuple[Problem, Numbers]:
+    """The problems with the `params` of their `trials`, and the Choice of each."""
     unit, kind = problem.weight_unit, settings.kind
 
-    @cache
-    def choose(params: Params, total: float, smaller: float) -> Choice:
+    def choose(trial: int, total: float, smaller: float) -> Choice:
         if not kind.trims:
-            return Choice()
+            return Choice(params[trial])
         region = kind.region(settings.bounded, total, smaller, sample.whole, sample.classes > 2)
-        nu, mu = params.pair_in(region)
+        nu, mu = params[trial].pair_in(region)
         if not region.solvable(nu, mu):  # only in a fold, whose class ratio is a little off the data's
             mu = min(mu, region.ratio / 2)
             nu = region.nu_limit(mu)
-        return Choice(region, nu, mu, region.budget(mu))
+        guarantee = region.admissible(nu, mu), region.certified(nu, mu)
+        return Choice(params[trial], region, nu, mu, region.budget(mu), *guarantee)
 
+    # Many pairs of classes have the same sizes.
     sizes = np.array([problem.weights[:, stratum].sum(axis=1) for stratum in problem.strata]) * unit
-    choices = list(map(choose, params, sizes.sum(axis=0).tolist(), sizes.min(axis=0).tolist()))
-    nu, budget = np.array([(choice.nu or 0.0, choice.budget) for choice in choices]).T
-    return replace(
-        problem, nu=nu, budget=budget / unit, cost=unit * [each.C or 1.0 for each in params]
-    ), choices
+    keys = zip(trials.tolist(), sizes.sum(axis=0).tolist(), sizes.min(axis=0).tolist(), strict=True)
+    distinct: dict[tuple[int, float, float], int] = {}
+    which = np.array([distinct.setdefault(key, len(distinct)) for key in keys])
+    choices = np.fromiter(starmap(choose, distinct), object)
+    nu, budget, cost = np.array([(own.nu or 0.0, own.budget, own.params.C or 1.0) for own in choices])[
+        which
+    ].T
+    return replace(problem, nu=nu, budget=budget / unit, cost=unit * cost), choices[which]
 
 
 def solve_options(
@@ -169,9 +163,10 @@ def solve_options(
 ) -> SolveOptions:
     rows, only_osqp = batch.rows.shape[1], settings.solver == "osqp"
     if effort == "full":
-        exact = settings.solver == "auto" and sample.classes <= _MOST_EXACT_CLASSES
+        few = sample.classes <= _MOST_EXACT_CLASSES
         work = 3e6 + 300 * rows  # ordinary fits take under 10 steps a row
-        return SolveOptions(settings.tol, work, only_osqp, exact, max_steps=settings.max_iter, memory=memory)
+        full = SolveOptions(settings.tol, work, only_osqp, max_steps=settings.max_iter, memory=memory)
+        return replace(full, exact=few and settings.solver == "auto", history=few)
     # A trial that needs more work than this is all but collapsed.
     trial = SolveOptions(
         LOOSE, 4000 + 8 * rows, only_osqp, False, LEAST_RHO, min(6, settings.max_iter), 0.1, memory

@@ -6,10 +6,10 @@ from robust_svm_cli.settings import Settings
 
 
 class CollapseError(Exception):
-    """The arguments are the machine's number, and its `Choice`."""
+    """The arguments are the machine's number, its `Choice`, and whether it ran out of work."""
 
     def explain(self, classes: list[str], settings: Settings) -> str:
-        number, (region, nu, mu, _, gave_up) = self.args
+        number, (_, region, nu, mu, *_), gave_up = self.args
         if not classes or settings.kind.target != "classes":
             return "The fit collapsed to f = 0: " + (
                 f"more rows lie far from every landmark than mu {mu:.4g} can drop. "

@@ -3,13 +3,16 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+
 from robust_svm_cli.kernels.gram import Gram
 from robust_svm_cli.parallel import run_tasks, share
 from robust_svm_cli.progress import SILENT, Progress
 from robust_svm_cli.settings import Settings
 from robust_svm_cli.training.batches import Effort, Machines
 from robust_svm_cli.training.collapse import CollapseError
-from robust_svm_cli.training.machines import Fit, Trial, fit_tile
+from robust_svm_cli.training.fits import Fits
+from robust_svm_cli.training.machines import Part, Trial, fit_tile
 from robust_svm_cli.training.params import Params
 from robust_svm_cli.training.prepare import TrainingSet
 from robust_svm_cli.training.shards import Shard, deal, mean_of, shard_count
@@ -19,7 +22,7 @@ from robust_svm_cli.training.space import Space, space_for
 class Fitted(NamedTuple):
     params: Params  # those asked for, unless every machine collapsed under them
     space: Space
-    fits: list[Fit]
+    fits: Fits
 
 
 def fit(
@@ -34,12 +37,14 @@ def fit(
     """Raises CollapseError if no fallback helps."""
     space = space_for(sample, params.gamma, settings)
     trial = Trial(params.with_fallbacks(settings) if fall_back else [params], sample.weights)
-    (fits,) = fit_trials(sample, space.gram, [trial], settings, effort, progress)
-    if not are_usable(fits):
-        number = [each.collapsed for each in fits].index(True)
-        raise CollapseError(number, fits[number].choice)
-    used = {replace(each, sharded=params.sharded) for each in {fit.params for fit in fits}}
-    return Fitted(min(used, key=trial.attempts.index), space, fits)
+    fits = fit_trials(sample, space.gram, [trial], settings, effort, progress)
+    if not fits.are_usable(np.arange(len(fits))):
+        number = int(fits.collapsed.argmax())
+        raise CollapseError(number, fits.choices[number], fits.gave_up[number])
+    unsharded = [replace(each, sharded=False) for each in trial.attempts]
+    distinct = {id(choice): choice.params for choice in fits.choices}
+    first = min(unsharded.index(replace(each, sharded=False)) for each in set(distinct.values()))
+    return Fitted(trial.attempts[first], space, fits)
 
 
 def fit_trials(
@@ -49,13 +54,13 @@ def fit_trials(
     settings: Settings,
     effort: Effort,
     progress: Progress = SILENT,
-) -> list[list[Fit]]:
-    """Each trial's machines."""
+) -> Fits:
+    """The machines of one trial after another."""
     machines = Machines.of(sample)
     if (count := shard_count(sample, trials[0].attempts[0])) > 1:
         shards = deal(sample, count)
 
-        def fit_shard(shard: Shard) -> list[list[Fit]]:
+        def fit_shard(shard: Shard) -> Fits:
             own = [
                 Trial([replace(each, sharded=False) for each in attempts], weights[shard.rows] * shard.shares)
                 for attempts, weights in trials
@@ -63,23 +68,18 @@ def fit_trials(
             return fit_trials(shard.of(sample), gram.take(shard.rows), own, settings, effort)
 
         progress.step(f"Fitting {len(sample):,} rows in {count} shards")
-        by_trial = zip(*share(fit_shard, shards), strict=True)
-        return [[mean_of(list(fits), shards, sample) for fits in zip(*own, strict=True)] for own in by_trial]
+        return mean_of(share(fit_shard, shards), shards, sample)
     is_alone = len(machines) == len(trials) == 1
     memory, own = (settings.memory_bytes, progress) if is_alone else (settings.memory_of_a_core, SILENT)
     tasks = [
         (sample, gram, tile, trials, settings, memory, effort, own)
         for tile in machines.tiles(len(trials), memory)
     ]
-    found: dict[tuple[int, int], Fit] = {}
-    for some in run_tasks(fit_tile, tasks):
-        found |= some
+    parts: list[Part] = []
+    for done, some in enumerate(run_tasks(fit_tile, tasks), 1):
+        parts += some
         if not is_alone:
-            progress.step("Fitting pairs of classes", len(found), len(machines))
-    return [[found[trial, number] for number in range(len(machines))] for trial in range(len(trials))]
-
-
-def are_usable(fits: list[Fit]) -> bool:
-    """Two classes that no nu tells apart do not cost the others their model."""
-    collapsed = [each.collapsed for each in fits]
-    return not (all(collapsed) if fits[0].params.nu is None else any(collapsed))
+            progress.step("Fitting pairs of classes", done, len(tasks))
+    fits = Fits.joined([part.fits for part in parts])
+    order = np.argsort(np.concatenate([part.trials * len(machines) + part.machines for part in parts]))
+    return fits if is_alone else fits[order]

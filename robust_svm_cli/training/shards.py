@@ -6,15 +6,15 @@ and its share of the extreme targets: under a bounded kernel, those are the only
 """
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from robust_svm_cli.arrays import Floats, Indices
-from robust_svm_cli.training.machines import Fit
+from robust_svm_cli.arrays import Floats, Indices, Matrix, Numbers
+from robust_svm_cli.training.fits import Choice, Fits
 from robust_svm_cli.training.params import Params
 from robust_svm_cli.training.prepare import TrainingSet
-from robust_svm_cli.training.space import Term
 
 # In a shard's largest pair of classes. Larger shards see finer detail, and take longer for each row.
 SHARD_ROWS = 12_000
@@ -58,37 +58,37 @@ def deal(sample: TrainingSet, count: int) -> list[Shard]:
     return shards
 
 
-def mean_of(fits: list[Fit], shards: list[Shard], sample: TrainingSet) -> Fit:
-    """One machine, from its fit on each shard."""
+def mean_of(parts: list[Fits], shards: list[Shard], sample: TrainingSet) -> Fits:
+    """The machines, from their fits on each shard."""
 
-    def summed(parts: list[tuple[Indices, Floats]]) -> tuple[Indices, Floats]:
-        rows = np.concatenate([shard.rows[own] for shard, (own, _) in zip(shards, parts, strict=True)])
-        rows, places = np.unique(rows, return_inverse=True)
-        return rows, np.bincount(places, np.concatenate([values for _, values in parts]), len(rows)).astype(
-            float
+    def stacked(name: str) -> Any:
+        return np.array([getattr(part, name) for part in parts])
+
+    def summed(name: str) -> Matrix:
+        matrices = (getattr(part, name) for part in parts)
+        return sum(
+            csr_array((own.data, shard.rows[own.indices], own.indptr), (own.shape[0], len(sample)))
+            for own, shard in zip(matrices, shards, strict=True)
         )
 
-    machines, (support, coef) = [fit.machine for fit in fits], summed([fit.term[:2] for fit in fits])
-    numbers = [
-        (f.term.intercept, f.term.unit, f.norm, f.bias, f.machine.objective, f.machine.margin) for f in fits
-    ]
-    intercept, unit, norm, bias, objective, margin = np.mean(numbers, axis=0).tolist()
-    weakest = min(fits, key=lambda fit: fit.certified_weight or 0)
-    if certified := weakest.certified_weight:
+    def weakest(choices: Numbers) -> Choice:
+        choice = min(choices, key=lambda each: each.certified or 0)
         # A shard may be dealt one more than its share of the targets at either end.
         rounding = 0 if sample.classes else 2 * float((sample.weights / sample.counts).max())
-        certified = len(fits) * max(0, certified - rounding)
-    machine = replace(
-        weakest.machine,
-        objective=objective,
-        margin=margin,
-        history=[objective],
-        steps=max(each.steps for each in machines),
-        converged=all(each.converged for each in machines),
+        return choice._replace(
+            certified=choice.certified and len(parts) * max(0, choice.certified - rounding)
+        )
+
+    return Fits(
+        choices=np.fromiter(map(weakest, stacked("choices").T), object),
+        coef=summed("coef") / len(parts),
+        dropped=summed("dropped"),
+        history=np.full(len(parts[0]), None),
+        steps=stacked("steps").max(axis=0),
+        converged=stacked("converged").all(axis=0),
+        **{name: stacked(name).any(axis=0) for name in ("collapsed", "gave_up")},
+        **{
+            name: stacked(name).mean(axis=0)
+            for name in ("intercept", "unit", "norm", "bias", "margin", "objective")
+        },
     )
-    term, dropped = (
-        Term(support, coef / len(fits), intercept, unit),
-        summed([(f.dropped, f.dropped_weight) for f in fits]),
-    )
-    collapsed = any(fit.collapsed for fit in fits)
-    return Fit(weakest.params, weakest.choice, machine, term, *dropped, certified, norm, bias, collapsed)

@@ -1,7 +1,6 @@
 """The space that a fit works in: the kernel's own, or Nystrom features of it."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,19 +12,11 @@ from robust_svm_cli.kernels.nystrom import nystrom
 from robust_svm_cli.method.problem import FAR
 from robust_svm_cli.model.decision import Expansion
 from robust_svm_cli.settings import Settings
+from robust_svm_cli.training.fits import Fits
 from robust_svm_cli.training.prepare import TrainingSet, kernel_of
 
 # Nystrom features are float32; past this many bytes the fit is refused.
 _MOST_FEATURE_BYTES = 16e9
-
-
-class Term(NamedTuple):
-    """A machine's published decision function: sum coef K(row, .) + intercept, over the sample's rows."""
-
-    support: Indices
-    coef: Floats
-    intercept: float
-    unit: float  # the size of a typical value
 
 
 @dataclass(frozen=True)
@@ -36,15 +27,15 @@ class Space:
     whitening: Floats | None = None  # features = K(x, landmarks) @ whitening
 
     def expansion(
-        self, sample: TrainingSet, terms: list[Term], position: Indices, tolerance: float
+        self, sample: TrainingSet, fits: Fits, position: Indices, tolerance: float
     ) -> tuple[Expansion, Indices]:
         """The machines together, and their support vectors: by class, then by `position`."""
-        dual_coef = dual_coefficients(sample, terms)
+        (dual_coef,) = fits.dual_coef(sample)
         runs = [run[dual_coef[:, run].any(axis=0)] for run in sample.runs]
         support = np.concatenate([run[np.argsort(position[run])] for run in runs])
         weights = None
         if isinstance(self.gram, LinearGram):
-            weights = np.column_stack([self.gram.weights(term.support, term.coef) for term in terms])
+            weights = np.column_stack([self.gram.weights(*fits.support(each)) for each in range(len(fits))])
             weights = weights if self.whitening is None else self.whitening @ weights
         expansion = Expansion(
             kernel=self.kernel,
@@ -52,21 +43,10 @@ class Space:
             weights=weights,
             dual_coef=dual_coef.take(support, axis=1),
             run_sizes=np.array([len(run) for run in runs]),
-            intercepts=np.array([term.intercept for term in terms]),
-            precision=0.5 * tolerance * min(term.unit for term in terms),
+            intercepts=fits.intercept,
+            precision=0.5 * tolerance * float(fits.unit.min()),
         )
         return expansion, support
-
-
-def dual_coefficients(sample: TrainingSet, terms: list[Term]) -> Floats:
-    """In LIBSVM's layout: each row's coefficient against each other class."""
-    rows = np.concatenate([term.support for term in terms])
-    machine = np.repeat(np.arange(len(terms)), [len(term.support) for term in terms])
-    first, second = (codes[machine] for codes in np.triu_indices(max(2, sample.classes), 1))
-    dual_coef = np.zeros((max(1, sample.classes - 1), len(sample)))
-    other = np.where(sample.targets[rows] == first, second - 1, first)
-    dual_coef[other, rows] = np.concatenate([term.coef for term in terms])
-    return dual_coef
 
 
 def space_for(sample: TrainingSet, gamma: float | None, settings: Settings) -> Space:

@@ -1,5 +1,6 @@
 """J never rises, and on tiny data the descent is compared with every possible set of dropped rows."""
 
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -40,7 +41,9 @@ def test_the_objective_never_rises(task, kernel):
         gram = made_whole(make_gram(X[order] + 5, make_kernel(kernel, 0.3), 1e8), 1e8)
         windows = Windows.onto(gram, np.array([[0, split]]), np.array([[split, 150 - split]]))
         state, options = State.at_zero(windows, problem.dual(ones)), SolveOptions(1e-9, 1e7)
-        history = np.array(dca(problem, ones, state, options, Stop(problem, options)).history[0])
+        history = np.array(
+            dca(problem, ones, state, options, Stop(problem, replace(options, history=True))).history[0]
+        )
         assert (np.diff(history) <= 1e-8 * np.abs(history[1:])).all(), (seed, history)
         lengths.append(len(history))
     assert max(lengths) > 2

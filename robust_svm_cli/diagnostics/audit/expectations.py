@@ -91,8 +91,8 @@ def by_svr(sample: TrainingSet, features: Floats, errors: Floats, usable: Mask) 
     own = replace(own, weights=ones, radius=ones, classes=0, target_center=0.0, target_spread=float(unit))
     gram = make_gram(features, Laplace(1 / typical_distance(own.features, Laplace())), _SETTINGS.memory_bytes)
     trials = [Trial([_SVR], 1.0 * (turns[rows] != turn)) for turn in range(_FOLDS)]
-    predicted = np.empty(len(errors))
-    for turn, (fit,) in enumerate(fit_trials(own, gram.take(rows), trials, _SETTINGS, "trial")):
-        held, (support, coef, intercept, _) = np.flatnonzero(turns == turn), fit.term
-        predicted[held] = gram.product(rows[support], coef, held) + intercept
+    predicted, fits = np.empty(len(errors)), fit_trials(own, gram.take(rows), trials, _SETTINGS, "trial")
+    for turn in range(_FOLDS):
+        held, (support, coef) = np.flatnonzero(turns == turn), fits.support(turn)
+        predicted[held] = gram.product(rows[support], coef, held) + fits.intercept[turn]
     return predicted

@@ -179,10 +179,10 @@ def _size(victim: Victim, data: Rows, spared: int | None) -> float:
     # The target has been scaled again, by a spread that the bad rows may have moved.
     params = replace(params, C=params.C and params.C / sample.target_spread)
     try:
-        (machine,) = fit(sample, params, settings, effort="trial", fall_back=False).fits
+        fits = fit(sample, params, settings, effort="trial", fall_back=False).fits
     except CollapseError:
         return 0.0
-    return share * (machine.norm + abs(machine.bias))
+    return share * float(fits.norm[0] + abs(fits.bias[0]))
 
 
 @np.errstate(all="ignore")  # the user's own values may be near the largest float

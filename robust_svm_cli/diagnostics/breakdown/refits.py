@@ -23,7 +23,7 @@ from robust_svm_cli.training.batches import Effort
 from robust_svm_cli.training.collapse import CollapseError
 from robust_svm_cli.training.feasibility import is_solvable, regions_of, row_weights
 from robust_svm_cli.training.fit import fit
-from robust_svm_cli.training.machines import Fit
+from robust_svm_cli.training.fits import Fits
 from robust_svm_cli.training.params import Params
 from robust_svm_cli.training.prepare import TrainingSet, prepare
 
@@ -68,7 +68,7 @@ class Recipe:
     def solves(self, rows: Rows) -> bool:
         return all(is_solvable(region, self.params.nu, self.params.mu) for region in self.regions(rows))
 
-    def fit(self, rows: Rows, effort: Effort = "rough") -> tuple[Model | None, list[Fit]]:
+    def fit(self, rows: Rows, effort: Effort = "rough") -> tuple[Model | None, Fits | None]:
         """Scaled anew, and not calibrated. There is no model if the fit overflows or collapses."""
         with suppress(InputError, CollapseError):
             sample = prepare(rows, weights := row_weights(rows, self.settings), self.settings)
@@ -76,7 +76,7 @@ class Recipe:
             params, space, fits = fitted = fit(sample, self.params, self.settings, effort=effort)
             model = package(rows, weights, sample, space, params, fits, self.settings)
             return with_fence(model, sample, fitted) if self.settings.kind.target == "none" else model, fits
-        return None, []
+        return None, None
 
 
 def held_out_folds(data: Dataset, sample: TrainingSet) -> Iterator[tuple[Rows, Rows]]:

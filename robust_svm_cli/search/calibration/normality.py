@@ -26,9 +26,9 @@ def with_fence(model: Model, sample: TrainingSet, fitted: Fitted) -> Model:
     """Flag the share `contamination` of the training rows, or else those that stand apart from the rest."""
     if model.settings.nu is not None and model.settings.contamination is None:
         return model  # a nu that is given alone draws the line itself
-    term = fitted.fits[0].term
+    support, coef = fitted.fits.support(0)
     gram, rows = fitted.space.gram, np.arange(0, len(sample), 1 + len(sample) // _ENOUGH_ROWS)
-    values, weights = gram.product(term.support, term.coef, rows), sample.weights[rows]
+    values, weights = gram.product(support, coef, rows), sample.weights[rows]
     if (share := model.settings.contamination) is not None:
         order = np.argsort(values)
         flagged = int(weights[order].cumsum().searchsorted(share * weights.sum() * (1 + 1e-9), side="right"))
@@ -36,7 +36,7 @@ def with_fence(model: Model, sample: TrainingSet, fitted: Fitted) -> Model:
     else:
         # A new row has no term of its own, so one copy's share of that is left out.
         squares = fitted.space.kernel.feature_norm(sample.features[rows]) ** 2
-        own = np.bincount(term.support, term.coef, len(sample))[rows] * squares / np.maximum(weights, 1)
+        own = np.bincount(support, coef, len(sample))[rows] * squares / np.maximum(weights, 1)
         level = _fence(values - own, weights, fitted.space.kernel, sample.features.shape[1])
         if model.settings.bounded:
             level = max(level, _around_groups(values - own, rows, sample, fitted))
