@@ -27,6 +27,7 @@ from robust_svm_cli.settings import Settings, check_number
 from robust_svm_cli.training.feasibility import regions_of, row_weights
 
 _MOST_CELLS = 2500
+_MOST_ROWS = 4000  # on which the hundreds of fits take about as long as one search on many more
 _LAYOUT = ("header", "delimiter", "decimal", "encoding")  # what a test file shares with the training file
 
 
@@ -87,12 +88,19 @@ def run_sweep(
     folds: list[tuple[Rows | None, Rows]] = (
         [*held_out_folds(data, sample)] if test is None else [(None, Rows.every(test))]
     )
-    experiment = Experiment(recipe, rows, Rows.victims(data, sample, settings.seed), folds)
+    thin = partial(
+        Rows.thinned,
+        most=len(weights) if settings.exact else _MOST_ROWS,
+        rng=np.random.default_rng(settings.seed),
+    )
+    folds = [(kept and thin(kept), thin(held) if kept else held) for kept, held in folds]
+    experiment = Experiment(recipe, rows, thin(rows), thin(Rows.victims(data, sample, settings.seed)), folds)
     with using_cores(settings.cores):
         cells = experiment.run(nus, mus, progress)
     return Sweep(
         *(settings.task, settings.kernel),
         rows=model.rows,
+        fitted_rows=None if experiment.rows is rows else len(experiment.rows.weights),
         gamma=model.gamma,
         C=model.C,
         ratio=region.ratio,

@@ -12,7 +12,7 @@ from robust_svm_cli.diagnostics.breakdown.spoiling import Rows
 from robust_svm_cli.parallel import run_tasks
 from robust_svm_cli.progress import Progress
 from robust_svm_cli.region import Region, round_down
-from robust_svm_cli.training.feasibility import rows_within
+from robust_svm_cli.training.feasibility import row_weights, rows_within
 
 FITTED, COLLAPSED, UNSOLVABLE = "fitted", "collapsed", "unsolvable"
 # By default the axes go in tenths of their solvable range. No task admits a mu in the last three tenths.
@@ -38,6 +38,7 @@ class Grid:
     task: str
     kernel: str
     rows: int
+    fitted_rows: int | None  # where a subsample stands for very many
     gamma: float | None
     C: float | None
     ratio: float  # r, of the most unequal pair of classes
@@ -63,8 +64,9 @@ def default_axes(region: Region) -> tuple[list[float], list[float]]:
 @dataclass(frozen=True)
 class Experiment:
     recipe: Recipe
-    rows: Rows
-    scaled: Rows  # the same in the order of attack, as the solver sees them
+    whole: Rows  # which decide the region
+    rows: Rows  # those, or a subsample
+    scaled: Rows  # likewise, in the order of attack and as the solver sees them
     folds: list[tuple[Rows | None, Rows]]  # rows to train on, or None for all, and rows to score
 
     def run(self, nus: list[float], mus: list[float], progress: Progress) -> list[Cell]:
@@ -76,8 +78,8 @@ class Experiment:
 
     def cell(self, nu: float, mu: float) -> Cell:
         recipe = self.recipe.with_params(nu=nu, mu=mu).with_settings(nu=nu, mu=mu)
-        regions, weights = recipe.regions(self.rows), self.scaled.weights
-        if not recipe.solves(self.rows):
+        regions, weights = recipe.regions(self.whole), row_weights(self.whole, recipe.settings)
+        if not recipe.solves(self.whole):
             return Cell(nu, mu, False, UNSOLVABLE)
         model, fits = recipe.fit(self.rows, "full")
         errors, task = [], recipe.settings.task

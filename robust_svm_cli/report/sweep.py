@@ -12,11 +12,14 @@ def sweep_report(grid: Grid) -> Report:
         [f"{mu:g}", *(_entry(cell) for cell in grid.cells if cell.mu == mu)] for mu in reversed(grid.mus)
     ]
     fixed = [f"{name} {number(value)}" for name, value in (("gamma", grid.gamma), ("C", grid.C)) if value]
+    rows = counted(grid.rows, "row")
+    if grid.fitted_rows:
+        rows = f"{grid.fitted_rows:,} of the {rows} (--exact fits all)"
     return [
         *_findings(grid),
         "",
         f"The {grid.metric} on {counted(grid.held_out_rows, 'held-out row')}; "
-        + ", ".join([f"{grid.kernel} kernel", *fixed, counted(grid.rows, "row")])
+        + ", ".join([f"{grid.kernel} kernel", *fixed, rows])
         + ":",
         Table(header, lines, ">" * len(header)),
         "",

@@ -20,7 +20,7 @@ from robust_svm_cli.settings import Settings
 _BAD_SHARES = (0.0, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4)
 CLEAN, _REFITTED_SHARE = "clean", 0.1
 # Dozens of refits stay quick on this many rows, and on the pairs of this many classes.
-_MOST_ROWS, _MOST_CLASSES, _FEWEST_OF_A_CLASS = 1500, 8, 20
+_MOST_ROWS, _MOST_CLASSES = 1500, 8
 
 
 @dataclass(frozen=True)
@@ -110,9 +110,7 @@ def _thinned(kept: Rows, held: Rows, rng: np.random.Generator) -> tuple[Rows, Ro
     codes = np.sort(np.lexsort((rng.random(len(sizes)), -sizes))[:_MOST_CLASSES])
 
     def thin(part: Rows) -> Rows:
-        order = rng.permutation(len(part.weights))
-        runs = [order[part.targets[order] == code] for code in codes] or [order]
-        runs = [run[: max(_FEWEST_OF_A_CLASS, _MOST_ROWS * len(run) // sum(map(len, runs)))] for run in runs]
+        runs = part.runs_within(_MOST_ROWS, codes.tolist(), rng)
         victims = rng.permutation(np.concatenate([run[1:] for run in runs]))
         part = part.take(np.concatenate([victims, *(run[:1] for run in runs)]))
         targets = codes.searchsorted(part.targets) if codes.size else part.targets

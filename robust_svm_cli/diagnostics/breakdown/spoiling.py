@@ -4,6 +4,7 @@ An edit replaces the first rows, so the caller chooses the victims by their orde
 includes a smaller one. Weights stay as they are.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -15,6 +16,7 @@ from robust_svm_cli.training.prepare import TrainingSet
 
 # A planted point fills at most this many columns of sparse data, which so stays sparse.
 _MOST_FILLED = 256
+_FEWEST_OF_A_CLASS = 20  # in a subsample
 # In a normal distribution, 80% of the values lie within 1.28 standard deviations.
 _SPREAD_QUANTILE, _SPREADS_WITHIN = 0.8, 1.28
 
@@ -58,6 +60,23 @@ class Rows(Dataset):
     def take(self, rows: Indices) -> "Rows":
         names = ("features", "targets", "row_numbers", "weights", "near")
         return replace(self, **{name: getattr(self, name)[rows] for name in names})
+
+    def runs_within(self, most: int, codes: Sequence[int], rng: np.random.Generator) -> list[Indices]:
+        """Random rows of each of these classes, or of all rows, in proportion and about `most` together."""
+        order = rng.permutation(len(self.weights))
+        runs = [order[self.targets[order] == code] for code in codes] or [order]
+        return [run[: max(_FEWEST_OF_A_CLASS, most * len(run) // sum(map(len, runs)))] for run in runs]
+
+    def thinned(self, most: int, rng: np.random.Generator) -> "Rows":
+        """Some rows in their order, weighted to stand for the others. So the region stays the same."""
+        if len(self.weights) <= most:
+            return self
+        some = self.take(np.sort(np.concatenate(self.runs_within(most, range(len(self.classes)), rng))))
+        codes, own = (
+            each.targets if self.classes else np.zeros(len(each.weights), np.intp) for each in (self, some)
+        )
+        factors = np.bincount(codes, self.weights)[own] / np.bincount(own, some.weights)[own]
+        return replace(some, weights=some.weights * factors)
 
     def relabelled(self, targets: Numbers) -> "Rows":
         return replace(self, targets=np.append(targets, self.targets[len(targets) :]))
