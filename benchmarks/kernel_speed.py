@@ -1,4 +1,4 @@
-"""Two-class RBF work in process, beside oneDAL and LIBSVM. Cases: robust, plain, small, predict."""
+"""Two-class RBF work in process, beside oneDAL and LIBSVM. Cases: robust, plain, small, predict, laplace."""
 
 import numpy as np
 from datasets import for_timing
@@ -102,6 +102,22 @@ def predict(given):
         row(name, ours, theirs[0] / ours, theirs[1] / ours, agreement(model, libsvm, rows))
 
 
+def laplace(given):
+    """Times are divided by rows times support vectors, which differ between the kernels."""
+    header("Laplace", "fit, seconds", "x our RBF fit, for each entry", "the same for prediction")
+    ratios = []
+    for name in chosen(SETS, given.sets.split()):
+        (features, labels, gamma), times = for_timing(given.folder, name, SETS[name][0]), []
+        width = np.median(np.abs(features[1:1000] - features[:999]).sum(axis=1))
+        for kernel in ({"kernel": "rbf", "gamma": gamma}, {"kernel": "laplace", "gamma": 1 / width}):
+            model = RobustSVC(nu=SETS[name][1], mu=MU, scale=False, **kernel)
+            seconds = fastest(model.fit, features, labels)[0]
+            times.append(np.array([seconds, fastest(model.predict, features)[0]]) / len(model.support_))
+        ratios.append(times[0] / times[1])
+        row(name, seconds, *ratios[-1])
+    row("geometric mean", "", *gmean(ratios))
+
+
 if __name__ == "__main__":
     given = arguments(__doc__, sets="", libsvm=1)
     cases = {
@@ -109,6 +125,7 @@ if __name__ == "__main__":
         "plain": lambda given: fits(given, 0),
         "small": small,
         "predict": predict,
+        "laplace": laplace,
     }
     RobustSVC(nu=0.3, mu=MU, gamma=0.1).fit(*for_timing(given.folder, "spam")[:2])  # load the compiled code
     for case in chosen(cases, given.only):
