@@ -145,10 +145,8 @@ def audit(
     for warning in content.warnings(data, found):
         progress.warn(warning)
     causes = findings(data, found, why := reasons(data, found))
-    columns, (nu, mu, cost, gamma) = (
-        content.suspect_columns(data, found, why, everything),
-        found.scores.parameters,
-    )
+    columns = content.suspect_columns(data, found, why, everything)
+    (nu, mu, cost, gamma) = found.scores.parameters
     return Outliers(
         settings.task,
         len(found.suspicion),

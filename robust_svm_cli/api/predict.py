@@ -121,10 +121,8 @@ class Predictor:
                 strict=True,
             )
             rows = unusual.rows_outside(model, chunk)
-            self._outside, self._first_outside = (
-                self._outside + len(rows),
-                (self._first_outside + rows)[:_NAMED],
-            )
+            self._outside = self._outside + len(rows)
+            self._first_outside = (self._first_outside + rows)[:_NAMED]
         for name in (name for name in names if name in self._extras):
             titles = [name] if found[name].ndim == 1 else [f"{name}_{label}" for label in model.classes]
             columns |= zip(titles, np.atleast_2d(found[name].T), strict=True)

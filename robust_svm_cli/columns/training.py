@@ -218,10 +218,8 @@ def _encode(
     special = roles.label, roles.id, roles.weight
     present = sorted({*table.real_columns(), *(at for at in special if at is not None)})
     label, row_id, weight = (None if at is None else table.names[at] for at in special)
-    width, file_columns = (
-        sum(len(e.unscaled) for e in used.values()),
-        tuple(table.names[at] for at in present),
-    )
+    width = sum(len(e.unscaled) for e in used.values())
+    file_columns = tuple(table.names[at] for at in present)
     schema = Schema(width, tuple(used.values()), file_columns, table.named, label, row_id, weight)
     encoding = Encoding(table, schema, list(used))
     marks = [profiles[at].mark if profiles[at].kind == NUMBER else None for at in used]

@@ -106,11 +106,9 @@ class RobustEstimator(BaseEstimator):
         self.n_features_in_ = model.schema.input_count
         self.nu_, self.mu_, self.gamma_, self.C_ = model.nu, model.mu, model.gamma, model.C
         self.certified_rows_, self.guaranteed_rows_ = model.certified_rows, model.guaranteed_rows
-        self.support_, self.n_support_, self.n_iter_ = (
-            model.support,
-            model.expansion.run_sizes,
-            model.iterations,
-        )
+        self.support_ = model.support
+        self.n_support_ = model.expansion.run_sizes
+        self.n_iter_ = model.iterations
         self.outlier_mask_ = np.bincount(model.dropped, minlength=model.rows) > 0
         return self
 

@@ -50,10 +50,8 @@ class Gram(ABC):
         """The block of each row of `rows`, one above the other."""
         if self.whole is None:
             return self.block(*rows)
-        out, places = (
-            square(rows.shape[1], self.whole.dtype, len(rows)),
-            np.arange(rows.size).reshape(rows.shape),
-        )
+        out = square(rows.shape[1], self.whole.dtype, len(rows))
+        places = np.arange(rows.size).reshape(rows.shape)
         if out.size > 2**14:
             _loops.gather(self.whole, rows, rows, out, places)
         else:  # a small first fit need not wait for that to compile

@@ -137,10 +137,8 @@ class Problem(Batched, ABC):
         hinge = np.vecdot(qp.box.upper - qp.box.lower, np.maximum(losses, 0))
         objective = np.vecdot(alpha, values) / 2 + hinge - np.vecdot(qp.totals, multipliers)
         scores = losses if losses.shape[1] == size else np.maximum(losses[:, :size], losses[:, size:])
-        intercept, useless = (
-            multipliers.sum(axis=1) / -multipliers.shape[1],
-            (objective >= 0) & qp.can_collapse,
-        )
+        intercept = multipliers.sum(axis=1) / -multipliers.shape[1]
+        useless = (objective >= 0) & qp.can_collapse
         return Evaluation(values[:, :size], intercept, margin(multipliers), scores, objective, useless)
 
     def update_eta(self, scores: Floats, eta: Floats, wanted: Mask | bool = True) -> Floats:

@@ -119,10 +119,8 @@ def _from_last_start(problem: Problem, windows: Windows, options: SolveOptions) 
 
 def _run_starts(problem: Problem, windows: Windows, options: SolveOptions) -> Solution:
     """A start that needs far more work than a successful one is stuck near f = 0, and is cut short."""
-    starts, allowance = (
-        problem.starts(windows),
-        np.full(len(problem), options.work / (1 if options.least_rho else 2)),
-    )
+    starts = problem.starts(windows)
+    allowance = np.full(len(problem), options.work / (1 if options.least_rho else 2))
     if len(starts) > 1 and problem.weights.size <= _FEW_VARIABLES and windows.gram.whole is not None:
         work = np.minimum(allowance[0], _LEAST_WORK + 10 * problem.weights.shape[1])
         if together := _run_together(

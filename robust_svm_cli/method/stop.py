@@ -53,10 +53,8 @@ class Stop:
             if last is None:  # looser values are upper bounds, and belong here only while they are higher
                 past = tuple(old for old in accumulate(past[:-1], min) if old > value)
             self.history[number] = (*past, value)
-        self.last_objective, repeats = (
-            fit.objective,
-            barely_moves(problem, eta, new_eta, fit, state, self.options),
-        )
+        self.last_objective = fit.objective
+        repeats = barely_moves(problem, eta, new_eta, fit, state, self.options)
         if not repeats.all():
             self.seen.append(np.vecdot(eta, self.marks))
             repeats |= (np.vecdot(new_eta, self.marks) == self.seen).any(axis=0)

@@ -45,10 +45,8 @@ def split(sample: TrainingSet, wanted: int, join_copies: bool = True) -> Split:
     drawn = _repeated_draws(sample) | (not join_copies)
     codes = units(sample, ~drawn)
     # Without groups, the repeats of a row that is drawn again and again go to folds at random.
-    spread, alone = (
-        drawn & (sample.group is None),
-        counts.sum() if sample.group is None else len(np.unique(sample.group)),
-    )
+    spread = drawn & (sample.group is None)
+    alone = counts.sum() if sample.group is None else len(np.unique(sample.group))
     if (apart := counts @ spread + len(np.unique(codes[~spread]))) < 2:
         return split(sample, wanted, join_copies=False) if join_copies else Split([])
     count = min(count, int(apart))

@@ -70,10 +70,8 @@ def check_kkt(qp: QP, state: State, options: SolveOptions, which: Indices) -> In
         if qp.can_collapse:
             mass, scale = np.abs(qp.totals).sum(axis=1), state.windows.spread**2
             # At the optimum rho is the larger; far from it, it may even be negative.
-            rho, negligible = (
-                np.maximum(margin(state.multipliers), state.square / mass),
-                options.least_rho * scale,
-            )
+            rho = np.maximum(margin(state.multipliers), state.square / mass)
+            negligible = options.least_rho * scale
             floor = negligible * np.where(tiny := rho <= negligible, _DOUBT, qp.unit / 2)
             state.unit, state.goal = qp.unit * rho, np.maximum(state.goal * rho, floor)
             state.collapsed = (tiny & (state.gap <= floor)) | (

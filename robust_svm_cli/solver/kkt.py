@@ -17,10 +17,8 @@ def measure(qp: QP, state: State, which: Indices) -> None:
     """Update the state's multipliers and gap."""
     # A wild row's gradient is known only roughly. Float32 gets no such pardon: it has float64 to turn to.
     noise = state.drift * (4 if state.gram.rounding < 1e-12 else 0)
-    point, out = (
-        (state.alpha, state.gradient, state.windows.norms, noise),
-        (state.multipliers, state.gap, state.square),
-    )
+    point = (state.alpha, state.gradient, state.windows.norms, noise)
+    out = (state.multipliers, state.gap, state.square)
     _loops.check(which, point, tuple(qp.box), qp.totals, out, np.empty((2, state.alpha.shape[1] + 1)))
 
 

@@ -41,11 +41,9 @@ def newton_step(matrix: Floats, gradient: Floats, alpha: Floats, box: Box) -> Fl
             break
         alpha[free[blocked]] = bound[blocked]
         rest = np.arange(len(free)) != blocked
-        free, slope, hessian = (
-            free[rest],
-            (slope + length * hessian @ direction)[rest],
-            hessian[rest][:, rest],
-        )
+        free = free[rest]
+        slope = (slope + length * hessian @ direction)[rest]
+        hessian = hessian[rest][:, rest]
     return alpha
 
 

@@ -42,10 +42,8 @@ def solve_blocks(
         own, places = which[span], variables[span] + state.alpha.shape[1] * which[span, None]
         arrays = state.alpha, state.gradient, box.lower, box.upper, windows.rows, windows.norms
         alpha, gradient, lower, upper, rows, norms = (each.take(places) for each in arrays)
-        runs, numbers = (
-            np.full((len(own), 2, 3), [[0, 0, split], [split, split, size - split]]),
-            np.arange(len(own)),
-        )
+        runs = np.full((len(own), 2, 3), [[0, 0, split], [split, split, size - split]])
+        numbers = np.arange(len(own))
         kernel = state.gram.blocks(rows), size * numbers, runs, norms
         point, box_of_block = (alpha, gradient, state.multipliers[own]), Box(lower, upper, split)
         steps[span] = _solve(

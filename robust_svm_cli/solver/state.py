@@ -95,10 +95,8 @@ class State(Batched):
         values = self._pending_at(others)
         for copy in self.gradient.reshape(-1, len(self.gram)):
             copy[others] += values
-        self.drift, self.synced[:] = (
-            np.hypot(self.drift, self._rounding(self.alpha - self.synced)),
-            self.alpha,
-        )
+        self.drift = np.hypot(self.drift, self._rounding(self.alpha - self.synced))
+        self.synced[:] = self.alpha
 
     def _pending_at(self, rows: Indices) -> Floats | float:
         change = (self.alpha - self.synced).reshape(-1, len(self.gram)).sum(axis=0)

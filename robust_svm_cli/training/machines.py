@@ -44,10 +44,8 @@ def fit_tile(
     progress: Progress = SILENT,
 ) -> list[Part]:
     shared, label = Shared(tile, gram, len(trials), memory), f"Fitting {len(gram):,} rows"
-    weights, attempts = (
-        np.array([each.weights for each in trials]),
-        np.array([len(each.attempts) for each in trials]),
-    )
+    weights = np.array([each.weights for each in trials])
+    attempts = np.array([len(each.attempts) for each in trials])
 
     def fit_batch(job: tuple[Machines, Indices]) -> list[Part]:
         machines, numbers = job

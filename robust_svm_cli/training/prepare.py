@@ -103,10 +103,8 @@ class TrainingSet:
 
     def weighted(self, logs: Floats) -> "TrainingSet":
         """Each feature counts exp(logs) in the distance. Its median stays, so one gamma suits any weights."""
-        factors, rows = (
-            np.exp(logs / self.kernel.power),
-            self.features[self.mixed[: robust_scale.DISTANCE_ROWS]],
-        )
+        factors = np.exp(logs / self.kernel.power)
+        rows = self.features[self.mixed[: robust_scale.DISTANCE_ROWS]]
         stretch = self.gamma * robust_scale.typical_distance(Weights(factors).apply(rows), self.kernel)
         return self.with_weights(Weights(factors / stretch ** (1 / self.kernel.power)))
 

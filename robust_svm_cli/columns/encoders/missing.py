@@ -64,10 +64,8 @@ class Gaps:
         """
         least, most = _extremes(raw)
         _refuse_infinity(raw, least, most)
-        low, high = (
-            np.append(least[features], np.fmin.reduce(least)),
-            np.append(most[features], np.fmax.reduce(most)),
-        )
+        low = np.append(least[features], np.fmin.reduce(least))
+        high = np.append(most[features], np.fmax.reduce(most))
         sample = raw[:: -(-raw.shape[0] // max(_SAMPLE_VALUES // (len(features) + 1), _MIN_SAMPLE_ROWS))]
         sample = np.array(to_dense(sample[:, features]).T, order="C")
         sample.sort()

@@ -150,10 +150,8 @@ class _Reading:
         self.data, self.review, self.new_labels, schema = data, review, new_labels, data.schema
         self.classes, self.names = Vocabulary(data.classes), data.origin.names
         self.label = label_column(data)
-        self.columns, self.encoders = (
-            Vocabulary(self.names, folded_name),
-            {each.name: each for each in schema.columns},
-        )
+        self.columns = Vocabulary(self.names, folded_name)
+        self.encoders = {each.name: each for each in schema.columns}
 
     def correction(self, at: int, text: str, position: int) -> dict[int, str] | None:
         """By the columns' positions. None drops the row."""

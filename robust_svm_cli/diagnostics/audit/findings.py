@@ -58,10 +58,8 @@ def _groups(data: Dataset, found: Suspects) -> Iterator[Finding]:
         if len(alike) == 1:
             yield _group(data, alike[0])
         else:
-            rows, names = (
-                np.unique(np.concatenate([each.rows for each in alike])),
-                [_name(data, e) for e in alike],
-            )
+            rows = np.unique(np.concatenate([each.rows for each in alike]))
+            names = [_name(data, e) for e in alike]
             yield Finding(
                 "group", f"{counted(len(rows), 'row')} lie apart in {listed(names)}", names[0], rows
             )

@@ -28,10 +28,8 @@ class Group(NamedTuple):
         own = column.values[rows]
         with np.errstate(all="ignore"):  # what is no positive amount is infinitely far off
             logs = np.nan_to_num(np.log(column.values / column.restored(expected)), nan=np.inf)
-            shift, noise = (
-                np.median(logs[rows]),
-                np.median(np.abs(np.delete(logs, rows)[np.delete(column.known, rows)])),
-            )
+            shift = np.median(logs[rows])
+            noise = np.median(np.abs(np.delete(logs, rows)[np.delete(column.known, rows)]))
             fits = np.median(np.abs(logs[rows] - shift)) <= _UNIT * noise + np.log(_UNIT) / _EDGE
         is_unit = (
             fits

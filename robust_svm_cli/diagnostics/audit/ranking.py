@@ -89,10 +89,8 @@ def rank_suspects(
         (verdict.margins if verdict.deviation is None else -np.abs(verdict.margins), -suspicion)
     )
     if settings.contamination is not None and cut == Cut():  # just the rows that the model flags
-        ranking, cut = (
-            ranking[np.argsort(wrong[ranking] == 0, kind="stable")],
-            Cut(int(np.count_nonzero(wrong))),
-        )
+        ranking = ranking[np.argsort(wrong[ranking] == 0, kind="stable")]
+        cut = Cut(int(np.count_nonzero(wrong)))
     doubted, due = _doubted(suspicion, ranking, cut), suspicion > REMOVED
     if cut != Cut():
         grouped = borne_out | are_grouped(cells.groups + verdict.groups, len(wrong))

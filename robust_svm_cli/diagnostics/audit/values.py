@@ -89,10 +89,8 @@ def surprise(
     noise = _noise(np.abs(places - expected), np.column_stack([context, expected]), ordinary)
     noise = np.sqrt(noise**2 + (resolution / 2) ** 2 + doubt**2)
     freedom = float(np.interp(np.quantile((np.abs(places - expected) / noise)[ordinary], 0.95), *_TAILS))
-    near, anywhere = (
-        ordinary * _student(places - expected, noise, freedom),
-        _density(places, ordinary, resolution),
-    )
+    near = ordinary * _student(places - expected, noise, freedom)
+    anywhere = _density(places, ordinary, resolution)
     stray = ERROR_ODDS
     for _ in range(2 * _WINDOW):  # EM
         strays = stray * anywhere / (stray * anywhere + (1 - stray) * near)

@@ -22,11 +22,9 @@ class Importance:
 
 def ranked(model: Model, sizes: Floats) -> list[Importance]:
     """Of a sparse file's features, which may be millions, only those with any effect."""
-    names, total, order = (
-        model.schema.column_names,
-        float(sizes.sum()) or 1.0,
-        np.argsort(-sizes, kind="stable"),
-    )
+    names = model.schema.column_names
+    total = float(sizes.sum()) or 1.0
+    order = np.argsort(-sizes, kind="stable")
     order = order if model.schema.index_base is None else order[: max(1, np.count_nonzero(sizes))]
     return [
         Importance(names[at], size, size / total)

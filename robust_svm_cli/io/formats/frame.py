@@ -49,10 +49,8 @@ class FrameTable(Table):
         # The numbers that pandas gives to unnamed columns are no names.
         self.is_matrix = titles == list(range(len(titles)))
         super().__init__("X", ["" if self.is_matrix else str(title) for title in titles], not self.is_matrix)
-        self.declared, self.zones = (
-            declared,
-            zones_of(each.dtype if hasattr(each, "dtype") else each.type for each in self._columns),
-        )
+        self.declared = declared
+        self.zones = zones_of(each.dtype if hasattr(each, "dtype") else each.type for each in self._columns)
         for position, column in enumerate(self._columns if self._arrow is None else ()):
             if kind := _declared(column.dtype):
                 self.declared[position] = kind

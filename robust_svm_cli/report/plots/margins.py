@@ -91,10 +91,8 @@ class _Marks:
 def _draw_fit(axes: Any, model: Model, data: Dataset, rows: Indices, marks: _Marks) -> None:
     points, names = to_dense(data.features[rows]), model.schema.feature_names
     if len(names) == 1:
-        points, names = (
-            np.column_stack([points, np.asarray(data.targets)[rows]]),
-            [*names, model.schema.label or "target"],
-        )
+        points = np.column_stack([points, np.asarray(data.targets)[rows]])
+        names = [*names, model.schema.label or "target"]
     across, up = (np.linspace(*_view(column), _MESH) for column in points.T)
     if model.schema.width == 1:
         axes.plot(across, model.read(model.scores, across[:, None]), color="black", linewidth=1.2, zorder=4)

@@ -87,8 +87,6 @@ def fit_logistic(tables: list[HeldOut], steps: int = _FEW_STEPS, free: bool = Tr
 
     start = Noise(theta, at_random(np.full(len(x), counts.min() / counts.sum() / 10)))
     noise = fit_noise(start, x, labels, weights, prior, flips_from, steps)
-    slopes, likelihoods = (
-        np.maximum(noise.theta[:, 0], _LEAST_SLOPE),
-        noise.given(noise.chances(x), labels)[1],
-    )
+    slopes = np.maximum(noise.theta[:, 0], _LEAST_SLOPE)
+    likelihoods = noise.given(noise.chances(x), labels)[1]
     return Logistic(slopes / sizes, noise.theta[:, 1:], classes * noise.flips[:, 0, 1], likelihoods)

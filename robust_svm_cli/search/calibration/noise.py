@@ -54,10 +54,8 @@ def fit_noise(
         truth, likelihoods = noise.given(chances, labels)
         # As far as any class would have been given a row's label, that row says nothing about the slope.
         telling = weights * (1 - noise.flips.min(axis=1).take(labels, axis=1) / likelihoods)
-        apart, shares = (
-            margins - (chances[:, None] * margins).sum(axis=2, keepdims=True),
-            chances * telling[:, None],
-        )
+        apart = margins - (chances[:, None] * margins).sum(axis=2, keepdims=True)
+        shares = chances * telling[:, None]
         pulls, flat = shares[:, None] * apart, (len(chances), models, -1)
         mixed, of_offsets = pulls.sum(axis=3), same * shares.sum(axis=2)[:, None] - shares @ chances.mT
         hessian = np.block([[pulls.reshape(flat) @ apart.reshape(flat).mT, mixed], [mixed.mT, of_offsets]])

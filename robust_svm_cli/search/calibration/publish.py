@@ -60,12 +60,10 @@ def with_probabilities(model: Model, sample: TrainingSet, evidence: Evidence | N
 
 def unbiased(model: Model, sample: TrainingSet, evidence: Evidence, features: Matrix) -> Model:
     """`features` are those of the table's rows."""
-    settings, center, spread, table = (
-        model.settings,
-        sample.target_center,
-        sample.target_spread,
-        evidence.table,
-    )
+    settings = model.settings
+    center = sample.target_center
+    spread = sample.target_spread
+    table = evidence.table
     line = values.line_for(evidence.both, settings)
     model = replace(
         model,
