@@ -53,13 +53,13 @@ def monitor_of(model: Model) -> Monitor | None:
 
 def drift_warnings(drift: list[Drift]) -> list[str]:
     texts = [f"Drift: {each.message}." for each in drift[:_NAMED]]
-    return texts + [f"Drift in {counted(len(drift) - len(texts), 'more column')}."] * (
-        len(drift) > len(texts)
-    )
+    if more := len(drift) - len(texts):
+        texts.append(f"Drift in {counted(more, 'more column')}.")
+    return texts
 
 
 def outside_the_range(count: int, rows: Sequence[int]) -> str:
-    examples = ", ".join(map(str, rows[:_NAMED])) + ", ..." * (count > _NAMED)
+    examples = ", ".join(map(str, rows[:_NAMED])) + (", ..." if count > _NAMED else "")
     return (
         f"Intervals may be too narrow outside the training range, as in {counted(count, 'row')}: {examples}."
     )

@@ -15,7 +15,7 @@ from robust_svm_cli.api.shared.validation import read_validation, validation_dat
 from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.diagnostics.breakdown.refits import METRICS, Recipe, held_out_folds
 from robust_svm_cli.diagnostics.breakdown.spoiling import Rows
-from robust_svm_cli.diagnostics.sweep import Cell, Experiment, Grid, default_axes
+from robust_svm_cli.diagnostics.sweep import Cell, Experiment, SweptGrid, default_axes
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.io.options import ReadOptions
 from robust_svm_cli.parallel import using_cores
@@ -32,7 +32,7 @@ _LAYOUT = ("header", "delimiter", "decimal", "encoding")  # what a test file sha
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Sweep(Result, Grid):
+class Sweep(Result, SweptGrid):
     def report(self) -> Report:
         return sweep_report(self)
 

@@ -9,7 +9,7 @@ from typing import IO, Any
 
 import typer
 
-from robust_svm_cli.report.content import Report, Table, as_table, as_text, harmless, plain
+from robust_svm_cli.report.content import Report, TextTable, as_table, as_text, harmless, plain
 
 # Rich lays out about a thousand rows a second, so longer tables are printed plainly.
 _MOST_RICH_ROWS = 300
@@ -41,7 +41,9 @@ def message(kind: str, text: str) -> None:
 
 def show(report: Report) -> None:
     for block in report:
-        if not is_terminal(sys.stdout) or (isinstance(block, Table) and len(block.rows) > _MOST_RICH_ROWS):
+        if not is_terminal(sys.stdout) or (
+            isinstance(block, TextTable) and len(block.rows) > _MOST_RICH_ROWS
+        ):
             print(as_text([block]), flush=True)
         else:
             from rich.console import Console
@@ -50,7 +52,7 @@ def show(report: Report) -> None:
             Console(markup=False, emoji=False, highlight=False).print(shown)
 
 
-def _rich_table(table: Table) -> Any:
+def _rich_table(table: TextTable) -> Any:
     import rich.table
 
     grid = rich.table.Table(box=None, pad_edge=False, show_header=bool(table.header))

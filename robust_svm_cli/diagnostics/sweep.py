@@ -34,7 +34,7 @@ class Cell:
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class SweptGrid:
     task: str
     kernel: str
     rows: int

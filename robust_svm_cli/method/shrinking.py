@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from robust_svm_cli.arrays import Floats, Indices, Mask
+from robust_svm_cli.arrays import Floats, Indices
 from robust_svm_cli.method.dc import dca
 from robust_svm_cli.method.problem import Problem, Solution
 from robust_svm_cli.method.stop import PATIENCE, Stop, barely_moves
@@ -35,24 +35,6 @@ _REDUCTION, _GUIDED_TOLERANCE = 0.05, 0.1
 _TRUSTED_GAP = 0.4
 
 
-def descend(
-    problem: Problem,
-    state: State,
-    eta: Floats,
-    options: SolveOptions,
-    earlier: Solution | None = None,
-    running: Mask | None = None,
-) -> Solution:
-    """`dca`, and where rounding misled its last step, that step taken back."""
-    run = dca(problem, eta, state, options, stop := Stop(problem, options, earlier, running))
-    if not stop.misled.any():
-        return run
-    state.steps = state.steps - stop.misled
-    again = Stop(problem, replace(options, max_steps=0), run, stop.misled)
-    run = dca(problem, np.where(stop.misled[:, None], stop.last_eta, run.eta), state, options, again)
-    return replace(run, settled=run.settled | stop.misled)
-
-
 def converge(
     problem: Problem,
     state: State,
@@ -61,7 +43,7 @@ def converge(
     guide: Floats | None = None,
     earlier: Solution | None = None,
 ) -> Solution:
-    """`descend`, after bringing a large problem close.
+    """`dca`, after bringing a large problem close.
 
     `guide` estimates the final gradient. Just after the coefficients have jumped, the true one would point
     at rows that need not move.
@@ -99,11 +81,14 @@ def converge(
         tolerance = max(HEADROOM * options.tolerance, _REDUCTION * gap)
         inner = replace(options, tolerance=tolerance, max_steps=0 if dropping is None else options.max_steps)
         own = problem.restricted(rows, eta, part.alpha, unit)
-        run = (converge if len(rows) < 0.8 * eta.size else descend)(own, part, eta.take(rows, axis=1), inner)
+        if len(rows) < 0.8 * eta.size:
+            run = converge(own, part, eta.take(rows, axis=1), inner)
+        else:
+            run = dca(own, eta.take(rows, axis=1), part, inner, Stop(own, inner))
         state.absorb(rows, run.state)
         eta, guide = eta.copy(), None
         eta[0, rows] = run.eta[0]
-    return descend(problem, state, eta, options, earlier, running)
+    return dca(problem, eta, state, options, Stop(problem, options, earlier, running))
 
 
 def _rows_in_doubt(

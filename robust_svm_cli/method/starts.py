@@ -7,8 +7,10 @@ import numpy as np
 from robust_svm_cli.arrays import Floats, Indices
 from robust_svm_cli.kernels.gram import WHOLE_ROWS, made_whole
 from robust_svm_cli.kernels.windows import Windows
+from robust_svm_cli.method.dc import dca
 from robust_svm_cli.method.problem import Problem, Solution, Start
-from robust_svm_cli.method.shrinking import converge, descend
+from robust_svm_cli.method.shrinking import converge
+from robust_svm_cli.method.stop import Stop
 from robust_svm_cli.solver.decomposition import SolveOptions
 from robust_svm_cli.solver.state import State
 
@@ -54,7 +56,7 @@ def best_of_starts(
         return best
     best = converge(problem, best.state, best.eta, replace(options, exact=False), earlier=best)
     if options.exact and best.converged.any():  # OSQP is costly, so it waits until eta has settled
-        best = descend(problem, best.state, best.eta, options, best, best.converged)
+        best = dca(problem, best.eta, best.state, options, Stop(problem, options, best, best.converged))
         # What is left of f there is the rounding of wild rows.
         best.state.collapsed = best.state.collapsed | (best.fit.no_better_than_zero & best.state.solved)
     return best
@@ -172,7 +174,7 @@ def _run(
         state.alpha = qp.fill(guide)
     # A descent that must stay under a ceiling takes only exact steps, unless its result is checked.
     if not guided and problem.ceiling is not None:
-        run = descend(problem, state, start.eta, options)
+        run = dca(problem, start.eta, state, options, Stop(problem, options))
     else:
         run = converge(problem, state, start.eta, options, guide if guided else None)
     run.shuns_far = np.full(len(problem), start.shuns_far)

@@ -11,8 +11,6 @@ from robust_svm_cli.solver.state import State
 
 # Rows that tie are left as they are while they make up no more than this share of the dropped weight.
 _FEW = 0.005
-# An inexact solve can raise J by a few tolerances, but not by this many.
-_NOISE = 20
 # Inexact solves can trade rows that nearly tie for ever, so a run ends after this many steps with no lower J.
 PATIENCE = 10
 
@@ -28,32 +26,26 @@ class Stop:
         running: Mask | None = None,
     ) -> None:
         count, size = problem.weights.shape
-        self.problem, self.options, self.misled = problem, options, np.zeros(count, bool)
-        self.running = ~self.misled if running is None else running
-        self.settled = self.misled if earlier is None else earlier.settled
-        self.shuns_far = self.misled if earlier is None else earlier.shuns_far
+        self.problem, self.options, none = problem, options, np.zeros(count, bool)
+        self.running = ~none if running is None else running
+        self.settled = none if earlier is None else earlier.settled
+        self.shuns_far = none if earlier is None else earlier.shuns_far
         self.history = np.fromiter([()] * count, object) if earlier is None else earlier.history.copy()
         # Scores that tie within the tolerance could send eta in a circle, which its fingerprints show.
         self.marks = np.sqrt(np.arange(np.pi, size + 3.0))
         self.seen: list[Floats] = []
         self.lowest, self.fruitless = np.full(count, np.inf), np.zeros(count, np.intp)
-        self.last_eta: Floats = problem.weights
-        self.last_objective: Floats | None = None
+        self.is_first = True
 
     def __call__(self, eta: Floats, new_eta: Floats, fit: Evaluation, state: State) -> bool:
-        problem, running, last = self.problem, self.running, self.last_objective
-        if not problem.bounded and problem.inherited is None:
-            if last is not None:  # a wild row's score can be mere rounding, and mislead a step
-                rose = running & (fit.objective - last > _NOISE * self.options.tolerance * abs(last) + 1e-12)
-                self.misled, running = self.misled | rose, running & ~rose
-            self.last_eta = np.where(running[:, None], eta, self.last_eta)
+        problem, running = self.problem, self.running
         (which,) = (running & self.options.history).nonzero()
         for number, value in zip(which.tolist(), fit.objective[which].tolist(), strict=True):
             past = self.history[number]
-            if last is None:  # looser values are upper bounds, and belong here only while they are higher
+            if self.is_first:  # looser values are upper bounds, and belong here only while they are higher
                 past = tuple(old for old in accumulate(past[:-1], min) if old > value)
             self.history[number] = (*past, value)
-        self.last_objective = fit.objective
+        self.is_first = False
         repeats = barely_moves(problem, eta, new_eta, fit, state, self.options)
         if not repeats.all():
             self.seen.append(np.vecdot(eta, self.marks))

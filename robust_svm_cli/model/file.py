@@ -3,10 +3,9 @@
 import math
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from types import UnionType
-from typing import Any, get_args, get_origin
+from typing import Any, get_args
 
 import msgspec
 import numpy as np
@@ -19,12 +18,10 @@ from robust_svm_cli.model.container import read_payload, write_payload
 from robust_svm_cli.model.decision import Expansion
 from robust_svm_cli.model.drift import Baseline
 from robust_svm_cli.model.intervals import Intervals
-from robust_svm_cli.model.model import Machine, Model, Validation
+from robust_svm_cli.model.model import Machines, Model, Validation
 from robust_svm_cli.model.scaling import Scaling
 from robust_svm_cli.model.stages import Curves, Pieces, Residuals, Weights
 from robust_svm_cli.settings import Settings
-
-_fields = cache(msgspec.structs.fields)  # there can be half a million machines
 
 
 def save(model: Model, path: str | Path) -> None:
@@ -52,13 +49,13 @@ def _record(version: int, payload: dict[str, Any]) -> format3.Model:
 
 def _payload(kind: Any, value: Any) -> Any:
     """What the format's record `kind` asks for, taken from the attributes of `value`."""
-    if get_origin(kind) is list:
-        return [_payload(get_args(kind)[0], item) for item in value]
     if isinstance(kind, UnionType):  # a record or None
         kind = get_args(kind)[0]
     if value is None or not hasattr(kind, "__struct_fields__"):
         return value
-    return {field.name: _payload(field.type, getattr(value, field.name)) for field in _fields(kind)}
+    return {
+        field.name: _payload(field.type, getattr(value, field.name)) for field in msgspec.structs.fields(kind)
+    }
 
 
 def _model(record: format3.Model) -> Model:
@@ -74,7 +71,7 @@ def _model(record: format3.Model) -> Model:
         schema=stored_schema.from_payload(record.schema),
         scaling=built(Scaling, record.scaling, **stages),
         expansion=built(Expansion, record.expansion, kernel=built(make_kernel, record.expansion.kernel)),
-        machines=[built(Machine, machine) for machine in record.machines],
+        machines=built(Machines, record.machines),
         validation=built(Validation, record.validation),
         baseline=built(Baseline, record.baseline),
         intervals=built(Intervals, record.intervals),
@@ -113,7 +110,8 @@ def _is_consistent(model: Model) -> bool:
         and 0 <= model.doubt < 1
         and model.schema.is_consistent
         and (classes >= 2) == (model.settings.task == "classify")
-        and (len(model.machines), len(model.class_counts)) == (machines, classes)
+        and len(model.class_counts) == classes
+        and all(own is None or len(own) == machines for own in vars(model.machines).values())
         and expansion.run_sizes.sum() == vectors
         and expansion.kernel.name == model.settings.kernel
         and (expansion.vectors is None) == (expansion.kernel.name == "linear")

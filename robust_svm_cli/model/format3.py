@@ -58,6 +58,17 @@ class Validation(format2.Validation):
     score_with_wild: float | None
 
 
+class Machines(Record):
+    nu: np.ndarray | None
+    mu: np.ndarray | None
+    admissible: np.ndarray | None
+    objective: np.ndarray
+    margin: np.ndarray
+    steps: np.ndarray
+    converged: np.ndarray
+    history: list[list[float]] | None
+
+
 class Baseline(Record):
     rows: int
     numbers: np.ndarray
@@ -83,19 +94,24 @@ class Model(format2.Model):
     settings: Settings
     scaling: Scaling
     expansion: Expansion
+    machines: Machines  # type: ignore[assignment]
     validation: Validation | None
     kernel_chosen: bool
     threshold: float | None
     lowest: float | None
     shards: int
     rough: bool
-    baseline: Baseline | None = None
-    intervals: Intervals | None = None
+    baseline: Baseline | None
+    intervals: Intervals | None
 
 
 def from_format2(old: format2.Model) -> Model:
     def grown(kind: type[Record], part: Record | None, **parts: Any) -> Any:
         return None if part is None else kind(**dict.fromkeys(kind.__struct_fields__) | asdict(part) | parts)
+
+    def column(name: str) -> Any:
+        values = [getattr(machine, name) for machine in old.machines]
+        return None if None in values else values if name == "history" else np.array(values)
 
     return grown(
         Model,
@@ -104,6 +120,7 @@ def from_format2(old: format2.Model) -> Model:
         scaling=grown(Scaling, old.scaling),
         expansion=grown(Expansion, old.expansion, kernel=grown(Kernel, old.expansion.kernel)),
         validation=grown(Validation, old.validation),
+        machines=Machines(*map(column, Machines.__struct_fields__)),
         kernel_chosen=False,
         threshold=old.settings.threshold,
         shards=1,

@@ -1,13 +1,12 @@
 """A fitted model: everything that prediction and the reports need."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-import msgspec
 import numpy as np
 
-from robust_svm_cli.arrays import Floats, Indices, Matrix
+from robust_svm_cli.arrays import Floats, Indices, Mask, Matrix
 from robust_svm_cli.columns.schema import Schema
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.model import voting
@@ -21,17 +20,25 @@ from robust_svm_cli.settings import Settings
 Readout = Callable[[Floats], np.ndarray]
 
 
-class Machine(msgspec.Struct, frozen=True, gc=False):
-    """How one problem was solved: the only one, or that of one pair of classes."""
+@dataclass(frozen=True)
+class Machines:
+    """How each problem was solved: the only one, or that of each pair of classes."""
 
-    nu: float | None
-    mu: float | None
-    objective: float  # J
-    margin: float  # rho; epsilon, in the target's units, for regression; 1 for the C-SVMs
-    history: Sequence[float]  # J after each DC step on all the rows; of many classes, only the last
-    steps: int  # DC steps
-    converged: bool
-    admissible: bool | None  # None where there is no region
+    nu: Floats | None  # these three are None for the C-SVMs
+    mu: Floats | None
+    admissible: Mask | None
+    objective: Floats  # J
+    margin: Floats  # rho; epsilon, in the target's units, for regression; 1 for the C-SVMs
+    steps: Indices  # DC steps
+    converged: Mask
+    history: list[list[float]] | None  # J after each step on all the rows; not kept for many classes
+
+    def __len__(self) -> int:
+        return len(self.objective)
+
+    def record(self, number: int) -> dict[str, Any]:
+        found = {name: None if own is None else own[number] for name, own in vars(self).items()}
+        return found | {"history": found["history"] or [found["objective"]]}
 
 
 @dataclass(frozen=True)
@@ -60,7 +67,7 @@ class Model:
     rows: int
     scaling: Scaling
     expansion: Expansion
-    machines: list[Machine]
+    machines: Machines
     C: float | None
     support: Indices  # positions among the training rows, in the order of `dual_coef`
     dropped: Indices  # positions among the training rows
@@ -113,11 +120,11 @@ class Model:
     @property
     def nu(self) -> float | None:
         """With several pairs of classes, the median over them; likewise mu."""
-        return _median([machine.nu for machine in self.machines])
+        return _median(self.machines.nu)
 
     @property
     def mu(self) -> float | None:
-        return _median([machine.mu for machine in self.machines])
+        return _median(self.machines.mu)
 
     @property
     def gamma(self) -> float | None:
@@ -125,19 +132,19 @@ class Model:
 
     @property
     def objective(self) -> float:
-        return sum(machine.objective for machine in self.machines)
+        return float(self.machines.objective.sum())
 
     @property
     def iterations(self) -> int:
-        return max(machine.steps for machine in self.machines)
+        return int(self.machines.steps.max())
 
     @property
     def converged(self) -> bool:
-        return all(machine.converged for machine in self.machines)
+        return bool(self.machines.converged.all())
 
     @property
     def admissible(self) -> bool | None:
-        return None if self.nu is None else all(machine.admissible for machine in self.machines)
+        return None if self.machines.admissible is None else bool(self.machines.admissible.all())
 
     @property
     def guaranteed_rows(self) -> int | None:
@@ -206,6 +213,5 @@ def positive_class(classes: list[str], counts: list[Any], settings: Settings) ->
     return min(reversed(range(len(classes))), key=counts.__getitem__)
 
 
-def _median(values: list[float | None]) -> float | None:
-    known = sorted(value for value in values if value is not None)
-    return known[len(known) // 2] if known else None
+def _median(values: Floats | None) -> float | None:
+    return None if values is None else float(np.sort(values)[len(values) // 2])

@@ -70,9 +70,9 @@ class ClassTally(Tally):
         self._log_loss = 0.0
 
     def needs(self, chunk: Dataset) -> list[str]:
-        return (
-            [] if chunk.targets is None else ["prediction", "score", *["p"] * self._model.has_probabilities]
-        )
+        if chunk.targets is None:
+            return []
+        return ["prediction", "score", "p"] if self._model.has_probabilities else ["prediction", "score"]
 
     def add(self, chunk: Dataset, *values: Any) -> None:
         weights, labels, predicted, scores, *chances = self._known(

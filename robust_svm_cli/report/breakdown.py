@@ -3,7 +3,7 @@
 from robust_svm_cli.diagnostics.breakdown.curves import CLEAN, Damage
 from robust_svm_cli.diagnostics.breakdown.empirical import Survival
 from robust_svm_cli.io.issues import counted
-from robust_svm_cli.report.content import Facts, Report, Table
+from robust_svm_cli.report.content import Facts, Report, TextTable
 from robust_svm_cli.report.model import model_facts
 from robust_svm_cli.report.wording import percent, rows_of
 
@@ -73,7 +73,7 @@ def _counts(survival: Survival) -> Facts:
     model, certified = survival._model, survival.certified_rows
     facts = {}
     if certified is not None and model.mu is not None:
-        per_pair = " of each pair of classes" * (len(model.machines) > 1)
+        per_pair = " of each pair of classes" if len(model.machines) > 1 else ""
         facts["Nu"] = f"{model.nu:.3g}: about this share of the rows may lie inside the margin"
         facts["Theorem's bound"] = (
             f"mu = {percent(model.mu)} of the rows{per_pair}: the paper's promise, and what the fit may drop"
@@ -97,12 +97,12 @@ def _curves(damage: Damage, classes: int) -> Report:
     for point in damage.curve:
         pair = [f"{point.accuracy:.3f}", f"{point.plain_accuracy:.3f}"][:shown]
         cells.setdefault(f"{point.rows:,} ({percent(point.share)})", []).append(" / ".join(pair))
-    some = f" of the {len(damage.curve_classes)} largest classes" * (len(damage.curve_classes) < classes)
+    some = f" of the {count} largest classes" if (count := len(damage.curve_classes)) < classes else ""
     header = ["bad rows", *(lead.attack for lead in damage.half_leads)]
     return [
         "",
         f"With the parameters held as they are, {damage.metric} ({' / '.join(damage.rivals)}) on "
         f"{damage.held_out_rows:,} untouched rows, with bad ones among {damage.training_rows:,} training "
         f"rows{some}; guessing gives {damage.guessing:.3f}:",
-        Table(header, [[title, *row] for title, row in cells.items()], ">" * len(header)),
+        TextTable(header, [[title, *row] for title, row in cells.items()], ">" * len(header)),
     ]

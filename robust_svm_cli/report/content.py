@@ -6,14 +6,14 @@ from dataclasses import asdict, is_dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 
-class Table(NamedTuple):
+class TextTable(NamedTuple):
     header: Sequence[str] | None
     rows: Sequence[Sequence[str]]
     align: str  # < or > for each column
 
 
 Facts: TypeAlias = dict[str, str]  # named statements, one below the other
-Block: TypeAlias = Facts | Table | str  # a str is a paragraph, and an empty one a blank line
+Block: TypeAlias = Facts | TextTable | str  # a str is a paragraph, and an empty one a blank line
 Report: TypeAlias = list[Block]
 
 
@@ -26,9 +26,11 @@ def harmless(text: str) -> str:
     return printable(text)
 
 
-def as_table(block: Facts | Table) -> Table:
-    header, rows, align = Table(None, list(block.items()), "<<") if isinstance(block, dict) else block
-    return Table(header and list(map(harmless, header)), [list(map(harmless, row)) for row in rows], align)
+def as_table(block: Facts | TextTable) -> TextTable:
+    header, rows, align = TextTable(None, list(block.items()), "<<") if isinstance(block, dict) else block
+    return TextTable(
+        header and list(map(harmless, header)), [list(map(harmless, row)) for row in rows], align
+    )
 
 
 def as_text(report: Report) -> str:
@@ -36,7 +38,7 @@ def as_text(report: Report) -> str:
     return "\n".join(harmless(block) if isinstance(block, str) else _aligned(block) for block in report)
 
 
-def _aligned(block: Facts | Table) -> str:
+def _aligned(block: Facts | TextTable) -> str:
     header, rows, align = as_table(block)
     lines = [header, *rows] if header else rows
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]

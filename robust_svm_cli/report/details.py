@@ -6,7 +6,7 @@ import numpy as np
 
 from robust_svm_cli.io.issues import counted, some_of
 from robust_svm_cli.model.model import Model
-from robust_svm_cli.report.content import Report, Table
+from robust_svm_cli.report.content import Report, TextTable
 from robust_svm_cli.report.model import model_facts, model_json, pair_labels
 from robust_svm_cli.report.wording import number
 
@@ -36,10 +36,14 @@ def details_report(model: Model, everything: bool) -> Report:
     pairs = [f"{second} against {first}" for first, second in pair_labels(model)]
     if len(pairs) > 1:
         rows = [
-            [pair, *map(number, (machine.nu, machine.mu, machine.objective))]
-            for pair, machine in zip(pairs[:most], model.machines, strict=False)
+            [pair, *(number(model.machines.record(at)[key]) for key in ("nu", "mu", "objective"))]
+            for at, pair in enumerate(pairs[:most])
         ]
-        report += ["", Table(["pair", "nu", "mu", "objective"], rows, "<>>>"), *_rest(pairs[most:], "pairs")]
+        report += [
+            "",
+            TextTable(["pair", "nu", "mu", "objective"], rows, "<>>>"),
+            *_rest(pairs[most:], "pairs"),
+        ]
     if model.gamma is None:
         report += _weights(model, pairs, most, len(model.machines) if everything else _MOST_WEIGHT_COLUMNS)
     return report
@@ -59,7 +63,7 @@ def _weights(model: Model, pairs: list[str], most: int, most_columns: int) -> Re
     elif model.settings.kind.target != "number":
         meaning = f"a positive sum means {model.classes[1] if model.classes else 'inlier'}"
     intro = f"Weights in your columns' own units, most influential first; {meaning}."
-    table = Table(["feature", *titles], rows, "<" + ">" * len(titles))
+    table = TextTable(["feature", *titles], rows, "<" + ">" * len(titles))
     return ["", intro, table, *_rest(names[most:], "features"), *_rest(pairs[most_columns:], "pairs")]
 
 

@@ -13,7 +13,7 @@ from robust_svm_cli.diagnostics.explain.importance import Importance
 from robust_svm_cli.diagnostics.explain.reasons import Reasons
 from robust_svm_cli.io.issues import counted, the_column
 from robust_svm_cli.model.model import Model
-from robust_svm_cli.report.content import Report, Table
+from robust_svm_cli.report.content import Report, TextTable
 from robust_svm_cli.report.rows import Columns, spelled
 from robust_svm_cli.report.wording import number, percent
 
@@ -35,7 +35,7 @@ def effect_meaning(model: Model) -> str:
     return f"an effect is measured from the average training row, and a positive one {sign}"
 
 
-def reasons_table(reasons: list[dict[str, Any]]) -> Table:
+def reasons_table(reasons: list[dict[str, Any]]) -> TextTable:
     """For reading on a terminal: a line for each reason."""
     own = list(takewhile("column_1".__ne__, reasons[0]))
     lines = [
@@ -47,7 +47,7 @@ def reasons_table(reasons: list[dict[str, Any]]) -> Table:
         for rank in range(1, (len(row) - len(own)) // 3 + 1)
         if rank == 1 or row[f"column_{rank}"] is not None
     ]
-    return Table([*own, "column", "value", "effect"], lines, "<" * len(own) + "<<>")
+    return TextTable([*own, "column", "value", "effect"], lines, "<" * len(own) + "<<>")
 
 
 def _shown(cell: Any) -> str:
@@ -65,7 +65,7 @@ def importance_report(model: Model, columns: list[Importance], rows: int | None,
         lines.append([f"({len(rest):,} more)", "", percent(sum(each.share for each in rest)), ""])
     over = f", over {counted(rows, 'row')}" if rows else ""
     report: Report = [
-        Table(["column", "importance", "share", ""], lines, "<>><"),
+        TextTable(["column", "importance", "share", ""], lines, "<>><"),
         "",
         f"Importance is how far a column typically moves {moved_thing(model)}{over}. "
         "It shows what the model relies on, not what causes the outcome.",

@@ -1,6 +1,6 @@
 """The report on a grid of admissible pairs."""
 
-from robust_svm_cli.report.content import Report, Table
+from robust_svm_cli.report.content import Report, TextTable
 from robust_svm_cli.report.wording import number, percent
 from robust_svm_cli.search.admissible import PairGrid
 from robust_svm_cli.settings import Settings
@@ -31,4 +31,4 @@ def grid_report(grid: PairGrid, settings: Settings) -> Report:
     )
     if settings.kind.target == "none" and settings.bounded:
         facts["Meaning"] = "With a bounded kernel a one-class model is always bounded, so this says nothing."
-    return [Table(header, lines, ">" * len(header)), "", facts] if lines else [facts]
+    return [TextTable(header, lines, ">" * len(header)), "", facts] if lines else [facts]

@@ -3,7 +3,7 @@
 from typing import Any
 
 from robust_svm_cli.io.issues import counted, some_of
-from robust_svm_cli.report.content import Report, Table
+from robust_svm_cli.report.content import Report, TextTable
 from robust_svm_cli.report.wording import metric_title, number, rows_of
 
 _OF_ALL_ROWS = [
@@ -47,4 +47,4 @@ def _classes(by_class: dict[str, dict[str, float]]) -> Report:
         [name, *(f"{by_class[name][key]:.3f}" for key in _OF_A_CLASS[:3]), f"{by_class[name]['rows']:,.10g}"]
         for name in names[:_MOST_CLASSES]
     ]
-    return [Table(["class", "precision", "recall", "F1", "rows"], rows, "<>>>>"), *remark]
+    return [TextTable(["class", "precision", "recall", "F1", "rows"], rows, "<>>>>"), *remark]

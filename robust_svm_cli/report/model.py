@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from msgspec import structs
-
 from robust_svm_cli.io.issues import counted, some_of
 from robust_svm_cli.model.decision import class_pairs
 from robust_svm_cli.model.model import Model
@@ -32,9 +30,9 @@ def model_json(model: Model) -> dict[str, Any]:
         "guarantee": guarantee(model),
     }
     if len(model.machines) == 1:
-        return content | {"margin": model.machines[0].margin, "history": model.machines[0].history}
-    pairs = zip(pair_labels(model), model.machines, strict=True)
-    return content | {"pairs": [{"classes": labels, **structs.asdict(machine)} for labels, machine in pairs]}
+        return content | {key: model.machines.record(0)[key] for key in ("margin", "history")}
+    pairs = enumerate(pair_labels(model))
+    return content | {"pairs": [{"classes": labels, **model.machines.record(at)} for at, labels in pairs]}
 
 
 def pair_labels(model: Model) -> list[tuple[str, str]]:
@@ -64,8 +62,10 @@ def model_facts(model: Model) -> dict[str, str]:
 
 def _kind(model: Model) -> str:
     settings, kernel = model.settings, model.expansion.kernel
-    robust = any(machine.mu for machine in model.machines)
-    name = ("robust " if robust else "plain ") * settings.kind.trims + settings.kind.title
+    robust = model.machines.mu is not None and model.machines.mu.any()
+    name = settings.kind.title
+    if settings.kind.trims:
+        name = f"{'robust' if robust else 'plain'} {name}"
     shape = f" of degree {kernel.degree} with coef0 {kernel.coef0:g}" if kernel.name == "poly" else ""
     extras = {
         f"{settings.landmarks} landmarks": settings.landmarks,
@@ -87,7 +87,9 @@ def _per_class(model: Model, counts: list[int]) -> str:
 
 def _weights(model: Model) -> str:
     given = model.settings.class_weight
-    classes = "equal for all classes" if given else "equal for all classes while fitting" * model.balanced
+    classes = (
+        "equal for all classes" if given else "equal for all classes while fitting" if model.balanced else ""
+    )
     if isinstance(given, tuple):
         classes = some_of(
             [f"{label}: {factor:g}" for label, factor in zip(model.classes, given, strict=True)]
@@ -142,7 +144,7 @@ def _parameters(model: Model) -> str:
     remarks = []
     if chosen := [name for name in values if getattr(model.settings, name) is None]:
         remarks.append(("" if len(chosen) == len(values) else f"{' and '.join(chosen)} ") + "chosen for you")
-    if len({(machine.nu, machine.mu) for machine in model.machines}) > 1:
+    if any(own is not None and own.min() < own.max() for own in (model.machines.nu, model.machines.mu)):
         remarks.append("nu and mu are medians over the pairs")
     if model.admissible is False:
         remarks.append("outside the admissible region")

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from robust_svm_cli.report.content import Report, Table
+from robust_svm_cli.report.content import Report, TextTable
 from robust_svm_cli.report.wording import metric_title, number
 from robust_svm_cli.search.train import Training, pair_of
 
@@ -57,5 +57,6 @@ def candidates_report(training: Training, candidates: list[dict[str, Any]]) -> R
     summary = f"Candidates tried: {len(candidates):,}, of which {collapsed:,} collapsed."
     if (classes := training.selection.classes) < len(training.model.classes):
         summary += f" They were compared on the {classes} classes that are hardest to tell apart."
-    summary += " --json lists them all." * (len(candidates) > _SHOWN)
-    return [Table(header, rows, ">" * (len(header) - 1) + "<"), summary, ""]
+    if len(candidates) > _SHOWN:
+        summary += " --json lists them all."
+    return [TextTable(header, rows, ">" * (len(header) - 1) + "<"), summary, ""]

@@ -13,7 +13,7 @@ from robust_svm_cli.diagnostics.audit.ranking import Suspects
 from robust_svm_cli.diagnostics.audit.reasons import Reason, rounded, written
 from robust_svm_cli.io.issues import counted, listed, quoted, some_of, the_column
 from robust_svm_cli.io.text import Values
-from robust_svm_cli.report.content import Report, Table
+from robust_svm_cli.report.content import Report, TextTable
 from robust_svm_cli.report.rows import Columns, records, with_ids
 from robust_svm_cli.report.wording import rows_of
 
@@ -139,7 +139,7 @@ def listing(columns: Columns, most: int | None = None) -> Report:
     align = "".join(">" if title in ("row", "suspicion") else "<" for title in columns)
     shown = records({title: values[:most] for title, values in columns.items()})
     rows, more = [list(map(_shown, row.values())) for row in shown], len(columns["row"]) - len(shown)
-    return [Table(list(columns), rows, align), *[f"and {more:,} more"] * (more > 0)] if rows else []
+    return [TextTable(list(columns), rows, align), *[f"and {more:,} more"] * (more > 0)] if rows else []
 
 
 def _noun(data: Dataset) -> str:

@@ -1,12 +1,12 @@
 """The report of `sweep`: what it found, then the grid of errors."""
 
-from robust_svm_cli.diagnostics.sweep import COLLAPSED, UNSOLVABLE, Cell, Grid
+from robust_svm_cli.diagnostics.sweep import COLLAPSED, UNSOLVABLE, Cell, SweptGrid
 from robust_svm_cli.io.issues import counted
-from robust_svm_cli.report.content import Report, Table
+from robust_svm_cli.report.content import Report, TextTable
 from robust_svm_cli.report.wording import number
 
 
-def sweep_report(grid: Grid) -> Report:
+def sweep_report(grid: SweptGrid) -> Report:
     header = ["mu \\ nu", *(f"{nu:g}  " for nu in grid.nus)]
     lines = [
         [f"{mu:g}", *(_entry(cell) for cell in grid.cells if cell.mu == mu)] for mu in reversed(grid.mus)
@@ -21,13 +21,13 @@ def sweep_report(grid: Grid) -> Report:
         f"The {grid.metric} on {counted(grid.held_out_rows, 'held-out row')}; "
         + ", ".join([f"{grid.kernel} kernel", *fixed, rows])
         + ":",
-        Table(header, lines, ">" * len(header)),
+        TextTable(header, lines, ">" * len(header)),
         "",
         "* outside the admissible region   ! broken   f=0 collapsed   - unsolvable",
     ]
 
 
-def _findings(grid: Grid) -> list[str]:
+def _findings(grid: SweptGrid) -> list[str]:
     solvable = [cell for cell in grid.cells if cell.status != UNSOLVABLE]
     inside, outside = ([cell for cell in solvable if cell.admissible == side] for side in (True, False))
     findings = [
@@ -46,7 +46,7 @@ def _findings(grid: Grid) -> list[str]:
             )
         )
     ]
-    return findings + [f"The lowest error is {' and '.join(best)}."] * bool(best)
+    return [*findings, f"The lowest error is {' and '.join(best)}."] if best else findings
 
 
 def _entry(cell: Cell) -> str:

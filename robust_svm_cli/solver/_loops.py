@@ -55,7 +55,7 @@ def _quantile(items: Floats, count: int, mass: float, rounding: float) -> tuple[
 
 
 @jit
-def pour(which: Indices, alpha: Floats, keys: Floats, box: Any, totals: Floats, items: Floats) -> None:
+def repair(which: Indices, alpha: Floats, keys: Floats, box: Any, totals: Floats, items: Floats) -> None:
     """Clip `alpha`, and make up each group's total: by raising it at the lowest keys, or lowering it at
     the highest. Ties go by index."""
     lower, upper, split = box

@@ -45,7 +45,7 @@ class Box(NamedTuple):
             box = Box(self.lower[None], self.upper[None], self.split)
             return box.repair(alpha[None], gradient[None], totals[None])[0]
         which, items = np.arange(len(alpha)) if which is None else which, np.empty((2, alpha.shape[1] + 1))
-        _loops.pour(which, alpha, gradient, tuple(self), totals, items)
+        _loops.repair(which, alpha, gradient, tuple(self), totals, items)
         return alpha
 
 

@@ -9,10 +9,10 @@ from robust_svm_cli.kernels.gram import Gram
 from robust_svm_cli.parallel import run_tasks, share
 from robust_svm_cli.progress import SILENT, Progress
 from robust_svm_cli.settings import Settings
-from robust_svm_cli.training.batches import Effort, Machines
+from robust_svm_cli.training.batches import Effort, Pairs
 from robust_svm_cli.training.collapse import CollapseError
 from robust_svm_cli.training.fits import Fits
-from robust_svm_cli.training.machines import Part, Trial, fit_tile
+from robust_svm_cli.training.machines import NumberedFits, Trial, fit_tile
 from robust_svm_cli.training.params import Params
 from robust_svm_cli.training.prepare import TrainingSet
 from robust_svm_cli.training.shards import Shard, deal, mean_of, shard_count
@@ -56,7 +56,7 @@ def fit_trials(
     progress: Progress = SILENT,
 ) -> Fits:
     """The machines of one trial after another."""
-    machines = Machines.of(sample)
+    machines = Pairs.of(sample)
     if (count := shard_count(sample, trials[0].attempts[0])) > 1:
         shards = deal(sample, count)
 
@@ -75,7 +75,7 @@ def fit_trials(
         (sample, gram, tile, trials, settings, memory, effort, own)
         for tile in machines.tiles(len(trials), memory)
     ]
-    parts: list[Part] = []
+    parts: list[NumberedFits] = []
     for done, some in enumerate(run_tasks(fit_tile, tasks), 1):
         parts += some
         if not is_alone:

@@ -1,6 +1,7 @@
 """Fitted machines, in terms of the sample's rows. There can be half a million, so they are held as arrays."""
 
 from dataclasses import dataclass, fields
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from scipy.sparse import csr_array, vstack
 
 from robust_svm_cli.arrays import Floats, Indices, Mask, Matrix, Numbers
 from robust_svm_cli.kernels.windows import Batched
-from robust_svm_cli.model.model import Machine
+from robust_svm_cli.model.model import Machines
 from robust_svm_cli.region import Region
 from robust_svm_cli.training.params import Params
 from robust_svm_cli.training.prepare import TrainingSet
@@ -75,15 +76,14 @@ class Fits(Batched):
         dual_coef[trial, other, rows] = self.coef.data
         return dual_coef
 
-    def machines(self) -> list[Machine]:
+    def machines(self) -> Machines:
         """For a model."""
-        columns = self.choices, self.objective, self.margin, self.history, self.steps, self.converged
-        return [
-            Machine(own.nu, own.mu, last, margin, history or (last,), steps, converged, own.admissible)
-            for own, last, margin, history, steps, converged in zip(
-                *map(np.ndarray.tolist, columns), strict=True
-            )
-        ]
+        nu, mu, admissible = (
+            np.array(list(map(attrgetter(name), self.choices))) if self.choices[0].region else None
+            for name in ("nu", "mu", "admissible")
+        )
+        history = [list(each or ()) for each in self.history] if any(self.history) else None
+        return Machines(nu, mu, admissible, self.objective, self.margin, self.steps, self.converged, history)
 
 
 def by_rows(rows: Indices, values: Floats, count: int) -> Matrix:

@@ -14,7 +14,7 @@ from robust_svm_cli.method.starts import best_of_starts
 from robust_svm_cli.parallel import share
 from robust_svm_cli.progress import SILENT, Progress
 from robust_svm_cli.settings import Settings
-from robust_svm_cli.training.batches import Batch, Effort, Machines, Shared, pose, solve_options
+from robust_svm_cli.training.batches import Batch, Effort, Pairs, Shared, pose, solve_options
 from robust_svm_cli.training.fits import Fits, by_rows
 from robust_svm_cli.training.params import Params
 from robust_svm_cli.training.prepare import TrainingSet
@@ -25,7 +25,7 @@ class Trial(NamedTuple):
     weights: Floats  # of the sample's rows; a held-out row has none
 
 
-class Part(NamedTuple):
+class NumberedFits(NamedTuple):
     """Some fits, each with the number of its trial and of its machine."""
 
     trials: Indices
@@ -36,20 +36,20 @@ class Part(NamedTuple):
 def fit_tile(
     sample: TrainingSet,
     gram: Gram,
-    tile: Machines,
+    tile: Pairs,
     trials: list[Trial],
     settings: Settings,
     memory: float,
     effort: Effort,
     progress: Progress = SILENT,
-) -> list[Part]:
+) -> list[NumberedFits]:
     shared, label = Shared(tile, gram, len(trials), memory), f"Fitting {len(gram):,} rows"
     weights = np.array([each.weights for each in trials])
     attempts = np.array([len(each.attempts) for each in trials])
 
-    def fit_batch(job: tuple[Machines, Indices]) -> list[Part]:
+    def fit_batch(job: tuple[Pairs, Indices]) -> list[NumberedFits]:
         machines, numbers = job
-        whole, done, turn = shared.batch(machines), list[Part](), 0
+        whole, done, turn = shared.batch(machines), list[NumberedFits](), 0
         trial, place = np.repeat(numbers, len(machines)), np.tile(np.arange(len(machines)), len(numbers))
         while trial.size:
             batch, is_last = whole[place], attempts[trial] == turn + 1
@@ -64,7 +64,9 @@ def fit_tile(
             run = best_of_starts(problem, batch.windows, options, limits)
             fits, again = _published(sample, settings, batch, problem, choices, run), run.failed & ~is_last
             done.append(
-                Part(trial[~again], batch.machines.numbers[~again], fits[~again] if again.any() else fits)
+                NumberedFits(
+                    trial[~again], batch.machines.numbers[~again], fits[~again] if again.any() else fits
+                )
             )
             trial, place, turn = trial[again], place[again], turn + 1
         return done

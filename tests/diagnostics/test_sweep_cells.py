@@ -1,6 +1,7 @@
 """The cells of `sweep` against scikit-learn and the theorems."""
 
 import math
+import sys
 
 import numpy as np
 import pytest
@@ -101,14 +102,14 @@ def test_what_cannot_be_swept_is_refused(options, message):
         sweep(*blobs(40), **options)
 
 
-def test_a_subsample_of_many_rows_keeps_the_region_and_the_certificate():
-    X, y = blobs(5000, gap=2)
-    X, y = X[(y == 0) | (np.arange(5000) % 3 == 0)], y[(y == 0) | (np.arange(5000) % 3 == 0)]
-    X, y = np.vstack([X, X + 0.01]), np.tile(y, 2)
+def test_a_subsample_of_many_rows_keeps_the_region_and_the_certificate(monkeypatch):
+    monkeypatch.setattr(sys.modules[sweep.__module__], "_MOST_ROWS", 800)
+    X, y = blobs(2400, gap=2)
+    X, y = (each[(y == 0) | (np.arange(2400) % 3 == 0)] for each in (X, y))
     some, every = (
         sweep(X, y, nu=[0.2, 0.4], mu=[0.02, 0.1], gamma=0.2, exact=flag) for flag in (False, True)
     )
-    assert 3990 <= some.fitted_rows <= 4000 and every.fitted_rows is None and "--exact" in some.report()[3]
+    assert 795 <= some.fitted_rows <= 800 and every.fitted_rows is None and "--exact" in some.report()[3]
     for cell, exact in zip(some.cells, every.cells, strict=True):
         names = ("status", "admissible", "certified_rows", "broken")
         assert [getattr(cell, name) for name in names] == [getattr(exact, name) for name in names]

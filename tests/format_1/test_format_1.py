@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from saved_models import as_records
 
 from robust_svm_cli import load_model
 from robust_svm_cli.errors import InputError
@@ -75,6 +76,7 @@ def test_it_keeps_every_part_when_saved_in_the_present_format(name, tmp_path):
         == load_model(HERE / f"{name}.joblib").model_.schema
     )
     assert (again["scaling"].pop("largest") == first["scaling"].pop("largest")).all()
+    again["machines"] = as_records(again["machines"])
     for key in first.keys() - {"schema"}:
         kept = {part: again[key][part] for part in first[key]} if isinstance(first[key], dict) else again[key]
         assert repr(kept) == repr(first[key])

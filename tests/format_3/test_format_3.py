@@ -16,7 +16,7 @@ MODELS = {
     "mixed": (HERE.parent / "format_2" / "mixed_rows.jsonl", ["--scores", "--proba"]),
     "multiclass": (SAMPLES / "wine.csv", ["--scores", "--proba"]),
     "one_class": (HERE / "twin_rows.csv", ["--scores"]),
-    "regression": (HERE / "visit_rows.csv", []),
+    "regression": (HERE / "visit_rows.csv", ["--interval", "0.8"]),
     "sparse": (SAMPLES / "sparse.libsvm", ["--scores"]),
     "landmarks": (SAMPLES / "moons.csv", ["--scores", "--proba"]),
 }

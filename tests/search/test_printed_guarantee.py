@@ -102,5 +102,5 @@ def test_a_vanishing_margin_does_not_inflate_the_scores(kernel, scale, gap):
     for seed in range(SEEDS):
         (X, y), rng = blobs(200, seed=seed, width=2, gap=10), np.random.default_rng(seed)
         assert growth(model, X, y, partial(squeezed, X, y, gap=gap, rng=rng)) < ORDINARY
-        assert model.model_.machines[0].margin < gap  # the attack did reach rho
+        assert model.model_.machines.margin[0] < gap  # the attack did reach rho
         assert model.score(X, y) > 0.99

@@ -1,5 +1,7 @@
 """The proven bounds hold under contamination at k*, and attacks succeed just past it."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from planted import blobs, plane
@@ -34,7 +36,7 @@ def spoiled(X, y, count, rng):
 
 def theorem_a_terms(model):
     """|f|, rho and b, from J = -|f|^2 / 2 and the published g / rho."""
-    (machine,) = model.model_.machines
+    machine = SimpleNamespace(**model.model_.machines.record(0))
     return np.sqrt(-2 * machine.objective), machine.margin, model.intercept_[0] * machine.margin
 
 

@@ -58,7 +58,7 @@ def test_further_steps_never_raise_the_objective(fitted):
     falls = 0
     for seed, (model, X, y, weights) in fitted.items():
         fits = [clone(model).set_params(max_iter=steps).fit(X, y, weights) for steps in (1, 2)] + [model]
-        objectives = np.array([[machine.objective for machine in fit.model_.machines] for fit in fits])
+        objectives = np.array([fit.model_.machines.objective for fit in fits])
         changes = np.diff(objectives, axis=0) / (np.abs(objectives[1:]) + 1e-300)
         assert changes.max() <= 0.01, seed  # starts are compared loosely, so a near tie can go either way
         falls += changes.min() < -0.01

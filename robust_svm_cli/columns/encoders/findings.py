@@ -61,7 +61,7 @@ class Findings:
             if only and fault not in only:
                 continue
             more = oddity.count - len(oddity.rows)
-            rows = ", ".join(map(str, oddity.rows)) + f" and {more:,} more" * bool(more)
+            rows = ", ".join(map(str, oddity.rows)) + (f" and {more:,} more" if more else "")
             notes.append(
                 f"{the_column(column)} has {fault}, such as {oddity.example}, in "
                 f"row{'s' * (oddity.count > 1)} {rows}; {_OUTLIER if makes_outliers else _TREATMENT[fault]}"

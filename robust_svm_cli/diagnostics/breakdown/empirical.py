@@ -43,7 +43,7 @@ _SCALING_SPOTS = 16
 
 
 @dataclass(frozen=True)
-class Trial:
+class Outcome:
     """The outcome of one kind of attack."""
 
     attack: str
@@ -69,7 +69,7 @@ class Survival:
     guaranteed_rows: int | None
     broken_at_rows: int | None
     scaling_broken_at_rows: int | None
-    attacks: list[Trial]
+    attacks: list[Outcome]
     _model: Model
 
 
@@ -91,7 +91,7 @@ def run_attacks(data: Dataset, training: Training, progress: Progress) -> Surviv
         )
         gives_way, size = partial(_scaling_breaks, rows, settings), len(rows.weights)
         searches.append((_SCALING, gives_way, [designed, designed + 1, size // 2, size], size))
-    trials: list[Trial] = []
+    trials: list[Outcome] = []
     progress.step("Attacking the fit", 0, len(searches))
     for trial in run_tasks(_search, searches):
         trials.append(trial)
@@ -111,24 +111,23 @@ def run_attacks(data: Dataset, training: Training, progress: Progress) -> Surviv
     )
 
 
-def _search(attack: str, breaks: Callable[[int], bool], guesses: list[int], most: int) -> Trial:
+def _search(attack: str, breaks: Callable[[int], bool], guesses: list[int], most: int) -> Outcome:
     """Try the guesses, and then bisect what they leave open."""
     survived, broken, firsts = 0, most + 1, list(guesses)
     while firsts or broken - survived > max(1, _SEARCH_RESOLUTION * most):
         count = firsts.pop(0) if firsts else (survived + broken) // 2
         if survived < count < broken:
             survived, broken = (survived, count) if breaks(count) else (count, broken)
-    return Trial(attack, survived, broken if broken <= most else None)
+    return Outcome(attack, survived, broken if broken <= most else None)
 
 
 def _weakest(scaled: Rows, training: Training) -> Victim:
     machines, regions = training.model.machines, regions_of(scaled, scaled.weights, training.model.settings)
-    room = [
-        region.smaller if machine.nu is None else region.certified(machine.nu, machine.mu or 0.0)
-        for region, machine in zip(regions, machines, strict=True)
-    ]
-    weakest = machines[number := int(np.argmin(room))]
-    return victim_of(scaled, number, Recipe.of(training).with_params(nu=weakest.nu, mu=weakest.mu))
+    if machines.nu is None or machines.mu is None:
+        return victim_of(scaled, int(np.argmin([each.smaller for each in regions])), Recipe.of(training))
+    number = int(np.argmin(list(map(type(regions[0]).certified, regions, machines.nu, machines.mu))))
+    recipe = Recipe.of(training).with_params(nu=float(machines.nu[number]), mu=float(machines.mu[number]))
+    return victim_of(scaled, number, recipe)
 
 
 def victim_of(scaled: Rows, machine: int, recipe: Recipe) -> Victim:

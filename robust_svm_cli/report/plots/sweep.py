@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from robust_svm_cli.arrays import Floats
-from robust_svm_cli.diagnostics.sweep import COLLAPSED, UNSOLVABLE, Grid
+from robust_svm_cli.diagnostics.sweep import COLLAPSED, UNSOLVABLE, SweptGrid
 from robust_svm_cli.report.plots.canvas import RED, picture
 
 _UNSOLVABLE_COLOUR, _NO_VALUE_COLOUR = "#dddddd", "#f3d5cc"
@@ -15,7 +15,7 @@ _MARKS = {
 }
 
 
-def plot_sweep(grid: Grid, path: str | None) -> Any:
+def plot_sweep(grid: SweptGrid, path: str | None) -> Any:
     titles = {"error": f"held-out {grid.metric}", "norm": "|f|", "bias": "|b|"}
     titles = {
         name: title
@@ -32,7 +32,7 @@ def plot_sweep(grid: Grid, path: str | None) -> Any:
     return figure
 
 
-def _draw(figure: Any, axes: Any, grid: Grid, name: str) -> None:
+def _draw(figure: Any, axes: Any, grid: SweptGrid, name: str) -> None:
     across, up = _edges(grid.nus), _edges(grid.mus)
     values = np.array([getattr(cell, name) for cell in grid.cells], float).reshape(len(grid.mus), -1)
     known = values[np.isfinite(values)]

@@ -82,7 +82,7 @@ def page(
             maker=MAKER,
             name=data.origin.name if data.origin and data.origin.is_file else "the data",
             headline=summary[0] if found.verdict.interval else summary[-1],
-            count=summary[-1] * bool(found.verdict.interval),
+            count=summary[-1] if found.verdict.interval else None,
             findings=[each.message for each in findings if each.kind not in PLAIN],
             classes=sheet.classes,
             content=plain(content),
