@@ -40,8 +40,8 @@ def _cost(damage: Damage) -> str:
     clean, usual, worst = scores.pop(CLEAN), next(iter(scores)), min(scores, key=scores.__getitem__)
     text = (
         f"If {percent(damage.refitted_share)} of the rows were bad and you ran the same fit, its "
-        f"{damage.metric.removeprefix('class-weighted ')} would go from {clean:.3f} to {scores[usual]:.3f} "
-        f"with {_KINDS[usual]}"
+        f"{damage.metric.removeprefix('class-weighted ')} on {counted(damage.held_out_rows, 'held-out row')} "
+        f"would go from {clean:.3f} to {scores[usual]:.3f} with {_KINDS[usual]}"
     )
     return text + (
         f", and at worst to {scores[worst]:.3f}, with {_KINDS[worst]}."
