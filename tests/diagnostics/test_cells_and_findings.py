@@ -253,3 +253,29 @@ def test_another_models_probabilities_take_the_place_of_ours(form):
 def test_probabilities_that_do_not_fit_are_refused(chances, message):
     with pytest.raises(InputError, match=message):
         find_outliers(*blobs(), probabilities=chances)
+
+
+@TASKS
+@pytest.mark.parametrize("count", [1, 30])
+def test_rows_with_every_measurement_multiplied_are_far_as_a_whole(task, count):
+    table, sex = people()
+    table.loc[: count - 1] *= np.resize([10, 100], count)[:, None]
+    found = audited(table, sex, task)
+    reasons = {each["row"]: each["reason"] for each in found.suspects}
+    assert all(reasons[row].startswith("features are far from all others: ") for row in range(1, count + 1))
+    # A few may happen to lie together, and so bear one another out.
+    assert found.keep[:count].mean() < 0.1 and found.keep[count:].all()
+
+
+@pytest.mark.parametrize("kind", ["named", "tight", "wholesale"])
+def test_a_group_that_is_far_in_every_column_is_kept(kind):
+    table, _ = people()
+    if kind == "named":
+        table.loc[:24] *= 10
+        table["kind"] = np.where(np.arange(500) < 25, "statue", "person")
+    elif kind == "tight":
+        table.loc[:24] += 900
+    else:
+        table[:] = np.random.default_rng(0).lognormal(0, 0.7, table.shape)
+        table.loc[:24] *= 30
+    assert find_outliers(table, task="one-class").keep.all()

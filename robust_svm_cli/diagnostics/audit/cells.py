@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robust_svm_cli.arrays import Floats, Numbers
+from robust_svm_cli.arrays import Floats
 from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.diagnostics.audit import expectations
+from robust_svm_cli.diagnostics.audit.far_rows import far_rows, odd_as_a_whole
 from robust_svm_cli.diagnostics.audit.groups import Group, are_a_class, are_grouped, groups_in
 from robust_svm_cli.diagnostics.audit.levels import KEPT, LISTED, REMOVED, capped, chance, of_excess
 from robust_svm_cli.diagnostics.audit.table import Numeric, rare_categories
@@ -23,7 +24,6 @@ from robust_svm_cli.training.prepare import TrainingSet
 
 # With more columns of numbers, lines alone predict them well, and an SVR for each would take too long.
 _MOST_SVRS = 20
-_FAR = 3.0  # spreads, by which most cells of a row are never off
 _UNKNOWN_TAIL = 30  # times as far out, in a mostly constant column, is as odd
 # An error is odd this far beyond the tail of the others, unless more than this share of them are beyond it.
 _ODD, _FEW = 1.5, 0.01
@@ -56,9 +56,11 @@ def judge_cells(data: Dataset, sample: TrainingSet, table: Numeric) -> Cells:
     # An error that recurs in equal rows happened once.
     prior = ERROR_ODDS / len(judged) / np.bincount(sample.origin)[sample.origin]
 
-    def judge(at: int) -> tuple[Floats, list[Cell], list[Group]]:
+    def judge(at: int) -> tuple[Floats, list[Cell], list[Group], Floats]:
         column, feature = table.column(at), int(table.features[at])
-        beyond, wildness = _beyond_the_tail(column, lines[:, at])
+        scaled = np.nan_to_num(column.scaled(column.values))
+        tail = excess(np.zeros(size), scaled) * column.has_a_scale
+        beyond, wildness = _beyond_the_tail(column, tail.copy(), lines[:, at])
         if are_a_class(np.flatnonzero(beyond > 1), labels):
             beyond[:] = wildness[:] = 0
         wild = wildness > 1
@@ -85,9 +87,14 @@ def judge_cells(data: Dataset, sample: TrainingSet, table: Numeric) -> Cells:
         rows = np.flatnonzero(chances > LISTED / len(judged))
         parts = column.values, column.restored(expected), found.deviation, chances, wild
         entries = zip(rows.tolist(), *(part[rows].tolist() for part in parts), strict=True)
-        return chances, [Cell(row, feature, *rest) for row, *rest in entries], groups
+        return (
+            chances,
+            [Cell(row, feature, *rest) for row, *rest in entries],
+            groups,
+            tail * (not column.is_mostly_constant),
+        )
 
-    chances, cells, groups = zip(*share(judge, judged), strict=True)
+    chances, cells, groups, tails = zip(*share(judge, judged), strict=True)
     everyone, by_row = [group for own in groups for group in own], dict[int, list[Cell]]()
     # A wild cell spoils what is expected of the others in its row.
     for cell in sorted((cell for own in cells for cell in own), key=lambda c: (not c.is_wild, -c.suspicion)):
@@ -95,10 +102,22 @@ def judge_cells(data: Dataset, sample: TrainingSet, table: Numeric) -> Cells:
             continue
         own.append(cell)
     # Odd is not wrong: only a value that nothing else in its column comes near is evidence enough.
-    suspicion = capped(1 - np.prod(1 - np.array(chances), axis=0) * (1 - _as_a_whole(table, lines, labels)))
+    suspicion = capped(
+        1 - np.prod(1 - np.array(chances), axis=0) * (1 - odd_as_a_whole(table, lines, labels))
+    )
     for row, own in by_row.items():
         if own[0].is_wild:
             suspicion[row] = max(suspicion[row], 1 - np.prod([1 - cell.suspicion for cell in own]))
+    far = far_rows(table, np.transpose(tails), labels)
+    suspicion[far.rows] = far.chances
+    for row, wrong, columns in zip(*(each.tolist() for each in far), strict=True):
+        parts = table.features, table.values[row], table.center, table.spread
+        by_row[row] = [
+            Cell(row, feature, value, center, spread, wrong, is_wild=True)
+            for feature, value, center, spread in zip(
+                *(part[columns].tolist() for part in parts), strict=True
+            )
+        ]
     for rows in rare_categories(data).values():  # a new kind of thing may have any size
         suspicion[rows] = suspicion[rows].clip(max=REMOVED)
     return Cells(suspicion, by_row, everyone)
@@ -113,21 +132,12 @@ def _oddness(column: Column, expected: Floats) -> Floats:
     return is_telling * KEPT * of_excess(multiples / _ODD)
 
 
-def _as_a_whole(table: Numeric, lines: Floats, labels: Numbers | None) -> Floats:
-    """A row that is off in most of its cells would pass for a noisy one, so its median cell is judged too."""
-    errors = np.fmin(np.abs(table.scaled - lines), np.abs(table.scaled))[:, table.is_number]
-    typical = np.quantile(np.nan_to_num(errors), 0.5, axis=1, method="lower")
-    chances = of_excess(typical / _FAR) * (errors.shape[1] > 1)
-    return chances * (not are_a_class(np.flatnonzero(chances), labels))
-
-
-def _beyond_the_tail(column: Column, line: Floats) -> tuple[Floats, Floats]:
+def _beyond_the_tail(column: Column, beyond: Floats, line: Floats) -> tuple[Floats, Floats]:
     """How far each value is beyond the tails of its column and of the line's errors, as a multiple of them.
 
     The second is the same across a gap, and 0 among a crowd of like values.
     """
-    scaled = np.nan_to_num(column.scaled(column.values))
-    beyond, wildness = excess(np.zeros(len(scaled)), scaled) * column.has_a_scale, np.zeros(len(scaled))
+    scaled, wildness = np.nan_to_num(column.scaled(column.values)), np.zeros(len(beyond))
     if column.is_mostly_constant:  # its spread rests on few values, and its tail is unknown
         return np.minimum(beyond, excess(line, scaled)) / _UNKNOWN_TAIL, wildness
     if (far := beyond > 1).any():

@@ -15,6 +15,7 @@ from robust_svm_cli.report.review.sheet import MAKER, Sheet
 from robust_svm_cli.report.rows import records
 
 _BINS, _MOST_CAUSES = 30, 30
+_REACH = 1.5  # a plot goes this many times the width of the middle values beyond them
 _FIT, _TARGET = -2, -1  # stand for features
 
 
@@ -27,7 +28,9 @@ class _Strip:
             values, self.title = np.asarray(data.targets, float), data.schema.label or "the target"
         elif feature >= 0:
             values, self.title = to_dense(data.features[:, [feature]])[:, 0], data.schema.source_name(feature)
-        self._ends: Floats = np.quantile(values, [0.005, 0.995], method="nearest")
+        low, high = np.quantile(values, [0.1, 0.9])
+        usual = values[np.abs(values - np.clip(values, low, high)) <= (_REACH * (high - low) or np.inf)]
+        self._ends: Floats = np.array([usual.min(), usual.max()])
         self.ends = ["worst", "best"]
         if feature != _FIT:
             self.ends = [written(data, feature, float(f"{end:.5g}")) for end in self._ends]
