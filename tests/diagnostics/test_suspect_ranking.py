@@ -353,3 +353,14 @@ def test_wrong_labels_are_found_on_a_spiral():
     turn, y = rng.uniform(1, 8 * np.pi, 1200), np.arange(1200) % 2
     X = (2 * y[:, None] - 1) * turn[:, None] * np.column_stack([np.cos(turn), np.sin(turn)])
     assert average_precision_score(np.arange(1200) < 60, find_outliers(X, flipped(y, 60)).suspicion) > 0.4
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_class_that_the_columns_explain_only_in_part_is_not_thinned(seed):
+    """Half of the unemployed look just like those who work."""
+    X, y = blobs(900, gap=6, classes=3, seed=seed)
+    hidden = np.flatnonzero(y == 0)[:45]
+    y[hidden] = 2
+    kept = np.setdiff1d(np.arange(900), np.flatnonzero(y == 2)[-255:], assume_unique=True)
+    found = find_outliers(X[np.union1d(kept, hidden)], y[np.union1d(kept, hidden)])
+    assert found.suspicion.max() > REMOVED and found.keep.all()

@@ -20,6 +20,7 @@ from robust_svm_cli.progress import Progress
 from robust_svm_cli.settings import Settings
 
 _FEWEST_OF_A_CLASS = 2  # that cleaning leaves
+_SWAMPED = 1 / 3  # of a class; on public tables, survey answers reach this with no label wrong
 
 
 class Cut(NamedTuple):
@@ -95,6 +96,8 @@ def rank_suspects(
     if cut != Cut():
         grouped = borne_out | are_grouped(cells.groups + verdict.groups, len(wrong))
         due = doubted & (due | ~grouped)
+    elif data.classes:
+        due &= ~_of_swamped_classes(np.asarray(data.targets), wrong) | (cells.suspicion > REMOVED)
     masks = doubted, _sparing_classes(data, due)
     return Suspects(
         scores, verdict, cells, leaks, wrong, near, borne_out, excuses, suspicion, ranking, *masks
@@ -118,6 +121,11 @@ def _doubted(suspicion: Floats, ranking: Indices, cut: Cut) -> Mask:
     doubted = suspicion >= least
     doubted[ranking[len(ranking) if cut.top is None else cut.top :]] = False
     return doubted
+
+
+def _of_swamped_classes(labels: Indices, wrong: Floats) -> Mask:
+    """Rare is not wrong: where much of a class is doubted, the columns may simply say little about it."""
+    return (np.bincount(labels, wrong >= LISTED) >= _SWAMPED * np.bincount(labels))[labels]
 
 
 def _sparing_classes(data: Dataset, removed: Mask) -> Mask:
