@@ -132,6 +132,13 @@ def test_spellings_and_duplicates_are_findings():
     assert [each["rows"] for each in found_as(found, "duplicates")] == [list(range(491, 501))]
 
 
+def test_names_and_codes_that_differ_at_either_end_are_no_misspellings():
+    table, sex = people()
+    table["kind"] = np.array(["FuseA", "Dolly", "Irene"])[np.arange(500) % 3]
+    table.loc[[3, 4, 5], "kind"] = "FuseP", "Holly", "Rene"
+    assert not found_as(find_outliers(table, sex), "spelling")
+
+
 def test_a_misspelt_label_is_found_and_a_rare_class_with_a_like_name_is_not():
     X, y = blobs(300, gap=8)
     labels = np.array(["benign", "malignant", "malignnat", "benigns"])
@@ -279,3 +286,23 @@ def test_a_group_that_is_far_in_every_column_is_kept(kind):
         table[:] = np.random.default_rng(0).lognormal(0, 0.7, table.shape)
         table.loc[:24] *= 30
     assert find_outliers(table, task="one-class").keep.all()
+
+
+@SEEDS
+def test_a_wrong_cell_does_not_incriminate_those_predicted_from_it(seed):
+    rng = np.random.default_rng(seed)
+    size, depth = rng.uniform(4, 9, 2000), rng.normal(0.6, 0.02, 2000)
+    table = pd.DataFrame({"x": size, "y": size, "z": size * depth, "depth": 100 * depth})
+    table += rng.normal(0, [0.03, 0.03, 0.01, 0.1], table.shape)
+    table.loc[0, "z"] /= 2
+    first = find_outliers(table, task="one-class").suspects[0]
+    assert (first["row"], first["kind"]) == (1, "cell") and "z is" in first["reason"]
+    assert "x is" not in first["reason"] and "y is" not in first["reason"]
+
+
+def test_no_amount_is_expected_to_be_negative():
+    rng = np.random.default_rng(0)
+    size = np.append(rng.uniform(0, 10, 300), 14)
+    amounts = np.append(102 - 10 * size[:-1] + rng.uniform(-1, 1, 300), 60)
+    found = find_outliers(size[:, None], amounts, task="regress", kernel="linear")
+    assert found.suspects[0]["row"] == 301 and 0 <= found.suspects[0]["suggested"] < 20

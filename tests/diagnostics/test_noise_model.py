@@ -64,7 +64,7 @@ def test_each_line_is_a_ridge_regression_that_left_the_row_out():
         0, 2 * np.pi, (80, 2)
     )  # no row is far, so none is weighted down
     rows = np.hstack([np.sin(angles), np.cos(angles)]) @ (np.eye(4) + 0.2)
-    lines, doubts, _ = expectations.by_lines(rows, np.ones(4, bool))
+    lines, doubts, *_ = expectations.by_lines(rows, np.ones(4, bool))
     others = np.column_stack([rows[:, 1:], np.ones(80)])
     expected = cross_val_predict(Ridge(0.03, fit_intercept=False), others, rows[:, 0], cv=LeaveOneOut())
     assert lines[:, 0] == pytest.approx(expected, abs=1e-3) and not doubts.any()

@@ -1,5 +1,6 @@
 """How surprising each number is, given the rest of its row. No label is needed."""
 
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -51,7 +52,8 @@ def judge_cells(data: Dataset, sample: TrainingSet, table: Numeric) -> Cells:
     if not judged or size < 2 * FEWEST_OF_A_GROUP:
         return Cells(np.zeros(size), {}, [])
     labels = data.targets if data.classes else None
-    lines, doubts, without_twin = expectations.by_lines(table.scaled, table.is_number)
+    linear = expectations.by_lines(table.scaled, table.is_number)
+    lines, doubts, without_twin, _ = linear
     strengths = expectations.relations(table.scaled, data.schema.sources[table.features])
     # An error that recurs in equal rows happened once.
     prior = ERROR_ODDS / len(judged) / np.bincount(sample.origin)[sample.origin]
@@ -108,6 +110,10 @@ def judge_cells(data: Dataset, sample: TrainingSet, table: Numeric) -> Cells:
     for row, own in by_row.items():
         if own[0].is_wild:
             suspicion[row] = max(suspicion[row], 1 - np.prod([1 - cell.suspicion for cell in own]))
+        elif len(rivals := [cell for cell in own if cell.suspicion > LISTED]) > 1:
+            places = table.features.searchsorted([cell.feature for cell in rivals])
+            errors = np.array([cell.value - cell.expected for cell in rivals]) / table.spread[places]
+            by_row[row] = list(compress(rivals, ~linear.echoes(row, table.scaled, places, errors)))
     far = far_rows(table, np.transpose(tails), labels)
     suspicion[far.rows] = far.chances
     for row, wrong, columns in zip(*(each.tolist() for each in far), strict=True):

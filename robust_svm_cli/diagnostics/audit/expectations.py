@@ -22,6 +22,7 @@ from robust_svm_cli.training.robust_scale import typical_distance
 
 _REWEIGHTINGS = 3
 _FIXED = 50  # times as much variance as the others leave unexplained
+_AS_LIKELY = 0.8  # a cell whose mending would remove this share as much surprise may be the wrong one instead
 _RELATED = 16  # features that the SVR and the noise level see
 _SVR, _SVR_ROWS, _FOLDS = Params(nu_share=0.6, mu_share=0.03, C=1.5), 500, 3
 _SETTINGS = Settings(task="regress", kernel="laplace")
@@ -33,6 +34,19 @@ class Lines(NamedTuple):
     # A column that was computed from a wrong value confirms it. So a feature that the others all but fix is
     # also predicted without the one that says most.
     without_twin: dict[int, Floats]
+    precision: Floats
+
+    def echoes(self, row: int, scaled: Floats, features: Indices, claimed: Floats) -> Mask:
+        """Which of a row's `features` have their `claimed` errors only because the worst predicts them."""
+        precision = self.precision[np.ix_(features, features)]
+        errors = np.nan_to_num(scaled[row, features] - self.expected[row, features])
+        surprises = errors**2 * precision.diagonal()
+        worst = surprises.argmax()
+        left = errors - errors[worst] * precision[worst] / precision.diagonal()
+        explained = np.abs(errors) - np.abs(left)
+        return (2 * explained > np.maximum(np.abs(errors), np.abs(claimed))) & (
+            surprises < _AS_LIKELY * surprises[worst]
+        )
 
 
 def by_lines(scaled: Floats, is_number: Mask) -> Lines:
@@ -60,7 +74,7 @@ def by_lines(scaled: Floats, is_number: Mask) -> Lines:
     for at in np.flatnonzero(is_number & (precision.diagonal() * moments.diagonal() > _FIXED)[:-1]).tolist():
         pair = [at, int(np.argmax(np.abs(slopes[at] * slopes[:, at]) * (np.arange(width) != at)))]
         without_twin[at] = rows[:, at] - pulls[:, pair] @ np.linalg.pinv(precision[np.ix_(pair, pair)])[0]
-    return Lines((rows - errors)[:, :-1], np.sqrt(variances @ slopes[gaps] ** 2), without_twin)
+    return Lines((rows - errors)[:, :-1], np.sqrt(variances @ slopes[gaps] ** 2), without_twin, precision)
 
 
 def relations(scaled: Floats, sources: Indices) -> Floats:

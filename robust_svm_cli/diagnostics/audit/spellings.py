@@ -19,7 +19,7 @@ def slips(counts: Counter[str]) -> dict[str, str]:
     found = {}
     for text, count in counts.items():
         right = max(map(common.__getitem__, _with_a_letter_less(folded(text))), key=counts.__getitem__)
-        if count <= _RARE * counts[right] and folded(text) != folded(right):
+        if count <= _RARE * counts[right] and _may_be_a_slip(folded(text), folded(right)):
             found[text] = right
     return found
 
@@ -33,6 +33,12 @@ def longer_forms(counts: Counter[str]) -> dict[str, str]:
         if start := next((each for each in starts if each in known and _WORD.search(each)), None):
             found[text] = known[start]
     return found
+
+
+def _may_be_a_slip(text: str, right: str) -> bool:
+    """Names and codes differ in their first or last letter on purpose: Dolly and Holly, FuseA and FuseP."""
+    is_replaced = len(text) == len(right) and sorted(text) != sorted(right)
+    return text != right and text[0] == right[0] and not (is_replaced and text[-1] != right[-1])
 
 
 def _with_a_letter_less(text: str) -> list[str]:

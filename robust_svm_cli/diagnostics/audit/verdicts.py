@@ -82,7 +82,8 @@ def of_targets(data: Dataset, scores: Scores, table: Numeric, may_be_linear: boo
     both = np.column_stack([table.scaled, column.scaled(targets).clip(-1e6, 1e6)])
     # A bounded kernel falls short of the largest targets, which a line reaches.
     line = expectations.by_lines(both, np.append(table.is_number, True)).expected[:, -1]
-    opinions = [scores.values[0, :, 0], column.restored(compressed(line))]
+    lowest = 0 if targets.min() >= 0 else -np.inf  # no amount is negative
+    opinions = [each.clip(lowest) for each in (scores.values[0, :, 0], column.restored(compressed(line)))]
     strengths = expectations.relations(both, np.append(data.schema.sources[table.features], -1))[-1]
     copies = np.bincount(sample.origin)[sample.origin]
     wrong, interval, expected, deviation, groups = judge_targets(
