@@ -18,6 +18,8 @@ def table(kind, rows):
     X, y = blobs(rows, width=4, gap=4)
     width = {"dense": 1, "wide": 200, "sparse": 150}[kind]
     X = np.hstack([X, np.eye(width)[np.random.default_rng(0).integers(width, size=rows)]])
+    if kind == "wide":  # columns that are mostly zero cost too little to be stored
+        X += 0.01 * np.random.default_rng(1).normal(size=X.shape)
     return sparse.csr_array(X) if kind == "sparse" else X, y
 
 

@@ -59,15 +59,26 @@ def matrix(rows: Points, columns: Points, out: Floats | None = None, *, jitted: 
     return values
 
 
+def steps_per_value(points: Points) -> float:
+    """The columns that one kernel value takes work for. The compiled loop passes over zeros."""
+    width = points.dense.shape[1]
+    return width * (1 - _share_of_zeros(points)) if _suits_the_loop(points) else width
+
+
 def _can_fuse(banded: Points, other: Points) -> bool:
     """Small jobs do not, so that a small first fit does not wait for the loop to compile."""
-    if not isinstance(banded.kernel, Radial) or banded.dense.dtype != np.float32:
+    return len(banded) >= 200 and len(banded) * len(other) > _TILE_ENTRIES and _suits_the_loop(other)
+
+
+def _suits_the_loop(points: Points) -> bool:
+    if not isinstance(points.kernel, Radial) or points.dense.dtype != np.float32:
         return False
-    if len(banded) < 200 or len(banded) * len(other) <= _TILE_ENTRIES:
-        return False
-    some = other.dense[:: 1 + len(other) // 16]
-    widest = _FUSED_SPARSE_WIDTH if (some == 0).mean() > _ZEROS else _FUSED_WIDTH
-    return some.shape[1] - other.folded <= widest
+    widest = _FUSED_SPARSE_WIDTH if _share_of_zeros(points) > _ZEROS else _FUSED_WIDTH
+    return points.dense.shape[1] - points.folded <= widest
+
+
+def _share_of_zeros(points: Points) -> float:
+    return float((points.dense[:: 1 + len(points) // 16] == 0).mean())
 
 
 def _for_each_tile(
@@ -79,7 +90,8 @@ def _for_each_tile(
         (banded.as_columns(), other.dense) if len(banded) < len(other) else (banded.dense, other.as_columns())
     )
     if fused and banded.sparse is None and not in_memory:
-        strips = spans(len(other), 256 if independent else 1024)
+        # Each strip rearranges the band anew, which costs the more the wider it is.
+        strips = spans(len(other), (256 if independent else 1024) * (1 + right.shape[1] // _FUSED_WIDTH))
         bands = spans(
             len(banded), 2304 if independent else min(2304, max(len(banded) - 1, 2**19 // len(other)))
         )
