@@ -14,11 +14,11 @@ from robust_svm_cli.kernels.gram import StoredGram
 
 
 def table(kind, rows):
-    """A dense table is computed in tiles. The columns of a wide or a sparse one are stored."""
+    """A dense or a one-hot table is computed in tiles. The columns of a wide or a sparse one are stored."""
     X, y = blobs(rows, width=4, gap=4)
-    width = {"dense": 1, "wide": 200, "sparse": 150}[kind]
+    width = {"dense": 1, "one-hot": 200, "wide": 200, "sparse": 150}[kind]
     X = np.hstack([X, np.eye(width)[np.random.default_rng(0).integers(width, size=rows)]])
-    if kind == "wide":  # columns that are mostly zero cost too little to be stored
+    if kind == "wide":
         X += 0.01 * np.random.default_rng(1).normal(size=X.shape)
     return sparse.csr_array(X) if kind == "sparse" else X, y
 
@@ -70,7 +70,7 @@ def test_the_order_of_the_work_changes_nothing(answer, classes, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("answer", "kind"), [(fitted, "dense"), (fitted, "wide"), (fitted, "sparse"), (audited, "wide")]
+    ("answer", "kind"), [(fitted, "dense"), (fitted, "one-hot"), (fitted, "sparse"), (audited, "one-hot")]
 )
 def test_jobs_change_nothing_on_ten_thousand_rows(answer, kind):
     X, y = table(kind, 10_000)
