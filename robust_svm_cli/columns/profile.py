@@ -215,7 +215,10 @@ class Profile:
 
     @property
     def is_whole(self) -> bool:
-        return self.kind == NUMBER and not (self.tally[0] % 1).any()
+        """Most measurements show a fraction at once, and need not be counted."""
+        if self.kind != NUMBER or any((part[:_TEXTS_EXAMINED] % 1 > 0).any() for part in self._numbers[:1]):
+            return False
+        return not (self.tally[0] % 1).any()
 
     @property
     def is_distinct_by_row(self) -> bool:

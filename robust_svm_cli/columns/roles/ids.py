@@ -47,12 +47,13 @@ def is_numbering(profile: Profile) -> bool:
     if profile.kind != NUMBER or profile.unit or names.is_measure_name(profile.name):
         return False
     head = profile.parts[0][:_ROWS_GLANCED_AT]
-    if not isinstance(head, Texts) and ((head % 1 > 0).any() or 2 * len(np.unique(head)) < len(head)):
+    if not isinstance(head, Texts) and 2 * len(np.unique(head)) < len(head):
+        return False
+    if not profile.is_whole:
         return False
     values = profile.tally[0]
     if (
-        not profile.is_whole
-        or len(values) < _FEWEST_ROWS
+        len(values) < _FEWEST_ROWS
         or values[0] < 0
         or (int(values[0]) in _YEARS and int(values[-1]) in _YEARS)
     ):
@@ -148,9 +149,11 @@ def _is_id(profile: Profile) -> bool:
     table, position = profile.table, profile.position
     if table.declared.get(position) == ID:
         return True
-    if profile.kind in (DATE, WORDS) or (profile.kind == NUMBER and not profile.is_whole):
+    if profile.kind in (DATE, WORDS):
         return False
-    if is_called_id(table, position) or (is_index(table, position) and profile.is_whole):
+    if is_called_id(table, position):
+        return profile.kind != NUMBER or profile.is_whole
+    if is_index(table, position) and profile.is_whole:
         return True
     # Text that most rows lack, such as a cabin, says something by being there.
     is_text = profile.kind == CATEGORY and 2 * profile.words.total() > sum(map(len, profile.parts))
