@@ -68,6 +68,17 @@ def test_a_filled_in_workbook_is_applied_and_never_overwritten(cli, frame, book)
     assert Path("new.csv").read_text() == frame.drop(10).to_csv(index=False)
 
 
+@pytest.mark.parametrize("listed", [0, 3])
+def test_the_list_is_found_beside_a_reviewers_own_sheet_even_if_empty(cli, frame, book, listed):
+    book["Suspects"].delete_rows(2 + listed, 3)
+    own = book.create_sheet("Counts", 0)
+    for row in (["kind", "rows"], ["label", 2], ["cell", 1]):
+        own.append(row)
+    book.save("review.xlsx")
+    cli("correct data.csv review.xlsx -o new.csv")
+    assert Path("new.csv").read_text() == Path("data.csv").read_text()
+
+
 FORMATS = {
     "data.csv": (lambda frame, name: frame.to_csv(name, index=False), lambda name: pd.read_csv(name)),
     "semicolons.csv": (

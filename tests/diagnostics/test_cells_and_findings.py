@@ -306,3 +306,11 @@ def test_no_amount_is_expected_to_be_negative():
     amounts = np.append(102 - 10 * size[:-1] + rng.uniform(-1, 1, 300), 60)
     found = find_outliers(size[:, None], amounts, task="regress", kernel="linear")
     assert found.suspects[0]["row"] == 301 and 0 <= found.suspects[0]["suggested"] < 20
+
+
+def test_a_far_row_is_blamed_only_for_its_far_cells():
+    table = people()[0].drop(columns="span")
+    table.loc[0], table.loc[1] = [1700, 700, np.nan], [17_000, 7000, 50]
+    reasons = [each["reason"] for each in find_outliers(table, task="one-class").suspects[:2]]
+    assert all("height is" in each and "weight is" in each and "; and " in each for each in reasons)
+    assert not any("age is" in each for each in reasons)

@@ -116,7 +116,7 @@ def judge_cells(data: Dataset, sample: TrainingSet, table: Numeric) -> Cells:
             by_row[row] = list(compress(rivals, ~linear.echoes(row, table.scaled, places, errors)))
     far = far_rows(table, np.transpose(tails), labels)
     suspicion[far.rows] = far.chances
-    for row, wrong, columns in zip(*(each.tolist() for each in far), strict=True):
+    for row, wrong, columns in zip(far.rows.tolist(), far.chances.tolist(), far.columns, strict=True):
         parts = table.features, table.values[row], table.center, table.spread
         by_row[row] = [
             Cell(row, feature, value, center, spread, wrong, is_wild=True)

@@ -22,7 +22,7 @@ _COMPARED = 200  # far rows, among which a group shows
 class FarRows(NamedTuple):
     rows: Indices
     chances: Floats  # that each is wrong
-    columns: Indices  # of the table: each row's furthest
+    columns: list[Indices]  # of the table: those in which each row is furthest out
 
 
 def far_rows(table: Numeric, tails: Floats, labels: Numbers | None) -> FarRows:
@@ -31,7 +31,7 @@ def far_rows(table: Numeric, tails: Floats, labels: Numbers | None) -> FarRows:
     rows = np.flatnonzero((typical > _USUAL) & (len(numbers) >= FEWEST_NUMBERS))
     kinds = [labels, *(table.values[:, ~table.is_number] != table.center[~table.is_number]).T.astype(np.intp)]
     if not rows.size or any(are_a_class(rows, kind) for kind in kinds):
-        return FarRows(rows[:0], typical[:0], np.zeros((0, FEWEST_NUMBERS), np.intp))
+        return FarRows(rows[:0], typical[:0], [])
     chances, own = of_excess(typical[rows] / _USUAL), np.nan_to_num(table.scaled[np.ix_(rows, numbers)])
     # What is merely large is large in every way, and its ratios to the others are no surprise.
     ratios = [_by_ratio(table.column(at))[rows] for at in numbers.tolist()]
@@ -40,8 +40,9 @@ def far_rows(table: Numeric, tails: Floats, labels: Numbers | None) -> FarRows:
     chances = np.where(
         near >= FEWEST_OF_A_GROUP, KEPT * chances, np.where(is_a_size, capped(chances), chances)
     )
+    furthest = [np.argsort(-own, kind="stable")[:FEWEST_NUMBERS] for own in tails[rows]]
     return FarRows(
-        rows, chances, numbers[np.argsort(-tails[rows], axis=1, kind="stable")[:, :FEWEST_NUMBERS]]
+        rows, chances, [numbers[at[tails[row, at] > _USUAL]] for row, at in zip(rows, furthest, strict=True)]
     )
 
 

@@ -54,7 +54,8 @@ def _of_cells(data: Dataset, found: Suspects, row: int) -> Reason:
     # A heap or a unit is no better for recurring.
     plain = (group for group in found.cells.groups if not group.ratio and group.low < group.high)
     ending = f"; {GROUPED}" * any(row in group.rows for group in plain)
-    return Reason("cell", f"{WRONG_CELL}: {'; or '.join(texts)}{ending}", cells[0])
+    joiner = "; and " if cells[-1].is_wild else "; or "  # a wild cell is wrong whatever the others hold
+    return Reason("cell", f"{WRONG_CELL}: {joiner.join(texts)}{ending}", cells[0])
 
 
 def _of_label(data: Dataset, found: Suspects, row: int) -> Reason:

@@ -34,6 +34,7 @@ _ROW = re.compile(rb'<c r="[A-Z]+(\d+)"[^>]*+(?<!/)>')
 _NO_RESULT = re.compile(rb'<c r="(\w+)"(?: s="\d+")?><f>[^<]*+</f>(?:<v ?/>|<v></v>)?</c>')
 # The reader holds a value in about as many bytes as this much XML, and as much again while it loads.
 _XML_BYTES_PER_VALUE = 6
+_ROWS_ABOVE_A_HEADER = 50
 
 
 class ExcelTable(GridTable):
@@ -46,7 +47,7 @@ class ExcelTable(GridTable):
                 _check_archive(source)
             source.file.seek(0)
             with CalamineWorkbook.from_filelike(source.file) as book:
-                self._sheet = _choose_sheet(source.name, book, options.sheet)
+                self._sheet = _choose_sheet(source.name, book, options.sheet, known_names)
                 several = len(book.sheet_names) > 1
         name = f"{source.name} (sheet {quoted(self._sheet.name)})" if several else source.name
         self.find_layout(name, options, known_names)
@@ -126,7 +127,7 @@ class ExcelTable(GridTable):
         return not (may_be_aside and self.is_aside(self._texts(row)))
 
 
-def _choose_sheet(name: str, book: Any, wanted: str | None) -> Any:
+def _choose_sheet(name: str, book: Any, wanted: str | None, known_names: Collection[str]) -> Any:
     load = partial(book.get_sheet_by_name, load_merged_cells=False)
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     names = [sheet.name for sheet in sheets]
@@ -141,13 +142,18 @@ def _choose_sheet(name: str, book: Any, wanted: str | None) -> Any:
     shown = [load(sheet.name) for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
     # A cover sheet, or a column of remarks, is no rival to a table.
     filled = [sheet for sheet in shown if sheet.height]
-    tables = [sheet for sheet in filled if min(sheet.height, sheet.width) > 1] or filled
+    named = [sheet for sheet in filled if known_names and _has_header(sheet, known_names)]
+    tables = named or [sheet for sheet in filled if min(sheet.height, sheet.width) > 1] or filled
     if len(tables) > 1:
         choices = listed([sheet.name for sheet in tables])
         raise InputError(f"{name} has tables on the sheets {choices}; choose one with --sheet")
     if not tables:
         raise InputError(f"{name} is empty")
     return tables[0]
+
+
+def _has_header(sheet: Any, names: Collection[str]) -> bool:
+    return any(all(name in row for name in names) for row in islice(sheet.iter_rows(), _ROWS_ABOVE_A_HEADER))
 
 
 def _check_archive(source: Source) -> None:
