@@ -50,7 +50,7 @@ def hold_out(
     pieces = [
         np.array([voting.margins(each, sample.classes) for each in values]) if as_margins else values
         for fold, own in zip(folds, numbers, strict=True)
-        for values in _decisions(sample, gram, fits[own.ravel()], fold.held.nonzero()[0])
+        for values in _decisions(sample, gram, fits, range(own.min(), own.max() + 1), fold.held.nonzero()[0])
     ]
     usable = [fits.are_usable(own).all() for own in numbers.swapaxes(0, 1)]
     return [
@@ -59,10 +59,12 @@ def hold_out(
     ]
 
 
-def _decisions(sample: TrainingSet, gram: Gram, fits: Fits, held: Indices) -> Iterator[Floats]:
+def _decisions(
+    sample: TrainingSet, gram: Gram, fits: Fits, numbers: range, held: Indices
+) -> Iterator[Floats]:
     """Models by rows by machines, for some of the rows at a time."""
-    coef = fits.dual_coef(sample)
-    intercepts = fits.intercept.reshape(len(coef), -1)
+    coef = fits.dual_coef(sample, numbers)
+    intercepts = fits.intercept[numbers.start : numbers.stop].reshape(len(coef), -1)
     for span in spans(len(held), _PIECE_VALUES // intercepts.size):
         values = np.repeat(intercepts[:, :, None], len(held[span]), axis=2)
         for run, machines in zip(sample.runs, class_machines(max(2, sample.classes)), strict=False):

@@ -82,4 +82,4 @@ def fit_trials(
             progress.step("Fitting pairs of classes", done, len(tasks))
     fits = Fits.joined([part.fits for part in parts])
     order = np.argsort(np.concatenate([part.trials * len(machines) + part.machines for part in parts]))
-    return fits if is_alone else fits[order]
+    return fits if (np.diff(order) > 0).all() else fits[order]

@@ -66,14 +66,17 @@ class Fits(Batched):
         own = slice(*self.coef.indptr[machine : machine + 2])
         return self.coef.indices[own].astype(np.intp), self.coef.data[own]
 
-    def dual_coef(self, sample: TrainingSet) -> Floats:
-        """For each trial, LIBSVM's layout: each row's coefficient against each other class."""
+    def dual_coef(self, sample: TrainingSet, machines: range) -> Floats:
+        """For each of their trials, LIBSVM's layout: each row's coefficient against each other class."""
         first, second = np.triu_indices(max(2, sample.classes), 1)
-        rows, counts, trials = self.coef.indices, np.diff(self.coef.indptr), len(self) // len(first)
-        trial, machine = (np.repeat(each, counts) for each in np.divmod(np.arange(len(self)), len(first)))
+        ends = self.coef.indptr[machines.start : machines.stop + 1]  # slicing a sparse matrix is far slower
+        rows, values = (each[ends[0] : ends[-1]] for each in (self.coef.indices, self.coef.data))
+        trial, machine = (
+            np.repeat(each, np.diff(ends)) for each in np.divmod(np.arange(len(machines)), len(first))
+        )
         other = np.where(sample.targets[rows] == first[machine], second[machine] - 1, first[machine])
-        dual_coef = np.zeros((trials, max(1, sample.classes - 1), len(sample)))
-        dual_coef[trial, other, rows] = self.coef.data
+        dual_coef = np.zeros((len(machines) // len(first), max(1, sample.classes - 1), len(sample)))
+        dual_coef[trial, other, rows] = values
         return dual_coef
 
     def machines(self) -> Machines:

@@ -30,7 +30,7 @@ class Space:
         self, sample: TrainingSet, fits: Fits, position: Indices, tolerance: float
     ) -> tuple[Expansion, Indices]:
         """The machines together, and their support vectors: by class, then by `position`."""
-        (dual_coef,) = fits.dual_coef(sample)
+        (dual_coef,) = fits.dual_coef(sample, range(len(fits)))
         runs = [run[dual_coef[:, run].any(axis=0)] for run in sample.runs]
         support = np.concatenate([run[np.argsort(position[run])] for run in runs])
         weights = None
