@@ -364,3 +364,12 @@ def test_a_class_that_the_columns_explain_only_in_part_is_not_thinned(seed):
     kept = np.setdiff1d(np.arange(900), np.flatnonzero(y == 2)[-255:], assume_unique=True)
     found = find_outliers(X[np.union1d(kept, hidden)], y[np.union1d(kept, hidden)])
     assert found.suspicion.max() > REMOVED and found.keep.all()
+
+
+def test_rows_that_only_a_stale_copy_of_the_label_speaks_against_are_listed_and_kept():
+    """Some players really did change league."""
+    league, moved = np.arange(320) % 2, np.arange(320) % 17 == 0
+    table = pd.DataFrame(noise(320, 3)[1]).assign(next_league=np.take(["A", "N"], league ^ moved))
+    with pytest.warns(UserWarning):
+        found = find_outliers(table, league)
+    assert found.keep.all() and listed(found) == np.flatnonzero(moved).tolist()

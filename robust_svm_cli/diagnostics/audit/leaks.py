@@ -12,8 +12,8 @@ from robust_svm_cli.training.robust_scale import medians
 
 # With fewer rows a column can match by chance.
 _FEWEST_ROWS = 20
-# A copy may have gaps and stale cells: it matches this share of all rows, and of each class.
-_OF_ALL, _OF_A_CLASS = 0.98, 0.9
+# A copy may have gaps and stale cells, as last year's league does: it matches this share of each class.
+_OF_A_CLASS = 0.9
 _SCREENED_ROWS = 100
 
 
@@ -59,10 +59,7 @@ def _copies_of_classes(data: Dataset, labels: Numbers) -> Iterator[Leak]:
             continue
         used = codes.any(axis=0)  # of a text column's many features, few
         differs = (to_dense(cells[:, np.flatnonzero(used)]) != codes[:, used][labels]).any(axis=1)
-        if (
-            differs.mean() <= 1 - _OF_ALL
-            and (np.bincount(labels, differs) <= (1 - _OF_A_CLASS) * sizes).all()
-        ):
+        if (np.bincount(labels, differs) <= (1 - _OF_A_CLASS) * sizes).all():
             yield Leak(column, differs)
 
 
