@@ -146,7 +146,7 @@ def audit(
         progress.warn(warning)
     causes = findings(data, found, why := reasons(data, found))
     columns = content.suspect_columns(data, found, why, everything)
-    (nu, mu, cost, gamma) = found.scores.parameters
+    nu, mu, cost, gamma = found.scores.parameters
     return Outliers(
         settings.task,
         len(found.suspicion),

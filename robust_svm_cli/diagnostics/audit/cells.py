@@ -62,9 +62,9 @@ def judge_cells(data: Dataset, sample: TrainingSet, table: Numeric) -> Cells:
         column, feature = table.column(at), int(table.features[at])
         scaled = np.nan_to_num(column.scaled(column.values))
         tail = excess(np.zeros(size), scaled) * column.has_a_scale
-        beyond, wildness = _beyond_the_tail(column, tail.copy(), lines[:, at])
+        beyond, wildness = _beyond_the_tail(column, scaled, tail, lines[:, at])
         if are_a_class(np.flatnonzero(beyond > 1), labels):
-            beyond[:] = wildness[:] = 0
+            beyond = wildness = np.zeros(size)
         wild = wildness > 1
         usual = column.places[column.known & ~wild]
         expected = compressed(lines[:, at]).clip(usual.min(), usual.max())
@@ -138,12 +138,12 @@ def _oddness(column: Column, expected: Floats) -> Floats:
     return is_telling * KEPT * of_excess(multiples / _ODD)
 
 
-def _beyond_the_tail(column: Column, beyond: Floats, line: Floats) -> tuple[Floats, Floats]:
+def _beyond_the_tail(column: Column, scaled: Floats, beyond: Floats, line: Floats) -> tuple[Floats, Floats]:
     """How far each value is beyond the tails of its column and of the line's errors, as a multiple of them.
 
     The second is the same across a gap, and 0 among a crowd of like values.
     """
-    scaled, wildness = np.nan_to_num(column.scaled(column.values)), np.zeros(len(beyond))
+    wildness = np.zeros(len(scaled))
     if column.is_mostly_constant:  # its spread rests on few values, and its tail is unknown
         return np.minimum(beyond, excess(line, scaled)) / _UNKNOWN_TAIL, wildness
     if (far := beyond > 1).any():

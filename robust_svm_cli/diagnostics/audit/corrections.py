@@ -71,13 +71,9 @@ def keyword(word: str, classes: list[str]) -> str:
 def label_column(data: Dataset) -> int:
     """Its position in the table, or -1."""
     assert data.origin
-    return (
-        0
-        if data.origin.is_sparse
-        else data.origin.names.index(data.schema.label)
-        if data.schema.label
-        else -1
-    )
+    if data.origin.is_sparse:
+        return 0
+    return data.origin.names.index(data.schema.label) if data.schema.label else -1
 
 
 def check_of(cells: list[str]) -> str:
@@ -155,10 +151,10 @@ class _Reading:
 
     def correction(self, at: int, text: str, position: int) -> dict[int, str] | None:
         """By the columns' positions. None drops the row."""
-        cells = {}
-        if self.classes.find(text) is None and (word := folded(text).removesuffix(" row")) in (DROP, OK):
+        cells, is_a_class = {}, self.classes.find(text) is not None
+        if not is_a_class and (word := folded(text).removesuffix(" row")) in (DROP, OK):
             return None if word == DROP else {}
-        if self.classes.find(text) is not None or "=" not in text[1:]:
+        if is_a_class or "=" not in text[1:]:
             cells[self.label] = self._label(at, text)
         else:
             for name, value in _ENTRY.findall(text):

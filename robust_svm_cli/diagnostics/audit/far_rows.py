@@ -29,8 +29,7 @@ def far_rows(table: Numeric, tails: Floats, labels: Numbers | None) -> FarRows:
     """`tails` has each number as a multiple of how far its column's tail would go."""
     numbers, typical = np.flatnonzero(table.is_number), np.quantile(tails, 0.5, axis=1, method="lower")
     rows = np.flatnonzero((typical > _USUAL) & (len(numbers) >= FEWEST_NUMBERS))
-    kinds = [labels, *(table.values[:, ~table.is_number] != table.center[~table.is_number]).T.astype(np.intp)]
-    if not rows.size or any(are_a_class(rows, kind) for kind in kinds):
+    if not rows.size or _are_of_a_kind(table, rows, labels):
         return FarRows(rows[:0], typical[:0], [])
     chances, own = of_excess(typical[rows] / _USUAL), np.nan_to_num(table.scaled[np.ix_(rows, numbers)])
     # What is merely large is large in every way, and its ratios to the others are no surprise.
@@ -52,6 +51,12 @@ def odd_as_a_whole(table: Numeric, lines: Floats, labels: Numbers | None) -> Flo
     typical = np.quantile(np.nan_to_num(errors), 0.5, axis=1, method="lower")
     chances = of_excess(typical / _NEAR) * (errors.shape[1] > 1)
     return chances * (not are_a_class(np.flatnonzero(chances), labels))
+
+
+def _are_of_a_kind(table: Numeric, rows: Indices, labels: Numbers | None) -> bool:
+    """Whether a class or a category explains them."""
+    flags = table.values[:, ~table.is_number] != table.center[~table.is_number]
+    return are_a_class(rows, labels) or any(are_a_class(rows, flag.astype(np.intp)) for flag in flags.T)
 
 
 def _by_ratio(column: Column) -> Floats:

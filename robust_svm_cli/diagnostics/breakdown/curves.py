@@ -7,7 +7,7 @@ import numpy as np
 
 from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.diagnostics.breakdown.attacks import ATTACKS, exams_for
-from robust_svm_cli.diagnostics.breakdown.refits import METRICS, Recipe, held_out_folds
+from robust_svm_cli.diagnostics.breakdown.refits import METRICS, Recipe, held_out_folds, without_threshold
 from robust_svm_cli.diagnostics.breakdown.spoiling import Rows
 from robust_svm_cli.errors import RobustSVMError
 from robust_svm_cli.model.model import Model
@@ -85,7 +85,7 @@ def measure_damage(data: Dataset, training: Training, progress: Progress) -> Dam
         half_leads.append(HalfLead(attack, robust, plain))
     progress.step("Fitting contaminated rows as `fit` would")
     given = replace(model.settings, kernel="auto") if model.kernel_chosen else model.settings
-    given = replace(given, positive=None, threshold=None, min_recall=None, min_precision=None)
+    given = without_threshold(given)
     if isinstance(given.class_weight, tuple):
         given = replace(given, class_weight=recipe.settings.class_weight)
     elif kept.classes and not given.class_weight:  # a search that weighs the classes still predicts for all

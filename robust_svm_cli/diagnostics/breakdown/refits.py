@@ -33,6 +33,11 @@ _FOLDS, _ENOUGH_SCORED = 3, 700
 _LARGEST_ERROR = 3.0
 
 
+def without_threshold(settings: Settings) -> Settings:
+    """A refit predicts the likeliest class."""
+    return replace(settings, positive=None, threshold=None, min_recall=None, min_precision=None)
+
+
 @dataclass(frozen=True)
 class Recipe:
     """All that a search chose."""
@@ -45,15 +50,7 @@ class Recipe:
     def of(cls, training: Training) -> "Recipe":
         model, params = training.model, replace(training.candidate, sharded=False)
         class_weight = "balanced" if model.balanced else model.settings.class_weight
-        settings = replace(
-            model.settings,
-            gamma=params.gamma,
-            class_weight=class_weight,
-            positive=None,
-            threshold=None,
-            min_recall=None,
-            min_precision=None,
-        )
+        settings = replace(without_threshold(model.settings), gamma=params.gamma, class_weight=class_weight)
         return cls(params, settings, model.scaling.weights)
 
     def with_params(self, **changes: Any) -> "Recipe":

@@ -7,10 +7,8 @@ import numpy as np
 from robust_svm_cli.arrays import Floats, Matrix, to_dense
 from robust_svm_cli.model.intervals import Intervals, noise_terms
 
-_CANDIDATES, _FEATURES = (
-    200,
-    12,
-)  # the fullest are looked at, and those that say most about the noise are kept
+# The fullest features are looked at, and those that say most about the noise are kept.
+_CANDIDATES, _FEATURES = 200, 12
 _RIDGE = 30.0
 _MOST_ERRORS = 999
 # The noise level is raised to the power that gives the narrowest intervals at these quantiles. 0 is constant.
