@@ -108,6 +108,7 @@ def _is_consistent(model: Model) -> bool:
         and _stages_fit(scaling)
         and _summaries_fit(model)
         and 0 <= model.doubt < 1
+        and (model.coupling is None or 0 < model.coupling < np.inf)
         and model.schema.is_consistent
         and (classes >= 2) == (model.settings.task == "classify")
         and len(model.class_counts) == classes

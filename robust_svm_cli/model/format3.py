@@ -103,6 +103,7 @@ class Model(format2.Model):
     rough: bool
     baseline: Baseline | None
     intervals: Intervals | None
+    coupling: float | None = None
 
 
 def from_format2(old: format2.Model) -> Model:

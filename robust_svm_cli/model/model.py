@@ -92,6 +92,7 @@ class Model:
     rough: bool = False  # solved only as far as in validation
     baseline: Baseline | None = None  # None before format 3
     intervals: Intervals | None = None  # of a regression that was validated
+    coupling: float | None = None  # of three or more calibrated classes; without it, their pairs vote
 
     @property
     def has_probabilities(self) -> bool:
@@ -168,7 +169,7 @@ class Model:
     def predictions(self, decisions: Floats) -> Indices | Floats:
         """Positions in `classes`; 1 for an inlier and -1 for an outlier; or the regression's values."""
         if self.settings.task == "classify":
-            return voting.winners(decisions, len(self.classes))
+            return voting.winners(decisions, len(self.classes), self.coupling)
         if self.settings.task == "one-class":
             return np.where(decisions[:, 0] >= 0, 1, -1)
         return decisions[:, 0] if self.lowest is None else decisions[:, 0].clip(self.lowest)
@@ -187,17 +188,19 @@ class Model:
 
     def scores(self, decisions: Floats) -> Floats:
         """One score a row, or with three or more classes one for each class."""
-        return voting.class_scores(decisions, len(self.classes)) if len(self.classes) > 2 else decisions[:, 0]
+        if len(self.classes) > 2:
+            return voting.class_scores(decisions, len(self.classes), self.coupling)
+        return decisions[:, 0]
 
     def margins(self, decisions: Floats) -> Floats:
-        return voting.margins(decisions, len(self.classes))
+        return voting.margins(decisions, len(self.classes), self.coupling)
 
     def probabilities(self, decisions: Floats) -> Floats:
         if self.sharpness is None:
             raise InputError("This model has no probabilities. Train a classifier with --proba to get them.")
         if self.tilt is not None:
             decisions = decisions - voting.pair_gains(self.tilt)
-        return voting.probabilities(decisions, self.sharpness, self.doubt)
+        return voting.probabilities(decisions, self.sharpness, self.doubt, self.coupling)
 
     def linear_terms(self) -> tuple[Floats, Floats]:
         """For the linear kernel, each machine's weights and intercept in the user's own units."""

@@ -22,8 +22,10 @@ def pair_gains(gains: Floats) -> Floats:
     return gains[second] - gains[first]
 
 
-def class_scores(decisions: Floats, classes: int) -> Floats:
-    """Pairs won, plus less than a third for the summed decision values, as in scikit-learn."""
+def class_scores(decisions: Floats, classes: int, coupling: float | None = None) -> Floats:
+    """The coupled margins; or as in scikit-learn, pairs won plus under a third for the summed values."""
+    if coupling:
+        return margins(decisions, classes, coupling)
     leads = _leads(decisions, classes)
     # A decision of exactly 0 goes to the first class of the pair.
     least = np.finfo(float).tiny * np.tri(classes, classes - 1, -1)[:, :, None]
@@ -31,18 +33,29 @@ def class_scores(decisions: Floats, classes: int) -> Floats:
     return (votes + confidence / (3 * (np.abs(confidence) + 1))).T
 
 
-def winners(decisions: Floats, classes: int) -> Indices:
+def winners(decisions: Floats, classes: int, coupling: float | None = None) -> Indices:
     if classes == 2:
         return (decisions[:, 0] > 0).astype(np.intp)
-    return class_scores(decisions, classes).argmax(axis=1)
+    return class_scores(decisions, classes, coupling).argmax(axis=1)
 
 
-def margins(decisions: Floats, classes: int) -> Floats:
-    """Each class's decision value against its strongest opponent; positive only if it wins every pair.
+def margins(decisions: Floats, classes: int, coupling: float | None = None) -> Floats:
+    """Each class's decision value against its strongest opponent. Without classes, the one decision value.
 
-    Without classes, the one decision value.
+    With `coupling`, a pair's log odds are twice that times its value, and a class meets all its opponents at
+    once: p = 1 / (1 + the sum of the odds against it), after Price et al. Only the likeliest is positive.
     """
-    return _leads(decisions, classes).min(axis=1).T if classes else decisions
+    if not classes:
+        return decisions
+    leads = _leads(decisions, classes)
+    if not coupling or classes == 2:
+        return leads.min(axis=1).T
+    leads *= -2 * coupling
+    worst = leads.max(axis=1).clip(min=0)
+    leads -= worst[:, None]
+    odds = np.exp(leads.clip(min=-700, out=leads), out=leads).sum(axis=1)
+    logs = -(worst + np.log(np.exp(-worst) + odds)).T
+    return (logs - np.sort(logs)[:, -2:].mean(axis=1, keepdims=True)) / coupling
 
 
 def softmax(values: Floats, axis: int = 1) -> Floats:
@@ -50,8 +63,16 @@ def softmax(values: Floats, axis: int = 1) -> Floats:
     return powers / powers.sum(axis=axis, keepdims=True)
 
 
-def probabilities(decisions: Floats, sharpness: Floats, doubt: float) -> Floats:
+def probabilities(decisions: Floats, sharpness: Floats, doubt: float, coupling: float | None) -> Floats:
     """`sharpness` holds the slope for each predicted class. The share `doubt` is spread evenly."""
+    if coupling:
+        chances = softmax(coupling * margins(decisions, len(sharpness), coupling))
+    else:
+        chances = _by_votes(decisions, sharpness)
+    return (1 - doubt) * chances + doubt / len(sharpness)
+
+
+def _by_votes(decisions: Floats, sharpness: Floats) -> Floats:
     best, rows = winners(decisions, len(sharpness)), np.arange(len(decisions))
     chances = softmax(margins(decisions, len(sharpness)) * sharpness[best, None])
     # Where no class wins every pair the votes decide, so their winner takes the highest probability.
@@ -59,7 +80,7 @@ def probabilities(decisions: Floats, sharpness: Floats, doubt: float) -> Floats:
     highest = chances[rows, top]
     chances[rows, top] = chances[rows, best]
     chances[rows, best] = np.where(top == best, highest, np.nextafter(highest, 1))
-    return (1 - doubt) * chances + doubt / len(sharpness)
+    return chances
 
 
 def threshold_tilt(threshold: float, positive: int, sharpness: Floats, doubt: float) -> Floats:

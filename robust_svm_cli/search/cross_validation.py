@@ -48,7 +48,7 @@ def hold_out(
     fits = fit_trials(sample, gram, trials, settings, effort)
     numbers = np.arange(len(fits)).reshape(len(folds), len(candidates), -1)
     pieces = [
-        np.array([voting.margins(each, sample.classes) for each in values]) if as_margins else values
+        np.array([voting.margins(each, sample.classes, 1.0) for each in values]) if as_margins else values
         for fold, own in zip(folds, numbers, strict=True)
         for values in _decisions(sample, gram, fits, range(own.min(), own.max() + 1), fold.held.nonzero()[0])
     ]

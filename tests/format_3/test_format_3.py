@@ -15,6 +15,7 @@ SAMPLES = HERE.parent.parent / "sample_data"
 MODELS = {
     "mixed": (HERE.parent / "format_2" / "mixed_rows.jsonl", ["--scores", "--proba"]),
     "multiclass": (SAMPLES / "wine.csv", ["--scores", "--proba"]),
+    "coupled": (SAMPLES / "wine.csv", ["--scores", "--proba"]),
     "one_class": (HERE / "twin_rows.csv", ["--scores"]),
     "regression": (HERE / "visit_rows.csv", ["--interval", "0.8"]),
     "sparse": (SAMPLES / "sparse.libsvm", ["--scores"]),

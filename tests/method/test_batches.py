@@ -64,7 +64,7 @@ def test_held_out_values_of_many_classes(classes, loss):
             for mask in masks
         ]
         assert np.abs(ours - np.concatenate(theirs)).mean() < 0.02
-        assert np.array_equal(by_class, voting.margins(ours, 6))
+        assert np.array_equal(by_class, voting.margins(ours, 6, coupling=1.0))
 
 
 def test_held_out_values_of_a_regression():

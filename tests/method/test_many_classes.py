@@ -5,6 +5,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from scipy.special import softmax
 
 from robust_svm_cli import RobustSVC
 from robust_svm_cli.model import voting
@@ -35,3 +36,13 @@ def test_prediction_never_holds_every_rows_pairs():
     tracemalloc.stop()
     assert np.array_equal(predicted, np.tile(labels, 1000))
     assert peak < len(many) * 435 * 8 / 2
+
+
+@pytest.mark.parametrize("size", [0.1, 3, 1e6])
+def test_pairs_that_agree_are_coupled_into_their_softmax(size):
+    logits = size * np.random.default_rng(0).normal(size=(50, 7))
+    decisions = np.array([voting.pair_gains(row) for row in logits]) / (2 * 1.5)
+    chances = voting.probabilities(decisions, np.full(7, 1.5), 0.0, coupling=1.5)
+    assert np.allclose(chances, softmax(logits, axis=1), atol=1e-9)
+    assert np.array_equal(voting.winners(decisions, 7, 1.5), logits.argmax(axis=1))
+    assert ((voting.margins(decisions, 7, 1.5) > 0).sum(axis=1) == 1).all()

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from robust_svm_cli import __version__
-from robust_svm_cli.arrays import Matrix, is_sparse, to_dense
+from robust_svm_cli.arrays import Floats, Matrix, is_sparse, to_dense
 from robust_svm_cli.kernels.functions import Kernel
 from robust_svm_cli.model import voting
 from robust_svm_cli.model.decision import Expansion, class_machines
@@ -79,23 +79,42 @@ def _kernel_values(rows: Tensor, vectors: Matrix, kernel: Kernel) -> Tensor:
 
 def _classes(model: Model, decisions: Tensor, strange: Tensor | None) -> None:
     graph, count = decisions.graph, len(model.classes)
-    scores, winners = _votes(decisions, count)
+    scores, winners = (
+        _coupled(decisions, count, model.coupling) if model.coupling else _votes(decisions, count)
+    )
     graph.output("prediction", graph.constant(np.array(model.classes, object)).op("Gather", winners), STRING)
     graph.output("scores", scores, DOUBLE, *[count] * (count > 2))
     if model.sharpness is None:
         return
     if model.tilt is not None:
         decisions -= voting.pair_gains(model.tilt)
-        _, winners = _votes(decisions, count)
-    margins = _leads(decisions, count).op("ReduceMin", [2], keepdims=0)
-    chances = (margins * graph.constant(model.sharpness).op("Gather", winners).as_column()).op(
-        "Softmax", axis=1
-    )
+    if model.coupling:
+        chances = (_coupled(decisions, count, model.coupling)[0] * model.coupling).op("Softmax", axis=1)
+    else:
+        chances = _chances_by_votes(decisions, model.sharpness)
+    graph.output("probabilities", chances * (1.0 - model.doubt) + model.doubt / count, DOUBLE, count)
+
+
+def _coupled(decisions: Tensor, count: int, coupling: float) -> tuple[Tensor, Tensor]:
+    """The scores, and the position of the class that wins."""
+    against = _leads(decisions, count) * (-2 * coupling)
+    worst = against.op("ReduceMax", [2], keepdims=0).op("Max", 0.0)
+    odds = (against - worst.op("Unsqueeze", [2])).op("Exp").sum(2)
+    logs = (worst + ((worst * -1.0).op("Exp") + odds).op("Log")) * -1.0
+    winners = logs.op("ArgMax", axis=1, keepdims=0)
+    is_winner = winners.as_column().op("Equal", np.arange(count)).cast()
+    best, second = (each.op("ReduceMax", [1]) for each in (logs, logs - is_winner * 1e300))
+    return (logs - (best + second) / 2.0) / coupling, winners
+
+
+def _chances_by_votes(decisions: Tensor, sharpness: Floats) -> Tensor:
+    graph, (_, winners) = decisions.graph, _votes(decisions, len(sharpness))
+    margins = _leads(decisions, len(sharpness)).op("ReduceMin", [2], keepdims=0)
+    chances = (margins * graph.constant(sharpness).op("Gather", winners).as_column()).op("Softmax", axis=1)
     # Where no class wins every pair the votes decide, so their winner takes the highest probability.
     places = graph.join([winners.as_column(), chances.op("ArgMax", axis=1)])
     swapped = chances.op("GatherElements", places.columns([1, 0]), axis=1)
-    chances = chances.op("ScatterElements", places, swapped, axis=1)
-    graph.output("probabilities", chances * (1.0 - model.doubt) + model.doubt / count, DOUBLE, count)
+    return chances.op("ScatterElements", places, swapped, axis=1)
 
 
 def _leads(decisions: Tensor, count: int) -> Tensor:
@@ -104,7 +123,7 @@ def _leads(decisions: Tensor, count: int) -> Tensor:
 
 
 def _votes(decisions: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """The scores, and the position of the class that wins."""
+    """As `_coupled`."""
     if count == 2:
         return decisions.columns(0), (decisions.columns(0) > 0.0).cast(INTEGER)
     leads = _leads(decisions, count)

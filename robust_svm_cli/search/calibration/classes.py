@@ -42,6 +42,7 @@ class Calibration(NamedTuple):
     gains: Floats
     sharpness: Floats
     doubt: float
+    coupling: float | None = None
 
     @classmethod
     def of(cls, slope: float, offsets: Floats, noise: float) -> "Calibration":
@@ -59,16 +60,25 @@ def calibrate(table: HeldOut, may_shift: bool) -> Calibration:
         ]
         return Calibration(np.zeros(table.classes), np.resize(slopes, table.classes), 0.0)
     best = fit_logistic([table], _MANY_STEPS)
+    if table.classes > 2:  # again, on the margins that this slope gives
+        best = fit_logistic([table], _MANY_STEPS, coupling=float(best.slopes[0]))
     return Calibration.of(float(best.slopes[0]), best.offsets[0], float(best.noises[0]))
 
 
-def fit_logistic(tables: list[HeldOut], steps: int = _FEW_STEPS, free: bool = True) -> Logistic:
+def fit_logistic(
+    tables: list[HeldOut], steps: int = _FEW_STEPS, free: bool = True, coupling: float | None = None
+) -> Logistic:
     """Offsets are drawn to those that undo the class weights."""
     labels, weights, classes = tables[0].targets, tables[0].weights * tables[0].trust, tables[0].classes
-    x = np.array([voting.margins(table.decisions, classes).T for table in tables])
     # A fit that is all but collapsed has a tiny rho, and so large margins.
-    sizes = np.maximum(1, np.median(np.abs(x[:, :, :: 1 + len(labels) // 200].max(axis=1)), axis=1))
-    x = np.clip(x / sizes[:, None, None], -_LARGEST_MARGIN, _LARGEST_MARGIN)[:, None]
+    some = np.array([voting.margins(table.decisions[:: 1 + len(labels) // 200], classes) for table in tables])
+    sizes = np.maximum(1, np.median(np.abs(some.max(axis=2)), axis=1))
+    x = np.array(
+        [
+            voting.margins(table.decisions, classes, coupling or 1 / size).T / size
+            for table, size in zip(tables, sizes, strict=True)
+        ]
+    ).clip(-_LARGEST_MARGIN, _LARGEST_MARGIN)[:, None]
     usual = -np.log([table.factors for table in tables])
     prior = Prior(
         np.column_stack([np.full(len(x), voting.USUAL_SLOPE), usual - usual.mean(axis=1, keepdims=True)]),

@@ -21,14 +21,13 @@ class Rule(NamedTuple):
     threshold: float | None
 
     def chances(self, table: HeldOut) -> Floats:
-        gains, sharpness, doubt = self.calibration
-        return voting.probabilities(table.decisions + voting.pair_gains(gains), sharpness, doubt)
+        gains, sharpness, doubt, coupling = self.calibration
+        return voting.probabilities(table.decisions + voting.pair_gains(gains), sharpness, doubt, coupling)
 
     def confusion(self, table: HeldOut) -> Floats:
         decisions = table.decisions + voting.pair_gains(self.calibration.gains + self.tilt)
-        return metrics.confusion(
-            table.targets, voting.winners(decisions, table.classes), table.classes, table.weights
-        )
+        winners = voting.winners(decisions, table.classes, self.calibration.coupling)
+        return metrics.confusion(table.targets, winners, table.classes, table.weights)
 
     def measure(self, table: HeldOut, metric: str) -> float:
         if metric == "auc":

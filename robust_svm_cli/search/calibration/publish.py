@@ -35,8 +35,10 @@ def with_probabilities(model: Model, sample: TrainingSet, evidence: Evidence | N
     """Without evidence, as with too few rows for folds, they rest on priors."""
     totals, positive = np.bincount(sample.targets, sample.population).astype(float), model.positive
     rule = _rule(evidence.both if evidence else None, totals, sample.class_factors, positive, model.settings)
-    gains, sharpness, doubt = rule.calibration
-    model = replace(model.shifted(gains), sharpness=sharpness, doubt=doubt, threshold=rule.threshold)
+    gains, sharpness, doubt, coupling = rule.calibration
+    model = replace(
+        model.shifted(gains), sharpness=sharpness, doubt=doubt, coupling=coupling, threshold=rule.threshold
+    )
     if evidence is None:
         return model.tilted(rule.tilt)
     table, familiar = evidence.table, evidence.familiar
@@ -113,6 +115,8 @@ def _rule(table: HeldOut | None, totals: Floats, factors: Floats, positive: int,
     calibration = Calibration.of(voting.USUAL_SLOPE, -np.log(factors), 0.0)
     if table:
         calibration = calibrate(table, may_shift=settings.scale or bool(settings.class_weight))
+        if settings.scale and table.classes > 2:  # without scaling the pairs vote, as in LIBSVM
+            calibration = calibration._replace(coupling=float(calibration.sharpness[0]))
     return rule_for(calibration, table, totals, positive, settings)
 
 
