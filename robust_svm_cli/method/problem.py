@@ -65,6 +65,7 @@ class Start(NamedTuple):
     eta: Floats
     values: Floats | None = None  # a guess at f, up to scale
     shuns_far: bool = False
+    alpha: Floats | None = None  # in place of a guess
 
 
 @dataclass(frozen=True)

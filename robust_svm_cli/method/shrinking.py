@@ -109,6 +109,8 @@ def _rows_in_doubt(
     whole = max(state.gram.whole_rows, (1 + _SPARE_SHARE) * free + _SPARE_ROWS)
     count = int(min(wanted, max(_LARGEST_SHARE * size, whole)))
 
+    if violators > count and guide is None:
+        kkt.shuffle(urgency, state.work[0])
     kkt.favour_ends(urgency, box, alpha, gradient, count if violators > count else 0)
     doubt = urgency.reshape(-1, size).max(axis=0)
     if dropping is not None:

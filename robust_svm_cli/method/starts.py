@@ -97,8 +97,13 @@ def _from_coarser(problem: Problem, windows: Windows, options: SolveOptions) -> 
     if coarse.failed[0]:
         return coarse
     alpha, shuns_far = coarse.alpha_by_row()[0], bool(coarse.shuns_far)
+    # A regression whose tube has closed spends most of its mass on a and a* that cancel. From a vertex, far
+    # beyond the solution, it would take a hundred times as long as from f = 0.
+    cancels = 2 * np.abs(alpha).sum() < np.abs(coarse.state.alpha).sum()
     del coarse, gram  # and with them a quarter of the data
     start = problem.start_from(windows.gram.product(rows[alpha != 0], alpha[alpha != 0])[None], shuns_far)
+    if cancels:
+        start = Start(start.eta, None, shuns_far, problem.dual(start.eta).centre())
     tolerance, settled = max(_PASSING, options.tolerance), max(_PASSINGLY_SETTLED, options.settled)
     return _run(problem, windows, start, replace(options, tolerance=tolerance, settled=settled), guided=True)
 
@@ -172,6 +177,8 @@ def _run(
     guide: Floats | None = None if start.values is None else qp.gradient(start.values)
     if guide is not None:
         state.alpha = qp.fill(guide)
+    elif start.alpha is not None:
+        state.alpha = start.alpha
     # A descent that must stay under a ceiling takes only exact steps, unless its result is checked.
     if not guided and problem.ceiling is not None:
         run = dca(problem, start.eta, state, options, Stop(problem, options))

@@ -43,6 +43,13 @@ def highest(values: Floats, count: int) -> Indices:
     return np.sort(np.argpartition(values, -count)[..., -count:])
 
 
+def shuffle(urgency: Floats, seed: float) -> None:
+    """Where violators outnumber a block, the worst all err in one direction, and mending them alone upsets
+    the others. A random choice of them holds the others in place."""
+    (violators,) = (urgency >= 0).nonzero()
+    urgency[violators] = np.random.default_rng(int(seed)).random(len(violators))
+
+
 def favour_ends(urgency: Floats, box: Box, alpha: Floats, gradient: Floats, size: int) -> None:
     """Put both ends of each group first, so that a choice of `size` variables has pairs that can move."""
     for group in box.groups:
@@ -51,7 +58,7 @@ def favour_ends(urgency: Floats, box: Box, alpha: Floats, gradient: Floats, size
             (alpha[group] > box.lower[group], 1.0),
         ):
             candidates = group.start + movable.nonzero()[0]
-            urgency[candidates[highest(sign * gradient[candidates], 1 + size // 8)]] = np.inf
+            urgency[candidates[highest(sign * gradient[candidates], 1 + size // 32)]] = np.inf
 
 
 class Blocks(NamedTuple):
@@ -68,6 +75,8 @@ def worst(box: Box, state: State, which: Indices, size: int) -> Blocks:
     wanted = np.array([3 * count // 2 + 24 for count in counts])
     if sum(counts) > size // 2:
         for problem, own in enumerate(urgency):
+            if sum(counts) > size:
+                shuffle(own, state.work[which[problem]])
             favour_ends(own, box.of(problem), alpha[problem], gradient[problem], size * (sum(counts) > size))
     wanted = np.minimum(wanted, wanted * (size - 32) // wanted.sum() + 16)
     parts = [

@@ -82,6 +82,12 @@ class QP:
         lower, upper, split = self.box
         return self.box.repair(np.hstack([lower[:, :split], upper[:, split:]]), gradient, self.totals)
 
+    def centre(self) -> Floats:
+        """The point at which each group's variables fill equal shares of their room."""
+        rooms = self.box.lower + self.box.upper
+        sizes = [group.stop - group.start for group in self.box.groups]
+        return rooms * np.repeat(self.totals / self.box.totals(rooms), sizes, axis=1)
+
 
 def margin(multipliers: Floats) -> Floats:
     """rho, or minus epsilon in regression."""

@@ -106,3 +106,12 @@ def test_one_class_says_when_too_many_rows_are_beyond_the_landmarks():
     with pytest.raises(NoUsableFitError, match="far from every landmark"):
         RobustOneClassSVM(kernel="rbf", landmarks=50, nu=0.02, mu=0.05).fit(features)
     assert (RobustOneClassSVM(landmarks=50, mu=0.2).fit_predict(features)[:60] == -1).all()
+
+
+def test_a_regression_that_passes_through_its_rows_converges_without_its_matrix():
+    X = np.random.default_rng(0).normal(size=(7000, 6))
+    y = X[:, 0] * X[:, 1] + X[:, 2]
+    model = RobustSVR(kernel="laplace", nu=0.6, mu=0, C=4e6, gamma=0.1, memory=50, tol=0.02)
+    model.fit(X[:6000], y[:6000])
+    assert model.model_.converged and model.score(X[6000:], y[6000:]) > 0.99
+    assert np.abs(model.predict(X[:6000]) - y[:6000]).max() < 0.02
