@@ -78,6 +78,15 @@ def test_suspicion_is_the_probability_that_bayes_rule_gives(rates):
     assert low <= bad.sum() <= high < 1.5 * bad.sum()
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_many_true_exceptions_among_overlapping_classes_are_not_certain_errors(seed):
+    """As people mostly live where they grew up."""
+    rng, X = noise(1000, 3, seed)
+    origin = (X[:, 0] + 0.5 * rng.normal(size=1000)).argsort().argsort() // 200
+    found = find_outliers(X, np.where(rng.random(1000) < 0.4, rng.integers(5, size=1000), origin))
+    assert found.label_suspicion.max() < 0.75 and found.wrong_labels_interval[0] == 0
+
+
 def test_many_small_classes():
     rng, X = noise(600, 10)
     y = np.arange(600) % 30

@@ -29,6 +29,9 @@ _EVENNESS = 0.8
 _SEPARABLE, _SLIGHT, _NO_OVERLAP = 5.0, 0.05, 1e-4
 # Rare is not wrong: the prior falls as labels differ in purity, by this power over the number of classes.
 _PURE = 16.0
+# Where classes overlap, what looks like noise may be the truth of the matter. The odds of that are this times
+# the overlap, the table's rate and the class's own, which keeps suspicions calibrated on public tables.
+_GENUINE = 80.0
 _PRECISION, _STEPS = 0.4, 20
 _LARGEST_MARGIN = 6.0  # in typical ones; an unbounded kernel gives far rows any score
 _ENOUGH_VALUES = 40_000  # more scores than these hardly change the fit
@@ -49,7 +52,9 @@ def judge_labels(labels: Indices, scores: Floats, weights: Floats, independence:
         :: 1 + size * classes // _ENOUGH_VALUES
     ]
     worth = min(independence * size, _TRUST * (independence * size) ** 0.5)
-    noise, evidence = _fit(margins[..., some], labels[some], weights[some] * worth / weights[some].sum())
+    noise, evidence, overlap = _fit(
+        margins[..., some], labels[some], weights[some] * worth / weights[some].sum()
+    )
     prior = np.gradient(_RATES) * np.exp(-_RATES / _USUAL_RATE)
     prior = np.append(_ALL_RIGHT, (1 - _ALL_RIGHT) * prior[1:] / prior[1:].sum())
     posterior = softmax(evidence + np.log(prior), axis=0)
@@ -61,7 +66,11 @@ def judge_labels(labels: Indices, scores: Floats, weights: Floats, independence:
 
     wrong, chances = map(np.hstack, zip(*share(judge, spans(size, _ENOUGH_VALUES // classes)), strict=True))
     judged = _are_predicted(labels, margins[0].mean(axis=0), independence)
-    suspicion = posterior @ wrong * np.where(judged, 1.0, KEPT if judged.any() else LISTED)[labels]
+    of_class = np.array([np.bincount(labels, each) for each in wrong]) / np.bincount(labels).clip(min=1)
+    errors = wrong / (1 + _GENUINE * (overlap * _RATES)[:, None] * of_class)[:, labels]
+    suspicion = posterior @ errors * np.where(judged, 1.0, KEPT if judged.any() else LISTED)[labels]
+    posterior *= errors.sum(axis=1) / (wrong.sum(axis=1) + 1e-12)
+    posterior[0] += 1 - posterior.sum()
     return Labels(suspicion, _interval(wrong, posterior), chances.T, judged)
 
 
@@ -71,8 +80,8 @@ def _margins(scores: Floats) -> Floats:
     return np.clip(margins / (np.median(margins.max(axis=0)) or 1.0), -_LARGEST_MARGIN, _LARGEST_MARGIN)
 
 
-def _fit(margins: Floats, labels: Indices, weights: Floats) -> tuple[Noise, Floats]:
-    """The noise model at each rate, and its log posterior but for the rate's own prior."""
+def _fit(margins: Floats, labels: Indices, weights: Floats) -> tuple[Noise, Floats, Floats]:
+    """At each rate: the noise model, its log posterior but for the rate's prior, and the classes' overlap."""
     (models, classes), rows = margins.shape[1:3], np.arange(len(labels))
     sizes, same = np.bincount(labels, weights, classes) + weights.mean(), np.eye(classes)
     usual = (1 - same) * np.outer(sizes, sizes**0.5)
@@ -99,9 +108,8 @@ def _fit(margins: Floats, labels: Indices, weights: Floats) -> tuple[Noise, Floa
     # Likewise, where all classes are all but separate, the few rows between them belong to the nearer.
     mixing = (1 - (chances**2).sum(axis=2) / (chances.sum(axis=2) + 1e-9)).max(axis=1, keepdims=True)
     noise = noise._replace(theta=noise.theta * (1 + 2 / (1 + (mixing / _SLIGHT) ** 4)))
-    return noise, evidence + _SEPARABLE * np.log1p(_SLIGHT / overlap) + _PURE * np.log(purity).mean(
-        axis=1
-    ) / classes
+    evidence += _SEPARABLE * np.log1p(_SLIGHT / overlap) + _PURE * np.log(purity).mean(axis=1) / classes
+    return noise, evidence, overlap
 
 
 def _are_predicted(labels: Indices, margins: Floats, independence: float) -> Mask:

@@ -5,7 +5,7 @@ import numpy as np
 from robust_svm_cli.arrays import Floats
 
 # A row is listed from here, which is near the best F1 on planted errors.
-LISTED = 0.2
+LISTED = 0.16
 # It is removed above this. Of such rows, over 85% were planted errors.
 REMOVED = 0.75
 # The most for a row that others bear out, or that belongs to a group.
