@@ -79,11 +79,13 @@ def test_suspicion_is_the_probability_that_bayes_rule_gives(rates):
 
 
 @pytest.mark.parametrize("seed", range(2))
-def test_many_true_exceptions_among_overlapping_classes_are_not_certain_errors(seed):
-    """As people mostly live where they grew up."""
+def test_true_exceptions_in_half_of_the_rows_are_not_taken_for_errors(seed):
+    """As many people live where they grew up, and the others anywhere."""
     rng, X = noise(1000, 3, seed)
-    origin = (X[:, 0] + 0.5 * rng.normal(size=1000)).argsort().argsort() // 200
-    found = find_outliers(X, np.where(rng.random(1000) < 0.4, rng.integers(5, size=1000), origin))
+    origin = rng.integers(8, size=1000)
+    found = find_outliers(
+        np.c_[X, origin], np.where(rng.random(1000) < 0.5, rng.integers(8, size=1000), origin)
+    )
     assert found.label_suspicion.max() < 0.75 and found.wrong_labels_interval[0] == 0
 
 
