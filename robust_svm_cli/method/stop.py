@@ -9,8 +9,6 @@ from robust_svm_cli.method.problem import Evaluation, Problem, Solution
 from robust_svm_cli.solver.decomposition import SolveOptions
 from robust_svm_cli.solver.state import State
 
-# Rows that tie are left as they are while they make up no more than this share of the dropped weight.
-_FEW = 0.005
 # Inexact solves can trade rows that nearly tie for ever, so a run ends after this many steps with no lower J.
 PATIENCE = 10
 
@@ -61,10 +59,9 @@ class Stop:
 def barely_moves(
     problem: Problem, eta: Floats, new_eta: Floats, fit: Evaluation, state: State, options: SolveOptions
 ) -> Mask:
-    moved, dropped = np.abs(new_eta - eta).sum(axis=1) / 2, problem.dropped(new_eta)
-    still = moved <= options.settled * dropped + 1e-9
-    # Among very many rows some always tie within the tolerance, and would trade places for ever.
-    for number in (~still & (moved <= _FEW * dropped)).nonzero()[0]:
-        traded = fit.scores[number, new_eta[number] != eta[number]]
-        still[number] = np.ptp(traded) <= 2 * options.tolerance * state.unit[number]
-    return still
+    change = new_eta - eta
+    # Rows that tie within the tolerance would trade places for ever, as all do in an exact fit.
+    highest = fit.scores.max(axis=1, where=change != 0, initial=-np.inf)
+    lowest = fit.scores.min(axis=1, where=change != 0, initial=np.inf)
+    only_ties = (np.abs(change.sum(axis=1)) < 1e-9) & (highest - lowest <= 2 * options.tolerance * state.unit)
+    return only_ties | (np.abs(change).sum(axis=1) / 2 <= options.settled * problem.dropped(new_eta) + 1e-9)

@@ -171,4 +171,8 @@ def solve_options(
     trial = SolveOptions(
         LOOSE, 4000 + 8 * rows, only_osqp, False, LEAST_RHO, min(6, settings.max_iter), 0.1, memory
     )
-    return trial if effort == "trial" else replace(trial, work=4 * trial.work, least_rho=0.0)
+    return (
+        trial
+        if effort == "trial"
+        else replace(trial, work=4 * trial.work, least_rho=0.0, max_steps=settings.max_iter)
+    )
