@@ -80,11 +80,13 @@ def warn_about(model: Model, progress: Progress) -> None:
         )
     if model.validation and (model.validation.set_aside_share or 0) > _MUCH_OF_THE_TOTAL:
         progress.warn(f"Set aside {set_aside(model)}")
-    if model.converged or model.rough:
+    if model.converged:
         return
     settings = model.settings
     if model.iterations >= settings.max_iter:
         remedy = f"a larger --max-iter than {settings.max_iter}"
+    elif model.rough:
+        remedy = "--exact, which takes longer"
     else:
         remedy = "a larger --tol, " + ("a smaller --C" if model.C is not None else "a larger --nu")
         remedy += "" if settings.scale else ", or leaving out --no-scale"

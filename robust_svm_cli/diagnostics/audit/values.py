@@ -16,7 +16,7 @@ from robust_svm_cli.model.intervals import noise_terms
 from robust_svm_cli.training.robust_scale import BREAKDOWN_SHARE
 
 # The prior odds of an error in a row, and the shares of its kinds: another row's value, a zero, a slip, wild.
-ERROR_ODDS, _SWAP, _ZERO, _SLIP, _WILD = 0.03, 0.6, 0.2, 0.1, 0.1
+ERROR_ODDS, _SWAP, _ZERO, _SLIP, _WILD = 0.025, 0.6, 0.2, 0.1, 0.1
 # In compressed spreads: no fit is more exact than the first, and wild values range over the second.
 _FINEST, _WILD_RANGE = 0.02, 5.0
 _LEAST_STRAY = 0.002  # of the right values follow no model
