@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from robust_svm_cli.api.shared.inputs import is_path, model_of
 from robust_svm_cli.api.shared.messages import in_python_terms
 from robust_svm_cli.api.shared.result import Result
 from robust_svm_cli.arrays import Floats
 from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.diagnostics.explain.importance import Importance, ranked, stored_importance
 from robust_svm_cli.diagnostics.explain.reasons import Explainer
-from robust_svm_cli.errors import InputError
 from robust_svm_cli.io.options import ReadOptions
 from robust_svm_cli.model.model import Model
 from robust_svm_cli.parallel import using_cores
@@ -98,27 +98,15 @@ def explain(
 
     X is an array, a frame or a path, and `reading` holds the options for reading a path.
     """
-    from_file = isinstance(X, str | os.PathLike)
+    from_file = is_path(X)
     known = ["top", "n_jobs", *(field.name for field in fields(ReadOptions) if from_file)]
     if unknown := reading.keys() - known:
         raise TypeError(f"{min(unknown)!r} is no parameter here. These are: {', '.join(known)}.")
     with in_python_terms(known) as progress:
-        model = _model_of(model)
+        model = model_of(model)
         work = Explaining(model, top, Settings(jobs=n_jobs).jobs, progress)
         if from_file:
             return work.result(work.file(os.fspath(X), ReadOptions(**reading)))
         from robust_svm_cli.columns.memory import prediction_data
 
         return work.result(None if X is None else work.chunks([prediction_data(X, model.schema)]))
-
-
-def _model_of(given: Any) -> Model:
-    if isinstance(given, str | os.PathLike):
-        from robust_svm_cli.model.file import load
-
-        return load(os.fspath(given))
-    if not isinstance(model := getattr(given, "model_", None), Model):
-        raise InputError(
-            f"explain needs a fitted robust-svm estimator or a model file, not this {type(given).__name__}."
-        )
-    return model

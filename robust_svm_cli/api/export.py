@@ -1,8 +1,8 @@
 """How can the model predict outside Python?"""
 
-import os
 from typing import Any
 
+from robust_svm_cli.api.shared.inputs import model_of
 from robust_svm_cli.api.shared.messages import in_python_terms
 from robust_svm_cli.io.output import FilePath, atomic_output, check_kind
 from robust_svm_cli.io.output_kinds import ONNX
@@ -26,15 +26,4 @@ def export(model: Any, path: FilePath) -> dict[str, dict[str, str]]:
     Returns the type and shape of each of the graph's `inputs` and `outputs`, by name.
     """
     with in_python_terms(()):
-        if isinstance(model, str | os.PathLike):
-            from robust_svm_cli.model.file import load
-
-            return write_onnx(load(os.fspath(model)), path)
-        from sklearn.utils.validation import check_is_fitted
-
-        check_is_fitted(model)
-        if not hasattr(model, "model_"):
-            raise TypeError(
-                f"export takes an estimator of robust-svm or a path, not a {type(model).__name__}."
-            )
-        return write_onnx(model.model_, path)
+        return write_onnx(model_of(model), path)

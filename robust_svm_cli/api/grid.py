@@ -9,8 +9,8 @@ from robust_svm_cli.api.shared.inputs import ask
 from robust_svm_cli.api.shared.result import Result
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.progress import Progress
-from robust_svm_cli.report.content import Report
-from robust_svm_cli.report.grid import grid_report
+from robust_svm_cli.report.content import Report, TextTable
+from robust_svm_cli.report.wording import number, percent
 from robust_svm_cli.search.admissible import Pair, PairGrid, Subject, lay_grid
 from robust_svm_cli.settings import Settings
 
@@ -33,7 +33,7 @@ class AdmissibleGrid(Result):
     _settings: Settings
 
     def report(self) -> Report:
-        return grid_report(self._grid, self._settings)
+        return _report(self._grid, self._settings)
 
     def table(self) -> Any:
         return self.pairs
@@ -82,3 +82,31 @@ def grid(
     pairs = [dict(zip(keys, pair, strict=False)) for pair in laid.pairs]
     facts = region.ratio, subject.rows, region.condition, laid.step, laid.naive_size, laid.ruled_out
     return AdmissibleGrid(settings.task, settings.first_kernel, *facts, pairs, laid, settings)
+
+
+def _report(grid: PairGrid, settings: Settings) -> Report:
+    region, rows = grid.subject.tightest, grid.subject.rows
+    header = ["nu", "mu", *(["certified rows", "share"] if rows else [])]
+    lines = [
+        [f"{nu:g}", f"{mu:g}", *([f"{count:,}", percent(count / rows)] if rows and count is not None else [])]
+        for nu, mu, count in grid.pairs
+    ]
+    facts = {"Region": f"{region.condition}, for the {settings.first_kernel} kernel"}
+    if settings.kind.target == "classes":
+        among = " in the most uneven pair of classes" if len(grid.subject.regions) > 1 else ""
+        facts["Ratio"] = f"{number(region.ratio)}, the share of the smaller class{among}"
+    steps = f" with step {grid.step:g}" if grid.step else ""
+    facts["Admissible"] = (
+        f"{len(grid.pairs):,} of the {grid.naive_size:,} pairs on the naive grid{steps}; "
+        f"{percent(grid.ruled_out)} are ruled out"
+    )
+    if not grid.pairs:
+        facts["Try"] = "nu {:g} with mu {:g}".format(*region.working_pair(None))
+    facts["Meaning"] = "An admissible pair has a breakdown point of at least mu. " + (
+        "For a fixed scaling and gamma, its model stays bounded whatever replaces the certified rows."
+        if rows
+        else "Give --rows or the data for the exact number of bad rows that each survives."
+    )
+    if settings.kind.target == "none" and settings.bounded:
+        facts["Meaning"] = "With a bounded kernel a one-class model is always bounded, so this says nothing."
+    return [TextTable(header, lines, ">" * len(header)), "", facts] if lines else [facts]

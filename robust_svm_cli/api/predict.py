@@ -47,22 +47,34 @@ def deciding(model: Model, positive: str | None, threshold: float | None) -> Mod
     return changed.with_threshold(threshold) if threshold else changed
 
 
-def monitor_of(model: Model) -> Monitor | None:
-    return Monitor(model.baseline, model.schema, model.classes) if model.baseline else None
+class Watch:
+    """Notices, chunk by chunk, where new rows are unlike the training rows."""
 
+    def __init__(self, model: Model) -> None:
+        self._model, self._outside, self._first_outside = model, 0, list[int]()
+        self.monitor = Monitor(model.baseline, model.schema, model.classes) if model.baseline else None
 
-def drift_warnings(drift: list[Drift]) -> list[str]:
-    texts = [f"Drift: {each.message}." for each in drift[:_NAMED]]
-    if more := len(drift) - len(texts):
-        texts.append(f"Drift in {counted(more, 'more column')}.")
-    return texts
+    def add(self, data: Dataset, predictions: np.ndarray | None, has_intervals: bool) -> None:
+        if self.monitor:
+            self.monitor.add(data, predictions)
+        if has_intervals:
+            rows = unusual.rows_outside(self._model, data)
+            self._outside += len(rows)
+            self._first_outside = (self._first_outside + rows)[:_NAMED]
 
+    def drift(self) -> list[Drift]:
+        return self.monitor.drift() if self.monitor else []
 
-def outside_the_range(count: int, rows: Sequence[int]) -> str:
-    examples = ", ".join(map(str, rows[:_NAMED])) + (", ..." if count > _NAMED else "")
-    return (
-        f"Intervals may be too narrow outside the training range, as in {counted(count, 'row')}: {examples}."
-    )
+    def warnings(self) -> list[str]:
+        drift = self.drift()
+        texts = [f"Drift: {each.message}." for each in drift[:_NAMED]]
+        if more := len(drift) - len(texts):
+            texts.append(f"Drift in {counted(more, 'more column')}.")
+        if self._outside:
+            rows = ", ".join(map(str, self._first_outside)) + (", ..." if self._outside > _NAMED else "")
+            where = f"as in {counted(self._outside, 'row')}: {rows}"
+            texts.append(f"Intervals may be too narrow outside the training range, {where}.")
+        return texts
 
 
 class Predictor:
@@ -80,8 +92,7 @@ class Predictor:
         if "score" in extras and model.settings.kind.target == "number":
             raise InputError("--scores has no meaning for regression, whose prediction is the score.")
         self._model, self._extras, self._measure, self._jobs = model, extras, measure, jobs
-        self._coverage, self._outside, self._first_outside = coverage, 0, list[int]()
-        self.monitor = monitor_of(model)
+        self._coverage, self.watch = coverage, Watch(model)
         self.tally, self.rows = TALLIES[model.settings.kind.target](model), 0
 
     def chunks(self, path: str, reading: ReadOptions, progress: Progress) -> Iterator[Columns]:
@@ -98,8 +109,8 @@ class Predictor:
             progress.step(f"Predicted {self.rows:,} rows")
             for note in chunk.notes:
                 (progress.warn if note in chunk.warnings else progress.note)(note)
-        if self._outside:
-            progress.warn(outside_the_range(self._outside, self._first_outside))
+        for text in self.watch.warnings():
+            progress.warn(text)
 
     def _columns(self, chunk: Dataset) -> Columns:
         model = self._model
@@ -112,17 +123,11 @@ class Predictor:
         if measured:
             self.tally.add(chunk, *(found[name] for name in measured))
         columns = {"prediction": spelled(model, found["prediction"])}
-        if self.monitor:
-            self.monitor.add(chunk, found["prediction"])
         if self._coverage is not None:
-            columns |= zip(
-                ("lower", "upper"),
-                model.interval(chunk.features, found["prediction"], self._coverage).T,
-                strict=True,
-            )
-            rows = unusual.rows_outside(model, chunk)
-            self._outside = self._outside + len(rows)
-            self._first_outside = (self._first_outside + rows)[:_NAMED]
+            columns["lower"], columns["upper"] = model.interval(
+                chunk.features, found["prediction"], self._coverage
+            ).T
+        self.watch.add(chunk, found["prediction"], self._coverage is not None)
         for name in (name for name in names if name in self._extras):
             titles = [name] if found[name].ndim == 1 else [f"{name}_{label}" for label in model.classes]
             columns |= zip(titles, np.atleast_2d(found[name].T), strict=True)

@@ -15,14 +15,22 @@ from robust_svm_cli.api.shared.validation import read_validation, validation_dat
 from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.diagnostics.breakdown.refits import METRICS, Recipe, held_out_folds
 from robust_svm_cli.diagnostics.breakdown.spoiling import Rows
-from robust_svm_cli.diagnostics.sweep import Cell, Experiment, SweptGrid, default_axes
+from robust_svm_cli.diagnostics.sweep import (
+    COLLAPSED,
+    UNSOLVABLE,
+    Experiment,
+    SweptCell,
+    SweptGrid,
+    default_axes,
+)
 from robust_svm_cli.errors import InputError
+from robust_svm_cli.io.issues import counted
 from robust_svm_cli.io.options import ReadOptions
 from robust_svm_cli.parallel import using_cores
 from robust_svm_cli.progress import Progress
-from robust_svm_cli.report.content import Report
+from robust_svm_cli.report.content import Report, TextTable
 from robust_svm_cli.report.plots.sweep import plot_sweep
-from robust_svm_cli.report.sweep import sweep_report
+from robust_svm_cli.report.wording import number
 from robust_svm_cli.settings import Settings, check_number
 from robust_svm_cli.training.feasibility import regions_of, row_weights
 
@@ -34,10 +42,10 @@ _LAYOUT = ("header", "delimiter", "decimal", "encoding")  # what a test file sha
 @dataclass(frozen=True, repr=False, eq=False)
 class Sweep(Result, SweptGrid):
     def report(self) -> Report:
-        return sweep_report(self)
+        return _report(self)
 
     def table(self) -> dict[str, list[Any]]:
-        return {field.name: [getattr(cell, field.name) for cell in self.cells] for field in fields(Cell)}
+        return {field.name: [getattr(cell, field.name) for cell in self.cells] for field in fields(SweptCell)}
 
     def plot(self, path: str | None = None) -> Any:
         return plot_sweep(self, path)
@@ -109,3 +117,53 @@ def run_sweep(
         cells=cells,
         _region=region,
     )
+
+
+def _report(grid: SweptGrid) -> Report:
+    header = ["mu \\ nu", *(f"{nu:g}  " for nu in grid.nus)]
+    lines = [
+        [f"{mu:g}", *(_entry(cell) for cell in grid.cells if cell.mu == mu)] for mu in reversed(grid.mus)
+    ]
+    fixed = [f"{name} {number(value)}" for name, value in (("gamma", grid.gamma), ("C", grid.C)) if value]
+    rows = counted(grid.rows, "row")
+    if grid.fitted_rows:
+        rows = f"{grid.fitted_rows:,} of the {rows} (--exact fits all)"
+    return [
+        *_findings(grid),
+        "",
+        f"The {grid.metric} on {counted(grid.held_out_rows, 'held-out row')}; "
+        + ", ".join([f"{grid.kernel} kernel", *fixed, rows])
+        + ":",
+        TextTable(header, lines, ">" * len(header)),
+        "",
+        "* outside the admissible region   ! broken   f=0 collapsed   - unsolvable",
+    ]
+
+
+def _findings(grid: SweptGrid) -> list[str]:
+    solvable = [cell for cell in grid.cells if cell.status != UNSOLVABLE]
+    inside, outside = ([cell for cell in solvable if cell.admissible == side] for side in (True, False))
+    findings = [
+        f"Replacing the share mu of the rows broke {sum(cell.broken for cell in inside)} of "
+        f"{counted(len(inside), 'fit')} inside the admissible region, {grid._region.condition}, "
+        f"and {sum(cell.broken for cell in outside)} of {len(outside)} outside it."
+    ]
+    best = [
+        f"{cell.error:.3f} {side} (nu {cell.nu:g}, mu {cell.mu:g})"
+        for side, cells in (("inside", inside), ("outside", outside))
+        if (
+            cell := min(
+                (each for each in cells if each.error is not None),
+                key=lambda each: each.error or 0,
+                default=None,
+            )
+        )
+    ]
+    return [*findings, f"The lowest error is {' and '.join(best)}."] if best else findings
+
+
+def _entry(cell: SweptCell) -> str:
+    if cell.status == UNSOLVABLE:
+        return "-  "
+    text = "f=0" if cell.status == COLLAPSED else "?" if cell.error is None else f"{cell.error:.3f}"
+    return text + ("*" * (not cell.admissible) + "!" * cell.broken).ljust(2)

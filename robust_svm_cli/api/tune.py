@@ -8,10 +8,15 @@ from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.progress import Progress
 from robust_svm_cli.region import Region
+from robust_svm_cli.report.content import Report, TextTable
+from robust_svm_cli.report.wording import metric_title, number
 from robust_svm_cli.search.grid import Search
-from robust_svm_cli.search.train import Training
+from robust_svm_cli.search.train import Training, pair_of
 from robust_svm_cli.settings import FOLDS, Settings, flag
 from robust_svm_cli.training.feasibility import check_solvable, regions_of, row_weights
+
+_SHOWN = 15
+_REMARKS = {"chosen": "chosen", "weighted": "weighted columns", "balanced": "balanced classes"}
 
 
 def plan(settings: Settings, folds: int | None, **given: Any) -> tuple[Settings, Search]:
@@ -42,3 +47,55 @@ def tune(
     settings = training.model.settings
     chosen = replace(settings, class_weight="balanced") if training.model.balanced else settings
     return training, regions_of(data, row_weights(data, chosen), settings)
+
+
+def candidate_records(training: Training) -> list[dict[str, Any]]:
+    """Best first. As in a model, nu and mu are medians over the pairs of classes."""
+    records = []
+    for tried in training.selection.tried:
+        nu, mu = pair_of(tried.candidate, training.plain, training.model.settings)
+        records.append(
+            {
+                "kernel": tried.candidate.kernel,
+                "nu": nu,
+                "mu": mu,
+                "C": training.sample.published_cost(tried.candidate.C),
+                "gamma": tried.candidate.gamma,
+                "weighted": bool(tried.candidate.weighting),
+                "balanced": tried.candidate.balanced,
+                "score": tried.score,
+                "rows": tried.rows,
+                "chosen": tried.candidate == training.candidate,
+            }
+        )
+    return records
+
+
+def candidates_report(training: Training, candidates: list[dict[str, Any]]) -> Report:
+    validation = training.model.validation
+    if validation is None or not candidates:
+        return []
+    names = [
+        name for name in ("nu", "mu", "C", "gamma") if any(each[name] is not None for each in candidates)
+    ]
+    rows = [
+        [
+            str(rank),
+            candidate["kernel"],
+            *(number(candidate[name]) for name in names),
+            "collapsed" if candidate["score"] is None else number(candidate["score"]),
+            f"{candidate['rows']:,}",
+            ", ".join(remark for key, remark in _REMARKS.items() if candidate[key]),
+        ]
+        for rank, candidate in enumerate(candidates, 1)
+        if rank <= _SHOWN or candidate["chosen"]
+    ]
+    rows.append(["", "", *[""] * len(names), number(validation.baseline), "", "baseline: guessing"])
+    header = ["rank", "kernel", *names, metric_title(validation.metric), "rows", ""]
+    collapsed = sum(candidate["score"] is None for candidate in candidates)
+    summary = f"Candidates tried: {len(candidates):,}, of which {collapsed:,} collapsed."
+    if (classes := training.selection.classes) < len(training.model.classes):
+        summary += f" They were compared on the {classes} classes that are hardest to tell apart."
+    if len(candidates) > _SHOWN:
+        summary += " --json lists them all."
+    return [TextTable(header, rows, ">" * (len(header) - 1) + "<"), summary, ""]

@@ -20,7 +20,7 @@ _NU_TENTHS, _MU_TENTHS = range(1, 11), range(8)
 
 
 @dataclass(frozen=True)
-class Cell:
+class SweptCell:
     nu: float
     mu: float
     admissible: bool
@@ -44,7 +44,7 @@ class SweptGrid:
     ratio: float  # r, of the most unequal pair of classes
     metric: str
     held_out_rows: int
-    cells: list[Cell]  # by mu, then by nu
+    cells: list[SweptCell]  # by mu, then by nu
     _region: Region
 
     @property
@@ -69,18 +69,18 @@ class Experiment:
     scaled: Rows  # likewise, in the order of attack and as the solver sees them
     folds: list[tuple[Rows | None, Rows]]  # rows to train on, or None for all, and rows to score
 
-    def run(self, nus: list[float], mus: list[float], progress: Progress) -> list[Cell]:
-        cells, pairs = list[Cell](), [(nu, mu) for mu, nu in product(mus, nus)]
+    def run(self, nus: list[float], mus: list[float], progress: Progress) -> list[SweptCell]:
+        cells, pairs = list[SweptCell](), [(nu, mu) for mu, nu in product(mus, nus)]
         for cell in run_tasks(self.cell, pairs):
             cells.append(cell)
             progress.step("Fitting and attacking each (nu, mu)", len(cells), len(pairs))
         return cells
 
-    def cell(self, nu: float, mu: float) -> Cell:
+    def cell(self, nu: float, mu: float) -> SweptCell:
         recipe = self.recipe.with_params(nu=nu, mu=mu).with_settings(nu=nu, mu=mu)
         regions, weights = recipe.regions(self.whole), row_weights(self.whole, recipe.settings)
         if not recipe.solves(self.whole):
-            return Cell(nu, mu, False, UNSOLVABLE)
+            return SweptCell(nu, mu, False, UNSOLVABLE)
         model, fits = recipe.fit(self.rows, "full")
         errors, task = [], recipe.settings.task
         for kept, held in self.folds if model else ():
@@ -90,7 +90,7 @@ class Experiment:
         victim = victim_of(self.scaled, weakest, recipe)
         count = min(victim.exposed, rows_within(regions[weakest].budget(mu), victim.data.weights))
         attacks = [attack for attack in ATTACKS[task].extreme if count and attack.applies(victim)]
-        return Cell(
+        return SweptCell(
             nu,
             mu,
             all(region.admissible(nu, mu) for region in regions),

@@ -11,7 +11,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
 from robust_svm_cli.api.fit import fit
-from robust_svm_cli.api.predict import drift_warnings, monitor_of, outside_the_range, read_out
+from robust_svm_cli.api.predict import Watch, read_out
 from robust_svm_cli.api.shared.inputs import posed
 from robust_svm_cli.api.shared.messages import in_python_terms, python_terms
 from robust_svm_cli.api.shared.validation import validation_data
@@ -21,7 +21,6 @@ from robust_svm_cli.io.output import check_kind
 from robust_svm_cli.io.output_kinds import MODEL
 from robust_svm_cli.model import file
 from robust_svm_cli.model.model import Model, Readout
-from robust_svm_cli.model.unusual import rows_outside
 from robust_svm_cli.parallel import allowing_cores
 from robust_svm_cli.settings import Settings
 
@@ -126,16 +125,13 @@ class RobustEstimator(BaseEstimator):
             for note in data.notes:
                 (progress.warn if note in data.warnings else progress.note)(note)
             (values,) = read_out(model, data, [readout], self.n_jobs)
-            if len(values) > 1 and (monitor := monitor_of(model)):
-                monitor.add(data, values if readout == model.predictions else None)
-                if texts := drift_warnings(monitor.drift()):
+            ends = None if coverage is None else model.interval(data.features, values, coverage)
+            if len(values) > 1 or ends is not None:  # one row shows no drift, and a service sends many such
+                watch = Watch(model)
+                watch.add(data, values if readout == model.predictions else None, ends is not None)
+                if texts := watch.warnings():
                     progress.warn(" ".join(texts))
-            if coverage is None:
-                return values
-            ends = model.interval(data.features, values, coverage)
-            if outside := rows_outside(model, data):
-                progress.warn(outside_the_range(len(outside), outside))
-            return ends
+            return values if ends is None else ends
 
     def _signed(self, values: Floats) -> Floats:
         """With three or more classes, scikit-learn makes each pair's function positive for its first."""

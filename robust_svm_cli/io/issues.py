@@ -7,7 +7,7 @@ from robust_svm_cli.errors import InputError
 MAX_SHOWN = 10
 # So that one bad column does not hide the others.
 _MAX_SHOWN_PER_COLUMN = 4
-_MAX_QUOTED_CHARACTERS = 40
+_LONGEST_TEXT = 40
 
 
 class Problems:
@@ -54,9 +54,13 @@ class Problems:
         raise InputError("\n".join([f"{self.name} has these problems:", *(f"  {s}" for s in shown), *advice]))
 
 
+def short(text: str) -> str:
+    return text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "..."
+
+
 def quoted(text: str) -> str:
     """A user's text for a message: short, and with control characters spelled out."""
-    return repr(text if len(text) <= _MAX_QUOTED_CHARACTERS else text[:_MAX_QUOTED_CHARACTERS] + "...")
+    return repr(short(text))
 
 
 def the_column(name: str) -> str:

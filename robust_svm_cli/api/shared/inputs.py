@@ -13,6 +13,7 @@ from robust_svm_cli.settings import Settings
 
 if TYPE_CHECKING:
     from robust_svm_cli.columns.dataset import Dataset
+    from robust_svm_cli.model.model import Model
 
 Answer = TypeVar("Answer")
 
@@ -43,7 +44,7 @@ def ask(question: Callable[..., Answer], X: Any, y: Any, options: dict[str, Any]
     parameters of the estimators and their `fit`; for a path, also the options of reading.
     """
     known = [*own, *_SETTINGS]
-    known += _READING if _is_path(X) else [*COLUMN_PARAMETERS, "id", "sample_weight", "groups", "times"]
+    known += _READING if is_path(X) else [*COLUMN_PARAMETERS, "id", "sample_weight", "groups", "times"]
     if unknown := options.keys() - known:
         raise TypeError(f"{min(unknown)!r} is no parameter here. These are: {', '.join(known)}.")
     with in_python_terms(known) as progress:
@@ -64,7 +65,7 @@ def posed(X: Any, y: Any, options: dict[str, Any], progress: Progress) -> tuple[
         for field in ("group", "time")
         if _is_values(given.get(field))
     }
-    if _is_path(X):
+    if is_path(X):
         if beside or _is_values(y):
             raise InputError("With a file, y, groups and times are the names of its columns.")
         data = read(os.fspath(X), ReadOptions(**{"target": y} | given), settings, progress)
@@ -79,7 +80,20 @@ def posed(X: Any, y: Any, options: dict[str, Any], progress: Progress) -> tuple[
     return data, _with_labels(settings, data, options.get("positive"), options.get("class_weight"))
 
 
-def _is_path(X: Any) -> bool:
+def model_of(given: Any) -> "Model":
+    """From a fitted estimator, or from the path of a model file."""
+    from robust_svm_cli.model.file import load
+
+    if is_path(given):
+        return load(os.fspath(given))
+    if (model := getattr(given, "model_", None)) is None:
+        raise InputError(
+            f"Give a fitted robust-svm estimator or a model file, not this {type(given).__name__}."
+        )
+    return model
+
+
+def is_path(X: Any) -> bool:
     return isinstance(X, str | os.PathLike)
 
 

@@ -52,7 +52,7 @@ def predict(
     """
     check_number("jobs", jobs)
     check_files([model, data], {path: PREDICTIONS})
-    from robust_svm_cli.api.predict import Predictor, deciding, drift_warnings
+    from robust_svm_cli.api.predict import Predictor, deciding
     from robust_svm_cli.model.file import load
     from robust_svm_cli.parallel import allowing_cores
     from robust_svm_cli.report.metrics import metrics_report
@@ -72,10 +72,8 @@ def predict(
         else:
             terminal.write_rows(chunks, path)
     metrics = predictor.tally.metrics() if measure else None
-    drift = predictor.monitor.drift() if predictor.monitor else []
-    for message in drift_warnings(drift):
-        status.warn(message)
-    if strict and not predictor.monitor:
+    drift = predictor.watch.drift()
+    if strict and not predictor.watch.monitor:
         status.warn("This model is too old to tell drift, so --strict has no effect. Fit it again.")
     if output.as_json:
         found = [each._asdict() for each in drift]

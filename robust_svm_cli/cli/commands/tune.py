@@ -36,14 +36,13 @@ def tune(
     from robust_svm_cli.api.shared.validation import read_validation
     from robust_svm_cli.model.file import save
     from robust_svm_cli.report.model import model_facts, model_json
-    from robust_svm_cli.report.selection import candidate_records, candidates_report
 
     settings, search = api.plan(settings, folds, nu=nu, mu=mu, gamma=gamma, C=C)
     with working(output, scheduler) as status:
         dataset = read(data, reading, settings, status)
         held_out = read_validation(validation, reading, dataset, settings, status)
         training, regions = api.tune(dataset, settings, status, search, held_out)
-        candidates = candidate_records(training)
+        candidates = api.candidate_records(training)
         save(model := training.model, path)
         if plot:
             from robust_svm_cli.report.plots.region import plot_candidates
@@ -54,4 +53,4 @@ def tune(
         found["folds"] = len(validator.pool.folds) if (validator := training.selection.validator) else 0
         terminal.json_object(model_json(model) | found | {"candidates": candidates, "model": path})
     elif not output.quiet:
-        terminal.show([*candidates_report(training, candidates), model_facts(model) | {"Saved": path}])
+        terminal.show([*api.candidates_report(training, candidates), model_facts(model) | {"Saved": path}])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robust_svm_cli.arrays import Floats
+from robust_svm_cli.arrays import Floats, Numbers
 from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.diagnostics.audit import expectations
 from robust_svm_cli.diagnostics.audit.far_rows import far_rows, odd_as_a_whole
@@ -47,86 +47,104 @@ class Cells(NamedTuple):
     groups: list[Group]
 
 
+class _Judged(NamedTuple):
+    """One column."""
+
+    chances: Floats  # that each of its cells is wrong
+    cells: list[Cell]  # those worth naming
+    groups: list[Group]
+    tail: Floats  # each value, as a multiple of how far the column's tail would go
+
+
 def judge_cells(data: Dataset, sample: TrainingSet, table: Numeric) -> Cells:
-    size, judged = len(sample.origin), np.flatnonzero(table.is_number).tolist()
-    if not judged or size < 2 * FEWEST_OF_A_GROUP:
+    size, numbers = len(sample.origin), np.flatnonzero(table.is_number).tolist()
+    if not numbers or size < 2 * FEWEST_OF_A_GROUP:
         return Cells(np.zeros(size), {}, [])
     labels = data.targets if data.classes else None
-    linear = expectations.by_lines(table.scaled, table.is_number)
-    lines, doubts, without_twin, _ = linear
+    lines = expectations.by_lines(table.scaled, table.is_number)
     strengths = expectations.relations(table.scaled, data.schema.sources[table.features])
-    # An error that recurs in equal rows happened once.
-    prior = ERROR_ODDS / len(judged) / np.bincount(sample.origin)[sample.origin]
-
-    def judge(at: int) -> tuple[Floats, list[Cell], list[Group], Floats]:
-        column, feature = table.column(at), int(table.features[at])
-        scaled = np.nan_to_num(column.scaled(column.values))
-        tail = excess(np.zeros(size), scaled) * column.has_a_scale
-        beyond, wildness = _beyond_the_tail(column, scaled, tail, lines[:, at])
-        if are_a_class(np.flatnonzero(beyond > 1), labels):
-            beyond = wildness = np.zeros(size)
-        wild = wildness > 1
-        usual = column.places[column.known & ~wild]
-        expected = compressed(lines[:, at]).clip(usual.min(), usual.max())
-        groups = groups_in(column, expected, feature, labels)
-        grouped = are_grouped(groups, size)
-        ordinary, wild = column.known & ~wild & ~grouped, wild & ~grouped
-        context, weights = expectations.related(table.scaled, strengths[at])
-        if len(judged) <= _MOST_SVRS:
-            expected += expectations.by_svr(sample, context * weights, column.places - expected, ordinary)
-        found = surprise(
-            column, expected := expected.clip(usual.min(), usual.max()), context, ordinary, doubts[:, at]
-        )
-        odd = np.maximum(chance(prior * found.ratio * ~wild), _oddness(column, expected))
-        if at in without_twin:
-            other = compressed(without_twin[at]).clip(usual.min(), usual.max())
-            is_hidden = (again := _oddness(column, other)) > np.maximum(odd, LISTED)
-            expected, odd = np.where(is_hidden, other, expected), np.where(is_hidden, again, odd)
-        odd = np.maximum(odd, capped(of_excess(beyond)))
-        chances = np.maximum(odd, of_excess(wildness))
-        for group in groups:
-            chances[group.rows] = max(KEPT - len(group.rows) / size, LISTED)
-        rows = np.flatnonzero(chances > LISTED / len(judged))
-        parts = column.values, column.restored(expected), found.deviation, chances, wild
-        entries = zip(rows.tolist(), *(part[rows].tolist() for part in parts), strict=True)
-        return (
-            chances,
-            [Cell(row, feature, *rest) for row, *rest in entries],
-            groups,
-            tail * (not column.is_mostly_constant),
-        )
-
-    chances, cells, groups, tails = zip(*share(judge, judged), strict=True)
-    everyone, by_row = [group for own in groups for group in own], dict[int, list[Cell]]()
-    # A wild cell spoils what is expected of the others in its row.
-    for cell in sorted((cell for own in cells for cell in own), key=lambda c: (not c.is_wild, -c.suspicion)):
-        if (own := by_row.setdefault(cell.row, [])) and own[0].is_wild and not cell.is_wild:
-            continue
-        own.append(cell)
+    columns = share(lambda at: _judge_column(at, table, lines, strengths[at], sample, labels), numbers)
+    by_row = _by_row([cell for column in columns for cell in column.cells], table, lines)
+    right = np.prod([1 - column.chances for column in columns], axis=0)
     # Odd is not wrong: only a value that nothing else in its column comes near is evidence enough.
-    suspicion = capped(
-        1 - np.prod(1 - np.array(chances), axis=0) * (1 - odd_as_a_whole(table, lines, labels))
-    )
+    suspicion = capped(1 - right * (1 - odd_as_a_whole(table, lines.expected, labels)))
     for row, own in by_row.items():
         if own[0].is_wild:
             suspicion[row] = max(suspicion[row], 1 - np.prod([1 - cell.suspicion for cell in own]))
-        elif len(rivals := [cell for cell in own if cell.suspicion > LISTED]) > 1:
-            places = table.features.searchsorted([cell.feature for cell in rivals])
-            errors = np.array([cell.value - cell.expected for cell in rivals]) / table.spread[places]
-            by_row[row] = list(compress(rivals, ~linear.echoes(row, table.scaled, places, errors)))
-    far = far_rows(table, np.transpose(tails), labels)
-    suspicion[far.rows] = far.chances
-    for row, wrong, columns in zip(far.rows.tolist(), far.chances.tolist(), far.columns, strict=True):
-        parts = table.features, table.values[row], table.center, table.spread
+    for row, wrong, furthest in far_rows(table, np.column_stack([each.tail for each in columns]), labels):
+        suspicion[row] = wrong
         by_row[row] = [
-            Cell(row, feature, value, center, spread, wrong, is_wild=True)
-            for feature, value, center, spread in zip(
-                *(part[columns].tolist() for part in parts), strict=True
+            Cell(
+                row,
+                int(table.features[at]),
+                table.values[row, at],
+                table.center[at],
+                table.spread[at],
+                wrong,
+                True,
             )
+            for at in furthest
         ]
     for rows in rare_categories(data).values():  # a new kind of thing may have any size
         suspicion[rows] = suspicion[rows].clip(max=REMOVED)
-    return Cells(suspicion, by_row, everyone)
+    return Cells(suspicion, by_row, [group for column in columns for group in column.groups])
+
+
+def _judge_column(
+    at: int,
+    table: Numeric,
+    lines: expectations.Lines,
+    strengths: Floats,
+    sample: TrainingSet,
+    labels: Numbers | None,
+) -> _Judged:
+    column, feature, line = table.column(at), int(table.features[at]), lines.expected[:, at]
+    scaled, size, count = np.nan_to_num(column.scaled(column.values)), len(line), int(table.is_number.sum())
+    tail = excess(np.zeros(size), scaled) * column.has_a_scale
+    beyond, wildness = _beyond_the_tail(column, scaled, tail, line)
+    if are_a_class(np.flatnonzero(beyond > 1), labels):
+        beyond = wildness = np.zeros(size)
+    usual = column.places[column.known & (wildness <= 1)]
+    ends = usual.min(), usual.max()
+    expected = compressed(line).clip(*ends)
+    groups = groups_in(column, expected, feature, labels)
+    ungrouped = ~are_grouped(groups, size)
+    ordinary, wild = column.known & ungrouped & (wildness <= 1), ungrouped & (wildness > 1)
+    context, weights = expectations.related(table.scaled, strengths)
+    if count <= _MOST_SVRS:
+        rest = expectations.by_svr(sample, context * weights, column.places - expected, ordinary)
+        expected = (expected + rest).clip(*ends)
+    found = surprise(column, expected, context, ordinary, lines.doubts[:, at])
+    # An error that recurs in equal rows happened once.
+    prior = ERROR_ODDS / count / np.bincount(sample.origin)[sample.origin]
+    odd = np.maximum(chance(prior * found.ratio * ~wild), _oddness(column, expected))
+    if at in lines.without_twin:
+        other = compressed(lines.without_twin[at]).clip(*ends)
+        is_hidden = (again := _oddness(column, other)) > np.maximum(odd, LISTED)
+        expected, odd = np.where(is_hidden, other, expected), np.where(is_hidden, again, odd)
+    chances = np.max([odd, capped(of_excess(beyond)), of_excess(wildness)], axis=0)
+    for group in groups:
+        chances[group.rows] = max(KEPT - len(group.rows) / size, LISTED)
+    rows = np.flatnonzero(chances > LISTED / count)
+    parts = column.values, column.restored(expected), found.deviation, chances, wild
+    entries = zip(rows.tolist(), *(part[rows].tolist() for part in parts), strict=True)
+    cells = [Cell(row, feature, *entry) for row, *entry in entries]
+    return _Judged(chances, cells, groups, tail * (not column.is_mostly_constant))
+
+
+def _by_row(cells: list[Cell], table: Numeric, lines: expectations.Lines) -> dict[int, list[Cell]]:
+    """A wrong cell spoils what is expected of the others in its row, so those are not named."""
+    by_row = dict[int, list[Cell]]()
+    for cell in sorted(cells, key=lambda cell: (not cell.is_wild, -cell.suspicion)):
+        own = by_row.setdefault(cell.row, [])
+        if cell.is_wild or not (own and own[0].is_wild):
+            own.append(cell)
+    for row, own in by_row.items():
+        if not own[0].is_wild and len(rivals := [cell for cell in own if cell.suspicion > LISTED]) > 1:
+            places = table.features.searchsorted([cell.feature for cell in rivals])
+            errors = np.array([cell.value - cell.expected for cell in rivals]) / table.spread[places]
+            by_row[row] = list(compress(rivals, ~lines.echoes(row, table.scaled, places, errors)))
+    return by_row
 
 
 def _oddness(column: Column, expected: Floats) -> Floats:

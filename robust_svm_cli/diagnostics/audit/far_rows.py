@@ -19,18 +19,18 @@ _BEYOND_ANY_SIZE = 2.0  # tails on a logarithmic scale
 _COMPARED = 200  # far rows, among which a group shows
 
 
-class FarRows(NamedTuple):
-    rows: Indices
-    chances: Floats  # that each is wrong
-    columns: list[Indices]  # of the table: those in which each row is furthest out
+class FarRow(NamedTuple):
+    row: int
+    chance: float  # that it is wrong
+    furthest: Indices  # the table's columns in which it is furthest out
 
 
-def far_rows(table: Numeric, tails: Floats, labels: Numbers | None) -> FarRows:
+def far_rows(table: Numeric, tails: Floats, labels: Numbers | None) -> list[FarRow]:
     """`tails` has each number as a multiple of how far its column's tail would go."""
     numbers, typical = np.flatnonzero(table.is_number), np.quantile(tails, 0.5, axis=1, method="lower")
     rows = np.flatnonzero((typical > _USUAL) & (len(numbers) >= FEWEST_NUMBERS))
     if not rows.size or _are_of_a_kind(table, rows, labels):
-        return FarRows(rows[:0], typical[:0], [])
+        return []
     chances, own = of_excess(typical[rows] / _USUAL), np.nan_to_num(table.scaled[np.ix_(rows, numbers)])
     # What is merely large is large in every way, and its ratios to the others are no surprise.
     ratios = [_by_ratio(table.column(at))[rows] for at in numbers.tolist()]
@@ -40,9 +40,8 @@ def far_rows(table: Numeric, tails: Floats, labels: Numbers | None) -> FarRows:
         near >= FEWEST_OF_A_GROUP, KEPT * chances, np.where(is_a_size, capped(chances), chances)
     )
     furthest = [np.argsort(-own, kind="stable")[:FEWEST_NUMBERS] for own in tails[rows]]
-    return FarRows(
-        rows, chances, [numbers[at[tails[row, at] > _USUAL]] for row, at in zip(rows, furthest, strict=True)]
-    )
+    columns = [numbers[at[tails[row, at] > _USUAL]] for row, at in zip(rows, furthest, strict=True)]
+    return list(map(FarRow, rows.tolist(), chances.tolist(), columns))
 
 
 def odd_as_a_whole(table: Numeric, lines: Floats, labels: Numbers | None) -> Floats:

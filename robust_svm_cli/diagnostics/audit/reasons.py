@@ -9,7 +9,7 @@ from robust_svm_cli.columns.encoders.number import Number
 from robust_svm_cli.diagnostics.audit.cells import Cell
 from robust_svm_cli.diagnostics.audit.levels import LISTED
 from robust_svm_cli.diagnostics.audit.ranking import Suspects
-from robust_svm_cli.io.issues import some_of
+from robust_svm_cli.io.issues import short, some_of
 
 WRONG_LABEL = "label looks wrong"
 WRONG_TARGET = "target looks wrong"
@@ -18,7 +18,6 @@ FAR_FEATURES = "features are far from all others"
 GROUPED = "but similar rows bear it out"
 
 _SHOWN = 3  # cells, or rows
-_LONGEST = 40  # characters of the user's text
 
 
 class Reason(NamedTuple):
@@ -106,7 +105,3 @@ def written(data: Dataset, feature: int, value: float) -> str:
 def rounded(value: float, deviation: float) -> float:
     """To the second digit of its deviation."""
     return round(float(value), 1 - int(np.floor(np.log10(deviation)))) + 0.0
-
-
-def short(text: str) -> str:
-    return text if len(text) <= _LONGEST else text[: _LONGEST - 3] + "..."

@@ -18,12 +18,12 @@ _MOST_COLUMNS, _MOST_ROWS = 15, 100
 _FITS, _STEEPNESS = 3.0, 8
 
 
-class Line(NamedTuple):
+class TrimmedLine(NamedTuple):
     predicted: Floats  # for each row, by the line through the other good rows
     doubt: Floats
 
 
-def trimmed_line(features: Floats, targets: Floats) -> Line | None:
+def trimmed_line(features: Floats, targets: Floats) -> TrimmedLine | None:
     """None if the table does not suit."""
     size, width = len(targets), features.shape[1] + 1
     if width > _MOST_COLUMNS or not 3 * width <= size <= _MOST_ROWS:
@@ -47,4 +47,4 @@ def trimmed_line(features: Floats, targets: Floats) -> Line | None:
     odds = (np.abs(residuals) / np.sqrt(noise * variance)).clip(max=1e3) ** _STEEPNESS / (
         1.15 * _FITS
     ) ** _STEEPNESS
-    return Line(targets - residuals, KEPT * odds / (1 + odds))
+    return TrimmedLine(targets - residuals, KEPT * odds / (1 + odds))

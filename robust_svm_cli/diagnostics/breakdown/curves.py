@@ -68,40 +68,56 @@ def measure_damage(data: Dataset, training: Training, progress: Progress) -> Dam
         recipe = recipe.with_settings(
             class_weight=tuple(factors[data.classes.index(each)] for each in kept.classes)
         )
-    rivals, size, guessing = _rivals(recipe, model), len(kept.weights), metric.guess(held)
+    rivals, guessing = _rivals(recipe, model), metric.guess(held)
     recipes, clean = zip(*(_settled(kept, rival) for rival in rivals.values()), strict=True)
-    most = size - max(1, len(kept.classes))
-    counts = sorted({min(most, max(1, round(share * size))) for share in _BAD_SHARES} - {0})
-    results = run_tasks(_scores, [(kept, held, *step, recipes) for step in product(attacks, counts)])
-    curve, half_leads = list[CurvePoint](), []
-    for attack in attacks:
-        untouched = [metric.of(each, exams_for(held, kept, recipe.settings, attack)) for each in clean]
-        for count, scores in zip([0, *counts], chain([untouched], islice(results, len(counts))), strict=True):
-            curve.append(CurvePoint(attack, count, count / size, scores[0], scores[-1]))
-            progress.step("Refitting on contaminated rows", len(curve), len(attacks) * (1 + len(counts)))
-        points = [point for point in curve if point.attack == attack]
-        robust = _half_lead([(point.share, point.accuracy - guessing) for point in points])
-        plain = _half_lead([(point.share, point.plain_accuracy - guessing) for point in points])
-        half_leads.append(HalfLead(attack, robust, plain))
+    curve = _curve(kept, held, recipes, clean, progress)
     progress.step("Fitting contaminated rows as `fit` would")
-    given = replace(model.settings, kernel="auto") if model.kernel_chosen else model.settings
-    given = without_threshold(given)
-    if isinstance(given.class_weight, tuple):
-        given = replace(given, class_weight=recipe.settings.class_weight)
-    elif kept.classes and not given.class_weight:  # a search that weighs the classes still predicts for all
-        held = replace(
-            held,
-            weights=held.weights
-            / sample.class_factors[list(map(data.classes.index, kept.classes))][held.targets],
-        )
-    count = min(most, max(1, round(_REFITTED_SHARE * size)))
-    steps = [(CLEAN, kept), *((attack, spoil(kept, count)) for attack, spoil in attacks.items())]
-    refitted = dict(
-        zip(dict(steps), run_tasks(_refitted, [(kept, held, *step, given) for step in steps]), strict=True)
+    given = without_threshold(
+        replace(model.settings, kernel="auto") if model.kernel_chosen else model.settings
     )
-    plain_nu = clean[-1] and clean[-1].nu
-    figures = name, [*rivals], guessing, size, len(held.weights), kept.classes, plain_nu
-    return Damage(*figures, curve, half_leads, refitted, count / size)
+    if given.class_weight:
+        given = replace(given, class_weight=recipe.settings.class_weight)
+    elif kept.classes:  # a search that weighs the classes still predicts for all
+        own = sample.class_factors[list(map(data.classes.index, kept.classes))]
+        held = replace(held, weights=held.weights / own[held.targets])
+    count = _bad_rows(kept, _REFITTED_SHARE)
+    spoiled = {CLEAN: kept} | {attack: spoil(kept, count) for attack, spoil in attacks.items()}
+    scores = run_tasks(_refitted, [(kept, held, *step, given) for step in spoiled.items()])
+    return Damage(
+        metric=name,
+        rivals=list(rivals),
+        guessing=guessing,
+        training_rows=len(kept.weights),
+        held_out_rows=len(held.weights),
+        curve_classes=kept.classes,
+        plain_nu=clean[-1] and clean[-1].nu,
+        curve=curve,
+        half_leads=[_half_leads(attack, curve, guessing) for attack in attacks],
+        refitted=dict(zip(spoiled, scores, strict=True)),
+        refitted_share=count / len(kept.weights),
+    )
+
+
+def _bad_rows(kept: Rows, share: float) -> int:
+    """At least one, but never a class's last."""
+    size = len(kept.weights)
+    return min(size - max(1, len(kept.classes)), max(1, round(share * size)))
+
+
+def _curve(
+    kept: Rows, held: Rows, recipes: tuple[Recipe, ...], clean: tuple[Model | None, ...], progress: Progress
+) -> list[CurvePoint]:
+    settings = recipes[0].settings
+    metric, attacks = METRICS[settings.task], ATTACKS[settings.task].everyday
+    counts = sorted({_bad_rows(kept, share) for share in _BAD_SHARES} - {0})
+    results = run_tasks(_scores, [(kept, held, *step, recipes) for step in product(attacks, counts)])
+    curve = []
+    for attack in attacks:
+        untouched = [metric.of(each, exams_for(held, kept, settings, attack)) for each in clean]
+        for count, scores in zip([0, *counts], chain([untouched], islice(results, len(counts))), strict=True):
+            curve.append(CurvePoint(attack, count, count / len(kept.weights), scores[0], scores[-1]))
+            progress.step("Refitting on contaminated rows", len(curve), len(attacks) * (1 + len(counts)))
+    return curve
 
 
 def _thinned(kept: Rows, held: Rows, rng: np.random.Generator) -> tuple[Rows, Rows]:
@@ -153,6 +169,14 @@ def _refitted(kept: Rows, held: Rows, attack: str, spoiled: Rows, settings: Sett
         model = None
     attack = next(iter(ATTACKS[settings.task].everyday)) if attack == CLEAN else attack
     return METRICS[settings.task].of(model, exams_for(held, kept, settings, attack))
+
+
+def _half_leads(attack: str, curve: list[CurvePoint], guessing: float) -> HalfLead:
+    points = [point for point in curve if point.attack == attack]
+    robust = _half_lead([(point.share, point.accuracy - guessing) for point in points])
+    return HalfLead(
+        attack, robust, _half_lead([(point.share, point.plain_accuracy - guessing) for point in points])
+    )
 
 
 def _half_lead(leads: list[tuple[float, float]]) -> float | None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from robust_svm_cli.io.issues import short
 from robust_svm_cli.io.output import atomic_output
 from robust_svm_cli.io.text import plot_text
 
@@ -37,6 +38,5 @@ def picture(path: str | None, width: float, height: float) -> Iterator[Any]:
                 figure.savefig(file, format=str(path).rpartition(".")[2].lower())
 
 
-def short(text: str) -> str:
-    """The user's text, as a label."""
-    return plot_text(text if len(text) <= 40 else text[:37] + "...")
+def as_label(text: str) -> str:
+    return plot_text(short(text))

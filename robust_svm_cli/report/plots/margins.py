@@ -7,7 +7,7 @@ import numpy as np
 from robust_svm_cli.arrays import Floats, Indices, Mask, to_dense
 from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.model.model import Model
-from robust_svm_cli.report.plots.canvas import CLASS_COLOURS, GREY, RED, picture, short
+from robust_svm_cli.report.plots.canvas import CLASS_COLOURS, GREY, RED, as_label, picture
 
 _MOST_POINTS = 10_000
 _MESH = 200
@@ -64,7 +64,7 @@ class _Marks:
         self._groups = {"row": np.ones(len(rows), bool)}
         if data.targets is not None and 0 < len(model.classes) <= len(CLASS_COLOURS):
             self._groups = {
-                f" {short(name)}": data.targets[rows] == code for code, name in enumerate(model.classes)
+                f" {as_label(name)}": data.targets[rows] == code for code, name in enumerate(model.classes)
             }
         self._dropped = np.isin(rows, model.dropped)
         self._doubted = None if doubted is None else doubted[rows]
@@ -101,7 +101,7 @@ def _draw_fit(axes: Any, model: Model, data: Dataset, rows: Indices, marks: _Mar
     marks.draw(axes, *points.T)
     outside = int(((points < [across[0], up[0]]) | (points > [across[-1], up[-1]])).any(axis=1).sum())
     title = "The fit" if model.settings.kind.target == "number" else "The boundary"
-    axes.set(xlim=across[[0, -1]], ylim=up[[0, -1]], xlabel=short(names[0]), ylabel=short(names[1]))
+    axes.set(xlim=across[[0, -1]], ylim=up[[0, -1]], xlabel=as_label(names[0]), ylabel=as_label(names[1]))
     axes.set_title(title + (f" (rows out of view: {outside:,})" if outside else ""))
 
 
