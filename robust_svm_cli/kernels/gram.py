@@ -144,7 +144,7 @@ class TiledGram(Gram):
         return TiledGram(self.points.take(rows), self.norms[rows], (features, origin[rows]), self.memory / 4)
 
     def for_one_fit(self) -> Gram:
-        costly = self.points.sparse is not None or tiles.steps_per_value(self.points) >= STORE_FROM_WIDTH
+        costly = tiles.steps_per_value(self.points) >= STORE_FROM_WIDTH
         return StoredGram(self.points, self.norms, self.source, self.memory) if costly else self
 
     def in_float64(self, rows: Indices) -> Gram:

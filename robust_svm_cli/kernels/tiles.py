@@ -60,9 +60,9 @@ def matrix(rows: Points, columns: Points, out: Floats | None = None, *, jitted: 
 
 
 def steps_per_value(points: Points) -> float:
-    """The columns that one kernel value takes work for. The compiled loop passes over zeros."""
-    width = points.dense.shape[1]
-    return width * (1 - _share_of_zeros(points)) if _suits_the_loop(points) else width
+    """The work of one kernel value, in columns. The compiled loop skips zeros; sparse cells cost more."""
+    width, scattered = points.dense.shape[1], 0 if points.sparse is None else points.sparse.nnz / len(points)
+    return width * (1 - _share_of_zeros(points) * _suits_the_loop(points)) + 2 * scattered
 
 
 def _can_fuse(banded: Points, other: Points) -> bool:
