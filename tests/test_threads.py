@@ -20,7 +20,10 @@ def table(kind, rows):
     X = np.hstack([X, np.eye(width)[np.random.default_rng(0).integers(width, size=rows)]])
     if kind == "wide":
         X += 0.01 * np.random.default_rng(1).normal(size=X.shape)
-    return sparse.csr_array(X) if kind == "sparse" else X, y
+    if kind == "sparse":  # with as many cells as a long text
+        rare = sparse.random_array((rows, 4000), density=0.03, rng=np.random.default_rng(1))
+        return sparse.hstack([sparse.csr_array(X), 0.02 * rare], "csr"), y
+    return X, y
 
 
 def backwards(work, items):
