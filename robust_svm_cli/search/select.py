@@ -80,17 +80,15 @@ def select(
     )
 
     def search_on(pool: Pool, small: Pool) -> Selection:
+        candidates = [each for grid in grids.values() for each in grid.first_field()]
         last = Round(Validator(small, weights, settings, progress), grids, metric)
-        tried = last.run([each for grid in grids.values() for each in grid.first_field()], False).tried()
+        tried = last.run(candidates, more_rows=False, is_last=small is pool).tried()
         if small is not pool and last.losses:
             # A rival that leads on few rows may not on many, so the first kernel's best goes on too.
             own = next((each for each in last.ranking() if each.kernel == first.kernel), last.leader)
-            leaders = [last.leader, own, *grids[own.kernel].neighbours(own, True)]
-            if (
-                larger := Round(Validator(pool, weights, settings, progress), grids, metric).run(
-                    leaders, True
-                )
-            ).losses:
+            leaders = [last.leader, own, *grids[own.kernel].neighbours(own, more_rows=True)]
+            larger = Round(Validator(pool, weights, settings, progress), grids, metric)
+            if larger.run(leaders, more_rows=True).losses:
                 last, newer = larger, larger.tried()
                 tried = newer | {each: row for each, row in tried.items() if each not in newer}
         best = last.leader
