@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from robust_svm_cli.region import Region
 from robust_svm_cli.settings import Settings
 
-_LARGER_NU = (0.6, 0.96)  # shares of the admissible interval
+_LARGER_NU = (0.35, 0.7, 0.97)  # shares of the admissible interval
 # The last resort is all but the difference of the class means, and certifies no rows.
 _CLASS_MEANS = 0.999
 # Of the smaller class: enough to drop a fifth of it, which is what the estimates withstand.
