@@ -1,4 +1,4 @@
-"""One round of a search: validate a small grid, then the leader's neighbours while that gains enough.
+"""One round of a search: validate a small grid, then the leader's neighbours until it stays the leader.
 
 The leader is the sturdiest of the candidates that validation cannot tell from the best.
 """
@@ -14,7 +14,7 @@ from robust_svm_cli.search.validator import Validator
 
 # A lead of this many standard errors is a tie. A larger nu stands more wrong labels, so it is allowed more.
 _TIE, _TIE_FOR_NU = 0.5, 1.0
-# The last round goes no further for less than this share of the loss, and of the lead over guessing.
+# A large round goes no further for less than this share of the loss, and of the lead over guessing.
 _WORTHWHILE = 0.03
 
 
@@ -34,12 +34,11 @@ class Round:
         self.losses: dict[Candidate, Floats] = {}
         self.scores: dict[Candidate, float] = {}
 
-    def run(self, first_field: list[Candidate], more_rows: bool, is_last: bool = True) -> "Round":
-        """A round that a larger one follows costs little beside that, so it goes on to the end."""
+    def run(self, first_field: list[Candidate], more_rows: bool) -> "Round":
         self._enter(first_field)
         visited: list[Candidate] = []
         while (leader := self.leader) not in visited:
-            if is_last and visited and not self._is_clearly_better(leader, visited[-1]):
+            if more_rows and visited and not self._is_clearly_better(leader, visited[-1]):
                 break
             visited.append(leader)
             self._enter(self.grids[leader.kernel].neighbours(leader, more_rows))

@@ -82,7 +82,7 @@ def select(
     def search_on(pool: Pool, small: Pool) -> Selection:
         candidates = [each for grid in grids.values() for each in grid.first_field()]
         last = Round(Validator(small, weights, settings, progress), grids, metric)
-        tried = last.run(candidates, more_rows=False, is_last=small is pool).tried()
+        tried = last.run(candidates, more_rows=False).tried()
         if small is not pool and last.losses:
             # A rival that leads on few rows may not on many, so the first kernel's best goes on too.
             own = next((each for each in last.ranking() if each.kernel == first.kernel), last.leader)
