@@ -39,7 +39,7 @@ def hold_out(
     memory, uses = settings.memory_of_a_core, len(candidates) * len(folds)
     gram = space_for(sample, candidates[0].gamma, replace(settings, memory=memory / 1e6)).gram
     gram = made_whole(gram, memory if len(gram) <= whole_rows(uses) else 0)
-    # A lone machine that collapses rules its candidate out. Of several pairs, fewer than half may fall back.
+    # A lone machine that collapses rules its candidate out, but one hard pair of several has no such veto.
     attempts = [
         each.with_fallbacks(settings) if sample.classes > 2 or effort != "trial" else [each]
         for each in candidates
@@ -52,11 +52,7 @@ def hold_out(
         for fold, own in zip(folds, numbers, strict=True)
         for values in _decisions(sample, gram, fits, range(own.min(), own.max() + 1), fold.held.nonzero()[0])
     ]
-    shares = np.array([choice.params.nu_share for choice in fits.choices])
-    usable = [
-        fits.are_usable(own).all() and np.median(shares[own]) == each.nu_share
-        for each, own in zip(candidates, numbers.swapaxes(0, 1), strict=True)
-    ]
+    usable = [fits.are_usable(own).all() for own in numbers.swapaxes(0, 1)]
     return [
         decisions if is_usable or effort != "trial" else None
         for is_usable, decisions in zip(usable, np.concatenate(pieces, axis=1), strict=True)
