@@ -83,10 +83,11 @@ def posed(X: Any, y: Any, options: dict[str, Any], progress: Progress) -> tuple[
 def model_of(given: Any) -> "Model":
     """From a fitted estimator, or from the path of a model file."""
     from robust_svm_cli.model.file import load
+    from robust_svm_cli.model.model import Model
 
     if is_path(given):
         return load(os.fspath(given))
-    if (model := getattr(given, "model_", None)) is None:
+    if not isinstance(model := getattr(given, "model_", None), Model):
         raise InputError(
             f"Give a fitted robust-svm estimator or a model file, not this {type(given).__name__}."
         )

@@ -73,17 +73,11 @@ def judge_cells(data: Dataset, sample: TrainingSet, table: Numeric) -> Cells:
             suspicion[row] = max(suspicion[row], 1 - np.prod([1 - cell.suspicion for cell in own]))
     for row, wrong, furthest in far_rows(table, np.column_stack([each.tail for each in columns]), labels):
         suspicion[row] = wrong
+        parts = table.features, table.values[row], table.center, table.spread
+        entries = zip(*(part[furthest].tolist() for part in parts), strict=True)
         by_row[row] = [
-            Cell(
-                row,
-                int(table.features[at]),
-                table.values[row, at],
-                table.center[at],
-                table.spread[at],
-                wrong,
-                True,
-            )
-            for at in furthest
+            Cell(row, feature, value, center, spread, wrong, is_wild=True)
+            for feature, value, center, spread in entries
         ]
     for rows in rare_categories(data).values():  # a new kind of thing may have any size
         suspicion[rows] = suspicion[rows].clip(max=REMOVED)
