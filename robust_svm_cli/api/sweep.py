@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from robust_svm_cli.api.fit import fit
-from robust_svm_cli.api.shared.inputs import ask
+from robust_svm_cli.api.shared.inputs import ask, is_path
 from robust_svm_cli.api.shared.result import Result
 from robust_svm_cli.api.shared.validation import read_validation, validation_data
 from robust_svm_cli.columns.dataset import Dataset
@@ -84,7 +84,7 @@ def run_sweep(
         raise InputError(
             f"A sweep has at most {_MOST_CELLS:,} cells, not {len(nus)} x {len(mus)}. List fewer values."
         )
-    if isinstance(test, str | os.PathLike):
+    if is_path(test):
         test = read_validation(os.fspath(test), reading, data, settings, progress, "test")
     else:
         test = validation_data(test, data, progress, "test")

@@ -98,7 +98,7 @@ def _from_coarser(problem: Problem, windows: Windows, options: SolveOptions) -> 
         return coarse
     alpha, shuns_far = coarse.alpha_by_row()[0], bool(coarse.shuns_far)
     # A regression whose tube has closed spends most of its mass on a and a* that cancel. From a vertex, far
-    # beyond the solution, it would take a hundred times as long as from f = 0.
+    # beyond the solution, it would take far longer than from f = 0.
     cancels = 2 * np.abs(alpha).sum() < np.abs(coarse.state.alpha).sum()
     del coarse, gram  # and with them a quarter of the data
     start = problem.start_from(windows.gram.product(rows[alpha != 0], alpha[alpha != 0])[None], shuns_far)

@@ -114,6 +114,11 @@ class TrainingSet:
         )
 
     @cached_property
+    def copies(self) -> Indices:
+        """For each of the user's rows, how many are equal to it. All must have weight."""
+        return np.bincount(self.origin)[self.origin]
+
+    @cached_property
     def mixed(self) -> Indices:
         """The rows in a random order that ignores their classes."""
         return np.argsort(self.row_hash, kind="stable")

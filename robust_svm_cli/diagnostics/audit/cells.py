@@ -110,7 +110,7 @@ def _judge_column(
         expected = (expected + rest).clip(*ends)
     found = surprise(column, expected, context, ordinary, lines.doubts[:, at])
     # An error that recurs in equal rows happened once.
-    prior = ERROR_ODDS / count / np.bincount(sample.origin)[sample.origin]
+    prior = ERROR_ODDS / count / sample.copies
     odd = np.maximum(chance(prior * found.ratio * ~wild), _oddness(column, expected))
     if at in lines.without_twin:
         other = compressed(lines.without_twin[at]).clip(*ends)

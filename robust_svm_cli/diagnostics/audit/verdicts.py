@@ -85,9 +85,8 @@ def of_targets(data: Dataset, scores: Scores, table: Numeric, may_be_linear: boo
     lowest = 0 if targets.min() >= 0 else -np.inf  # no amount is negative
     opinions = [each.clip(lowest) for each in (scores.values[0, :, 0], column.restored(compressed(line)))]
     strengths = expectations.relations(both, np.append(data.schema.sources[table.features], -1))[-1]
-    copies = np.bincount(sample.origin)[sample.origin]
     wrong, interval, expected, deviation, groups = judge_targets(
-        column, opinions, expectations.related(both, strengths)[0], copies
+        column, opinions, expectations.related(both, strengths)[0], sample.copies
     )
     if may_be_linear and (trimmed := trimmed_line(np.nan_to_num(table.scaled), targets)):
         expected = np.where(trimmed.doubt > wrong, trimmed.predicted, expected)

@@ -79,24 +79,28 @@ def _kernel_values(rows: Tensor, vectors: Matrix, kernel: Kernel) -> Tensor:
 
 def _classes(model: Model, decisions: Tensor, strange: Tensor | None) -> None:
     graph, count = decisions.graph, len(model.classes)
-    scores, winners = (
-        _coupled(decisions, count, model.coupling) if model.coupling else _votes(decisions, count)
-    )
+    scores, winners = _ranked(model, decisions)
     graph.output("prediction", graph.constant(np.array(model.classes, object)).op("Gather", winners), STRING)
     graph.output("scores", scores, DOUBLE, *[count] * (count > 2))
     if model.sharpness is None:
         return
-    if model.tilt is not None:
+    if model.tilt is not None and model.tilt.any():
         decisions -= voting.pair_gains(model.tilt)
+        scores, winners = _ranked(model, decisions)
     if model.coupling:
-        chances = (_coupled(decisions, count, model.coupling)[0] * model.coupling).op("Softmax", axis=1)
+        chances = (scores * model.coupling).op("Softmax", axis=1)
     else:
-        chances = _chances_by_votes(decisions, model.sharpness)
+        chances = _chances_by_votes(decisions, winners, model.sharpness)
     graph.output("probabilities", chances * (1.0 - model.doubt) + model.doubt / count, DOUBLE, count)
 
 
-def _coupled(decisions: Tensor, count: int, coupling: float) -> tuple[Tensor, Tensor]:
+def _ranked(model: Model, decisions: Tensor) -> tuple[Tensor, Tensor]:
     """The scores, and the position of the class that wins."""
+    count = len(model.classes)
+    return _coupled(decisions, count, model.coupling) if model.coupling else _votes(decisions, count)
+
+
+def _coupled(decisions: Tensor, count: int, coupling: float) -> tuple[Tensor, Tensor]:
     against = _leads(decisions, count) * (-2 * coupling)
     worst = against.op("ReduceMax", [2], keepdims=0).op("Max", 0.0)
     odds = (against - worst.op("Unsqueeze", [2])).op("Exp").sum(2)
@@ -107,8 +111,8 @@ def _coupled(decisions: Tensor, count: int, coupling: float) -> tuple[Tensor, Te
     return (logs - (best + second) / 2.0) / coupling, winners
 
 
-def _chances_by_votes(decisions: Tensor, sharpness: Floats) -> Tensor:
-    graph, (_, winners) = decisions.graph, _votes(decisions, len(sharpness))
+def _chances_by_votes(decisions: Tensor, winners: Tensor, sharpness: Floats) -> Tensor:
+    graph = decisions.graph
     margins = _leads(decisions, len(sharpness)).op("ReduceMin", [2], keepdims=0)
     chances = (margins * graph.constant(sharpness).op("Gather", winners).as_column()).op("Softmax", axis=1)
     # Where no class wins every pair the votes decide, so their winner takes the highest probability.
@@ -123,7 +127,6 @@ def _leads(decisions: Tensor, count: int) -> Tensor:
 
 
 def _votes(decisions: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """As `_coupled`."""
     if count == 2:
         return decisions.columns(0), (decisions.columns(0) > 0.0).cast(INTEGER)
     leads = _leads(decisions, count)
