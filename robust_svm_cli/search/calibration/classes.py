@@ -75,7 +75,7 @@ def fit_logistic(
     sizes = np.maximum(1, np.median(np.abs(some.max(axis=2)), axis=1))
     x = np.array(
         [
-            voting.margins(table.decisions, classes, coupling or 1 / size).T / size
+            voting.margins(table.decisions, classes, coupling).T / size
             for table, size in zip(tables, sizes, strict=True)
         ]
     ).clip(-_LARGEST_MARGIN, _LARGEST_MARGIN)[:, None]
