@@ -182,9 +182,7 @@ class Model:
             raise InputError(
                 "This model has no held-out errors for --interval. Fit it again, and leave --C open."
             )
-        return self.intervals.around(features, predictions, coverage).clip(
-            -np.inf if self.lowest is None else self.lowest
-        )
+        return self.intervals.around(features, predictions, coverage).clip(0 if self.lowest == 0 else -np.inf)
 
     def scores(self, decisions: Floats) -> Floats:
         """One score a row, or with three or more classes one for each class."""

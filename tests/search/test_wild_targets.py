@@ -86,3 +86,10 @@ def test_counts_are_never_negative():
     counts = np.maximum(0, (5 * X[:, 0] * X[:, 1]).round())
     assert RobustSVR().fit(X, counts).predict(plane(2000, width=2, seed=1)[0]).min() == 0
     assert RobustSVR().fit(X, counts - 1).predict(X).min() < -0.9
+
+
+def test_a_bounded_kernel_does_not_overshoot_the_least_target_but_a_line_goes_on():
+    X = np.random.default_rng(0).uniform(size=(300, 1))
+    y, later = 3 * X[:, 0] - 1, np.linspace(-1, 1, 50)[:, None]
+    assert RobustSVR(kernel="rbf").fit(X, y).predict(later).min() == y.min()
+    assert RobustSVR(kernel="linear").fit(X, y).predict(later).min() == pytest.approx(-4, abs=0.05)

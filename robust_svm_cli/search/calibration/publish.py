@@ -71,8 +71,9 @@ def unbiased(model: Model, sample: TrainingSet, evidence: Evidence, features: Ma
         model,
         expansion=model.expansion.stretched(line.slope, line.offset * spread + (1 - line.slope) * center),
     )
-    if settings.scale and sample.given.min() == 0:  # such as a count
-        model, line = replace(model, lowest=0.0), line._replace(lowest=-center / spread)
+    # Below its targets a bounded kernel only overshoots. A line may go on, though not from a count's 0.
+    if settings.scale and ((lowest := float(sample.given.min())) == 0 or settings.bounded):
+        model, line = replace(model, lowest=lowest), line._replace(lowest=(lowest - center) / spread)
     wild = values.are_wild(table, settings)
     sizes = table.weights * (np.abs(table.given) / (np.abs(table.given).max() or 1))
     # A code stands in the table as an absurd target, but here it counts as the number that it is.
