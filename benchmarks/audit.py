@@ -89,7 +89,8 @@ def label_results(table, target):
         low, high = found.wrong_labels_interval or (np.nan, np.nan)
         yield {
             "kind": kind,
-            "AP": average_precision_score(bad, found.suspicion),
+            "AP": average_precision_score(bad, found.label_suspicion),
+            "AP with cells": average_precision_score(bad, found.suspicion),
             "cleanlab's AP": average_precision_score(bad, -chances[np.arange(len(bad)), given]),
             "F1": f1_score(bad, is_listed(found)),
             "cleanlab's F1": f1_score(bad, listed),
@@ -102,7 +103,7 @@ def label_results(table, target):
 
 def labels(given):
     results = for_each(label_results, given.half, lambda job: job.task == "classify")
-    means("labels flipped", results, list(results)[1:8])
+    means("labels flipped", results, list(results)[1:9])
     bad, _, removed = np.hstack(results.rows[results.kind != "nothing"].tolist())
     print(f"\nOf the rows removed, {bad @ removed / removed.sum():.1%} were flipped.", end=" ")
     print(f"Of the flips, {bad @ removed / bad.sum():.1%} were removed.")

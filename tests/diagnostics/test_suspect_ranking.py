@@ -89,6 +89,14 @@ def test_true_exceptions_in_half_of_the_rows_are_not_taken_for_errors(seed):
     assert found.label_suspicion.max() < 0.75 and found.wrong_labels_interval[0] == 0
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_free_choices_among_overlapping_classes_are_not_taken_for_errors(seed):
+    rng, X = noise(1000, 3, seed)
+    is_free, anything = rng.random(1000) < 0.4, rng.integers(3, size=1000)
+    found = find_outliers(X, np.where(is_free, anything, (2 * X + rng.gumbel(size=X.shape)).argmax(axis=1)))
+    assert found.label_suspicion.max() < 0.6 and found.wrong_labels_interval[0] == 0
+
+
 def test_many_small_classes():
     rng, X = noise(600, 10)
     y = np.arange(600) % 30
