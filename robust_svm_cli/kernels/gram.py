@@ -22,6 +22,8 @@ WHOLE_ROWS = 1600
 STORE_FROM_WIDTH = 200
 # A sparse linear problem with this many rows and columns can have too many free variables for blocks.
 _SWEEP_FROM = 1000
+# Times the usual feature norm. Beside such a row, the others are lost in float32's rounding.
+WILD_NORM = 30.0
 
 
 class Gram(ABC):
@@ -62,6 +64,10 @@ class Gram(ABC):
         """The quickest form for a fit that shares it with no other."""
         return self
 
+    def for_trials(self) -> "Gram":
+        """The quickest form for fits to a loose tolerance."""
+        return self
+
     def view(self, rows: Indices) -> "Gram":
         """Like `take`, for a short while: it may share what this matrix has stored."""
         return _View(self, rows) if isinstance(self, LinearGram | StoredGram) else self.take(rows)
@@ -83,15 +89,16 @@ class LinearGram(Gram):
 
     whole_rows = 600  # few variables are free, and products cost next to nothing
 
-    def __init__(self, features: Matrix, norms: Floats | None = None) -> None:
-        self.features = features
+    def __init__(self, features: Matrix, norms: Floats | None = None, dtype: Any = np.float64) -> None:
+        """`dtype` is that of the blocks."""
+        self.features, self.dtype, self.rounding = features, dtype, 1.35 * float(np.finfo(dtype).eps)
         self.norms = Linear().feature_norm(features) if norms is None else norms
         if is_sparse(features) and min(features.shape) > _SWEEP_FROM:
             self.sparse_rows = features
 
     def block(self, rows: Indices) -> Floats:
         chosen = self.features[rows].astype(np.float64, copy=False)
-        out = square(len(rows), np.float64)
+        out = square(len(rows), self.dtype)
         out[:] = to_dense(chosen @ chosen.T.copy())
         return out
 
@@ -119,7 +126,14 @@ class LinearGram(Gram):
         return out
 
     def take(self, rows: Indices) -> Gram:
-        return LinearGram(self.features[rows], self.norms[rows])
+        return LinearGram(self.features[rows], self.norms[rows], self.dtype)
+
+    def in_float64(self, rows: Indices) -> Gram:
+        return _View(LinearGram(self.features, self.norms), rows)
+
+    def for_trials(self) -> Gram:
+        is_tame = self.norms.max() <= WILD_NORM * _middle(self.norms)
+        return LinearGram(self.features, self.norms, np.float32) if is_tame else self
 
 
 class TiledGram(Gram):

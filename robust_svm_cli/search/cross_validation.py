@@ -38,7 +38,7 @@ def hold_out(
     """
     memory, uses = settings.memory_of_a_core, len(candidates) * len(folds)
     gram = space_for(sample, candidates[0].gamma, replace(settings, memory=memory / 1e6)).gram
-    gram = made_whole(gram, memory if len(gram) <= whole_rows(uses) else 0)
+    gram = made_whole(gram.for_trials(), memory if len(gram) <= whole_rows(uses) else 0)
     # A lone machine that collapses rules its candidate out, but one hard pair of several has no such veto.
     attempts = [
         each.with_fallbacks(settings) if sample.classes > 2 or effort != "trial" else [each]

@@ -6,6 +6,7 @@ import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices
 from robust_svm_cli.jit import LANES, aligned
+from robust_svm_cli.kernels.gram import WILD_NORM
 from robust_svm_cli.parallel import share, spans
 from robust_svm_cli.solver import _loops, kkt
 from robust_svm_cli.solver.qp import Box
@@ -14,8 +15,8 @@ from robust_svm_cli.solver.state import State
 SIZE = 1024  # the most variables in a block
 # A problem takes well under a second, so Ctrl-C is seen, and float32 rounding has no time to build up.
 _STEPS_PER_VARIABLE = 30
-# With a feature norm this many times the usual, the tolerance falls in stages, by this factor.
-_NORM_RATIO, _STAGE = 30.0, 3.0
+# With wild rows the tolerance falls in stages, by this factor.
+_STAGE = 3.0
 
 
 def solve_whole(box: Box, state: State, which: Indices, tolerance: Floats, most: int) -> tuple[Floats, int]:
@@ -72,7 +73,7 @@ def _solve(
 
     # Each step shakes a wild row's gradient in proportion to its norm, and SMO would do nothing but chase
     # it. So such rows are first held only to a tolerance that is as many times wider.
-    if not single and (wild := which[(norms.max(axis=1) > _NORM_RATIO * typical_norm)[which]]).size:
+    if not single and (wild := which[(norms.max(axis=1) > WILD_NORM * typical_norm)[which]]).size:
         widths = np.maximum(norms / typical_norm[:, None], 1)
         target = (kkt.violations(box, *point) / widths).max(axis=1)
         last = 0.7 * tolerance  # settling the wild rows moves the others a little
