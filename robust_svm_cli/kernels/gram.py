@@ -253,8 +253,9 @@ class WholeGram(Gram):
         # Held-out rows are fewer than support vectors, so theirs are the rows of the matrix to read.
         first = columns.min(initial=len(self))
         spread = np.zeros((columns.max(initial=first - 1) + 1 - first, coef.shape[1]), self.whole.dtype)
-        spread[columns - first] = coef
-        return self.whole[slice(None) if rows is None else rows, first : first + len(spread)] @ spread
+        spread[columns - first] = coef / (unit := tiles.unit_of(coef))
+        wanted = self.whole[slice(None) if rows is None else rows, first : first + len(spread)]
+        return wanted @ spread * unit
 
     def take(self, rows: Indices) -> Gram:
         return WholeGram(self, rows)

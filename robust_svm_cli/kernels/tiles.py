@@ -22,7 +22,8 @@ _Use = Callable[[slice, slice, Floats, Floats, Floats | None], None]
 
 def product(rows: Points, columns: Points, coef: Floats, *, jitted: bool = True) -> Floats:
     """K(rows, columns) @ coef. With `jitted` off, Numba is not loaded."""
-    out, weights = np.zeros((len(rows), *coef.shape[1:])), coef.astype(rows.dense.dtype)
+    out, unit = np.zeros((len(rows), *coef.shape[1:])), unit_of(coef)
+    weights = (coef / unit).astype(rows.dense.dtype)
     fused = jitted and _can_fuse(rows, columns)
 
     def add(band: slice, strip: slice, left: Floats, right: Floats, extra: Floats | None) -> None:
@@ -37,9 +38,15 @@ def product(rows: Points, columns: Points, coef: Floats, *, jitted: bool = True)
             out[band] += values.T @ weights[strip]
 
     _for_each_tile(rows, columns, add, fused, independent=False, in_memory=coef.ndim > 1)
+    out *= unit
     for down, across, exact in _between_far_rows(rows, columns):
         out[down] += exact @ coef[across]
     return out
+
+
+def unit_of(coef: Floats) -> np.float64:
+    """A power of two that brings them within float32's range, which a regression's need not be."""
+    return np.ldexp(1.0, np.frexp(np.abs(coef).max(initial=0))[1])
 
 
 def matrix(rows: Points, columns: Points, out: Floats | None = None, *, jitted: bool = True) -> Floats:
