@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices, Mask, to_dense
-from robust_svm_cli.kernels.functions import squared_norms
+from robust_svm_cli.kernels.functions import RBF, squared_norms
+from robust_svm_cli.kernels.neighbours import nearest
 from robust_svm_cli.training import robust_scale
 from robust_svm_cli.training.prepare import TrainingSet
 from robust_svm_cli.training.shards import dealt
@@ -64,8 +65,8 @@ def split(sample: TrainingSet, wanted: int, join_copies: bool = True) -> Split:
     )
     scheme = f"{len(folds)} folds" + (together and f", with {together} kept together")
     # A group may hold rows that differ in every way, but a copy adds no evidence.
-    copies = len(np.unique(units(replace(sample, group=None), ~drawn)[~drawn]))
-    return Split(folds, scheme, (counts @ drawn + copies) / counts.sum(), has_copies)
+    copies = codes if sample.group is None else units(replace(sample, group=None), ~drawn)
+    return Split(folds, scheme, (counts @ drawn + len(np.unique(copies[~drawn]))) / counts.sum(), has_copies)
 
 
 def units(sample: TrainingSet, may_be_copies: Mask) -> Indices:
@@ -144,16 +145,10 @@ def _near_copies(sample: TrainingSet, rows: Indices) -> Indices:
     for block in map(np.sort, np.array_split(order, -(-len(rows) // _BLOCK_ROWS))):
         if (most := min(_MOST_NEAR_COPIES, len(block) // _FEWEST_UNITS)) < 2:
             continue
-        norms = squared_norms(own := points[block])
-        squares = own @ (-2 * own.T)
-        squares += norms
-        squares += norms[:, None]
-        (close,) = (np.count_nonzero(squares < _NEAR**2 * typical, axis=1) > 1).nonzero()
-        nearest = np.sort(np.partition(squares[close], most, axis=1)[:, : most + 1], axis=1)[:, 1:]
-        gaps = (nearest[:, :-1] < _NEAR**2 * typical) & (nearest[:, 1:] > _GAP**2 * np.abs(nearest[:, :-1]))
-        reach = np.max(nearest[:, :-1], axis=1, where=gaps, initial=-np.inf)
-        close, reach = close[gaps.any(axis=1)], reach[gaps.any(axis=1)]
-        leaders[block[close]] = block[
-            (squares[close] <= np.abs(reach[:, None]) + 1e-12 * typical).argmax(axis=1)
-        ]
+        positions, squares = nearest(RBF(), points[block], points[block], most + 1)
+        inner, outer = squares[:, 1:-1], squares[:, 2:]  # the first is the row itself
+        is_a_gap = (inner < _NEAR**2 * typical) & (outer > _GAP**2 * inner)
+        reach = np.max(inner, axis=1, where=is_a_gap, initial=-np.inf, keepdims=True) + 1e-12 * typical
+        first = np.min(positions, axis=1, where=squares <= reach, initial=len(block) - 1)
+        leaders[block] = np.minimum(block, block[first])
     return leaders[leaders]

@@ -15,6 +15,7 @@ from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.columns.encoders.sentinels import isolated_codes
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.kernels.functions import Kernel, make_kernel, squared_norms
+from robust_svm_cli.method.problem import FAR
 from robust_svm_cli.model.scaling import Scaling
 from robust_svm_cli.model.stages import Weights
 from robust_svm_cli.settings import COEF0, DEGREE, Settings
@@ -30,8 +31,8 @@ _FURTHEST_ORIGIN = 30.0
 # In typical distances. Beyond it, the rounding of two wild rows that cancel would outweigh all the others.
 _FURTHEST_UNSCALED = 1e12
 _FEW_VALUES = 20
-# A row this many times the median distance from the centre is right by luck, and its score counts so little.
-_REMOTE, _TRUST_IN_REMOTE = 4.0, 0.02
+# A row that is far for its class is right by luck, and its held-out score counts so little.
+_TRUST_IN_FAR = 0.02
 
 
 @dataclass(frozen=True)
@@ -79,9 +80,7 @@ class TrainingSet:
         """In each row's held-out score. Judged within its class, so that a small distant class counts."""
         trust = np.ones(len(self))
         for run in self.runs:
-            trust[run[self.radius[run] > _REMOTE * np.median(self.radius[run]).clip(min=1)]] = (
-                _TRUST_IN_REMOTE
-            )
+            trust[run[self.radius[run] > FAR * np.median(self.radius[run]).clip(min=1)]] = _TRUST_IN_FAR
         return trust
 
     def balanced(self) -> "TrainingSet":

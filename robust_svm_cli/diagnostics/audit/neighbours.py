@@ -3,8 +3,8 @@
 import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices, is_sparse
+from robust_svm_cli.kernels import neighbours
 from robust_svm_cli.kernels.functions import Laplace
-from robust_svm_cli.parallel import share, spans
 from robust_svm_cli.training.prepare import TrainingSet
 
 NEAREST = 4
@@ -17,20 +17,10 @@ def nearest(sample: TrainingSet, rows: Indices) -> Indices:
     """For each of the user's `rows`, the `NEAREST` others, with the nearest first. Copies count."""
     size, merged = len(sample.origin), sample.origin
     others = np.lexsort((merged, sample.row_hash[merged]))[:: 1 + len(rows) * size // _MOST_PAIRS]
-    vectors, kernel = sample.features[merged[others]], Laplace()
-    vectors, sizes = vectors.astype(np.float32), kernel.sizes(vectors)
-
-    def search(span: slice) -> Indices:
-        distances = kernel.distances(sample.features[merged[rows[span]]].astype(np.float32), vectors, sizes)
-        distances[rows[span, None] == others], found = np.inf, []
-        for _ in range(NEAREST):
-            found.append(distances.argmin(axis=1))
-            distances[np.arange(len(distances)), found[-1]] = np.inf
-        return others[np.column_stack(found)]
-
-    return np.vstack(
-        [np.empty((0, NEAREST), np.intp), *share(search, spans(len(rows), 2**20 // len(others)))]
-    )
+    own, among = (sample.features[merged[each]].astype(np.float32) for each in (rows, others))
+    found = others[neighbours.nearest(Laplace(), own, among, min(NEAREST + 1, len(others)))[0]]
+    itself_last = np.argsort(found == rows[:, None], axis=1, kind="stable")
+    return np.take_along_axis(found, itself_last[:, :-1], axis=1)
 
 
 def outvoted(sample: TrainingSet, labels: Indices, chances: Floats) -> tuple[Indices, Floats]:
