@@ -25,6 +25,9 @@ _VALUE_BITS = 36
 _PIECE_VALUES = 2**21
 # The median distance among this many rows is within a few percent of that among all.
 DISTANCE_ROWS = 200
+# A tail may go on from its upper quantile by the ratio of the two to this power. That keeps Gaussian
+# values up to 5 deviations and nearly all of a log-normal's mean, but does not reach across a gap.
+_TAIL_QUANTILES, _TAIL_POWER, _STEEPEST_TAIL = (0.6, 0.9), 1.75, 4.5
 
 
 class Spreads(NamedTuple):
@@ -73,6 +76,12 @@ def limits(scaled: Matrix, mostly_constant: Mask) -> Floats:
     np.maximum.at(ordinary, columns, np.abs(values) * (np.abs(values) <= _ABSURD))
     largest[suspect] = _CLIP * ordinary
     return largest
+
+
+def tail_end(ordered: Floats) -> float:
+    """How far these positive values would go on."""
+    low, high = (ordered[int(share * (len(ordered) - 1))] for share in _TAIL_QUANTILES)
+    return float(high * min(high / low, _STEEPEST_TAIL) ** _TAIL_POWER)
 
 
 def have_unit_length(sample: Matrix) -> bool:

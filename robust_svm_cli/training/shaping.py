@@ -16,9 +16,9 @@ _RANK_RANGE, _KNOTS = 1.7, 32
 _BEYOND = 0.01
 # A column that fewer rows fill is little more than a flag.
 _FILLED = 0.05
-# One cell is lost in a sum over many columns. So beyond its column's fence it adds this share of a typical
-# distance. The fence carries the 90% quantile on by its ratio to the median, to this power: 7.4 deviations.
-_FAR_CELL, _FENCE_POWER, _GAUSSIAN_RATIO = 0.4, 1.7, 2.4
+# One cell is lost in a sum over many columns. So beyond its column's tail, and this many spreads, it adds
+# this share of a typical distance.
+_LEAST_FENCE, _FAR_CELL = 7.5, 0.4
 # A column gets a residual if the others explain all but this share of its variance, from so many rows each.
 _UNEXPLAINED, _ROWS_PER_COLUMN = 0.05, 10
 
@@ -49,10 +49,8 @@ def _ranks(column: Floats) -> tuple[Floats, Floats]:
 
 
 def _fences(column: Floats, jump: float) -> tuple[Floats, Floats]:
-    middle, high = np.quantile(np.sinh(np.abs(column[column != 0])), [0.5, 0.9])
-    fence = np.arcsinh(
-        max(1.0, high) * min(max(high / middle, _GAUSSIAN_RATIO), robust_scale.LARGEST) ** _FENCE_POWER
-    )
+    sizes = np.sort(np.sinh(np.abs(column[column != 0])))
+    fence = np.arcsinh(max(_LEAST_FENCE, robust_scale.tail_end(sizes)))
     knots = np.array([-fence - 0.3, -fence, 0, fence, fence + 0.3])
     return knots, knots + jump * np.array([-1, 0, 0, 0, 1])
 

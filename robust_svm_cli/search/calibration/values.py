@@ -10,7 +10,7 @@ import numpy as np
 from robust_svm_cli.arrays import Floats, Mask
 from robust_svm_cli.search.held_out import HeldOut
 from robust_svm_cli.settings import Settings
-from robust_svm_cli.training.robust_scale import LARGEST
+from robust_svm_cli.training.robust_scale import LARGEST, tail_end
 
 # Noise is this quantile of the errors among rows with similar predictions. A bin is too large for
 # a cluster of wild targets to pass for its noise.
@@ -19,9 +19,6 @@ _BIN_ROWS, _MOST_BINS, _NOISE_QUANTILE = 60, 5, 0.7
 _LEAST_NOISE, _LEAST_RELATIVE_NOISE = 0.03, 0.1
 # Errors up to this many times the noise are never wild.
 _ORDINARY = 5.0
-# A tail may go on from its 95% quantile by its last ratio of quantiles to this power. That keeps Gaussian
-# errors up to 5 deviations and nearly all of a log-normal's mean, but does not reach across a gap.
-_TAIL_QUANTILES, _TAIL_POWER, _STEEPEST_TAIL = (0.6, 0.9), 1.75, 4.5
 # Calibration multiplies no slope, and costly cases no total, by more than this.
 _MOST_GROWTH = 10.0
 
@@ -105,7 +102,6 @@ def excess(predicted: Floats, targets: Floats) -> Floats:
     for side in (errors, -errors):
         tail, reach, count = np.sort(side[telling][side[telling] > 0]), _ORDINARY, 0
         while count < (count := int(tail.searchsorted(reach, side="right"))):
-            low, high = (tail[int(share * (count - 1))] for share in _TAIL_QUANTILES)
-            reach = max(reach, high * min(high / low, _STEEPEST_TAIL) ** _TAIL_POWER)
+            reach = max(reach, tail_end(tail[:count]))
         multiples = np.maximum(multiples, side / reach)
     return multiples
