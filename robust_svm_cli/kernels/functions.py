@@ -112,8 +112,8 @@ class Radial(Kernel):
             values = self.apply(-self.gamma * self.distances(rows, vectors, sizes))
         else:
             values = tiles.matrix(points.lay_out(rows, self, dtype), points.lay_out(vectors, self, dtype))
-        values *= coef.astype(dtype)
-        return -self.gamma * self.slopes(rows, vectors, values)
+        values *= (coef / (unit := tiles.unit_of(coef))).astype(dtype)
+        return -self.gamma * unit * self.slopes(rows, vectors, values)
 
     def onnx(self, rows: Any, vectors: Floats, elsewhere: Any) -> Any:
         # Column by column, since all the differences at once would fill the memory.

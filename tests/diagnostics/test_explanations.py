@@ -186,3 +186,11 @@ def test_bad_arguments_are_refused_in_python_terms():
         explain(RobustSVC())
     with pytest.raises(InputError, match=r"^top must be"):
         explain(RobustSVC(gamma=0.3, **FIXED).fit(*blobs()), top=0)
+
+
+@pytest.mark.parametrize("unit", [1e-60, 1e60])
+def test_importance_follows_the_unit_of_the_target(unit):
+    X, y = plane(80)
+    model = RobustSVR(gamma=0.3, C=100, **FIXED)
+    usual, scaled = (explain(model.fit(X, y * each), X).ranking()["importance"] for each in (1, unit))
+    np.testing.assert_allclose(np.array(scaled) / unit, usual, rtol=0.01)
