@@ -142,6 +142,13 @@ def test_no_row_is_lost_and_no_header_is_read_as_data(reader, header, names):
     assert data.features[:, 0].tolist() == [0.5, 1.5, 2.5, 3.5]
 
 
+def test_years_are_names_although_a_count_below_looks_like_one(reader):
+    rows = "1990,1995,2000,2005 / 0,12,1900,0 / 3,7,40,1 / 2,4,11,0 / 5,2,8,1"
+    assert reader.train(rows).schema.feature_names == ["1990", "1995", "2000"]
+    rows = "1990,1995,2000,2005 / 1950,1971,1990,2001 / 1960,1962,1985,2005 / 1955,1970,1999,2001"
+    assert len(reader.train(rows, "one-class").row_numbers) == 4
+
+
 @pytest.mark.parametrize("first", ["1,2,a", "0,1,c", "NA,?,a", ",,a", "1,,a", "1,5,y"])
 def test_an_unusual_first_row_is_still_a_row(reader, first):
     assert len(reader.train(first + " / 3,4,b / 5,6,a / 7,9,b").row_numbers) == 4

@@ -204,7 +204,8 @@ def _is_header(cells: list[str], rows: Sequence[list[str]], width: int) -> bool:
     if over_numbers or any(below.is_categorical for _, below in novel):
         return regular or (len(numbers) > 4 and min(steps) > 0)
     if len(numbers) > 3 and min(steps) > 0 and all(map(_is_year, numbers)):
-        return not any(_is_year(number) for _, below in pairs for number in below.numbers)
+        are_years = [_is_year(number) for _, below in pairs for number in below.numbers]
+        return 2 * sum(are_years) <= len(are_years)
     # A short row such as 1,2,3 is too likely to be data.
     starts = (0, 1) if words or len(numbers) > 4 else (0,)
     if steps != {1} or numbers[0] not in starts or not all(c.isdecimal() for c in cells if _numbers([c])):
