@@ -122,11 +122,12 @@ def overlaps(rows: Floats, columns: Floats, out: Floats) -> None:
 def sparse_overlaps(rows: Any, columns: Any, out: Floats) -> None:
     """Likewise, for the arrays of a CSR and a CSC matrix."""
     (row_ends, row_places, row_values), (ends, places, values) = rows, columns
-    for i in range(out.shape[0]):
-        for entry in range(row_ends[i], row_ends[i + 1]):
-            k, low, high = row_places[entry], smaller(row_values[entry], 0), larger(row_values[entry], 0)
-            for other in range(ends[k], ends[k + 1]):
-                out[i, places[other]] += abs(smaller(larger(values[other], low), high))
+    for i in range(uintp(out.shape[0])):
+        for entry in range(uintp(row_ends[i]), uintp(row_ends[i + uintp(1)])):
+            k, value = uintp(row_places[entry]), row_values[entry]
+            low, high = smaller(value, 0), larger(value, 0)
+            for other in range(uintp(ends[k]), uintp(ends[k + uintp(1)])):
+                out[i, uintp(places[other])] += abs(smaller(larger(values[other], low), high))
 
 
 @jit
