@@ -127,10 +127,13 @@ def test_one_class_flags_a_tight_far_cluster_within_its_budget():
 
 
 @pytest.mark.parametrize(("factor", "shift"), [(1e5, 0), (1, 1e9), (1e-150, 0), (1e150, 0)])
-@pytest.mark.parametrize(("kernel", "rows"), [("linear", 80), ("laplace", 80), ("laplace", 4000)])
-def test_the_units_of_the_target_do_not_matter(kernel, rows, factor, shift):
+@pytest.mark.parametrize(
+    ("rows", "options"),
+    [(80, {"kernel": "linear"}), (80, {"kernel": "laplace"}), (5000, {"gamma": 0.1, "C": 5000, "mu": 0})],
+)
+def test_the_units_of_the_target_do_not_matter(rows, options, factor, shift):
     X, y = plane(rows)
-    model = RobustSVR(kernel=kernel)
+    model = RobustSVR(**options)
     expected = model.fit(X, y).score(X, y)
     assert expected > 0.98
     assert model.fit(X, y * factor + shift).score(X, y * factor + shift) == pytest.approx(expected, abs=1e-3)
