@@ -8,10 +8,10 @@ import numpy as np
 
 from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.errors import InputError
+from robust_svm_cli.far import LARGEST
 from robust_svm_cli.settings import FOLDS, Settings
 from robust_svm_cli.training.params import LARGEST_MU_SHARE, Params
 from robust_svm_cli.training.prepare import TrainingSet
-from robust_svm_cli.training.robust_scale import LARGEST
 
 # Shares of a pair. Below the first only balancing leaves room for nu; above the second it does nothing.
 _RARE, _EVEN = 0.2, 0.45
@@ -183,6 +183,7 @@ def _open_axes(sample: TrainingSet, settings: Settings) -> dict[str, Axis]:
 
 def _least_mu_share(sample: TrainingSet, settings: Settings) -> float:
     """Enough to drop every row that is plainly absurd, so that no choice can leave the guarantee behind."""
+    # True rows of a heavy-tailed table lie hundreds of times as far out as the median one.
     absurd = (sample.radius > LARGEST / 10) & (not settings.bounded)
     absurd |= (np.abs(sample.targets) >= LARGEST) & (not sample.classes)
     smallest = min(float(sample.weights[run].sum()) for run in sample.runs)
