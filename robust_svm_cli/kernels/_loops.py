@@ -119,15 +119,17 @@ def overlaps(rows: Floats, columns: Floats, out: Floats) -> None:
 
 
 @jit
-def sparse_overlaps(rows: Any, columns: Any, out: Floats) -> None:
-    """Likewise, for the arrays of a CSR and a CSC matrix."""
+def sparse_overlaps(rows: Any, columns: Any, power: int, out: Floats) -> None:
+    """Likewise, or with a power of 2 the inner products, for the arrays of a CSR and a CSC matrix."""
     (row_ends, row_places, row_values), (ends, places, values) = rows, columns
     for i in range(uintp(out.shape[0])):
         for entry in range(uintp(row_ends[i]), uintp(row_ends[i + uintp(1)])):
             k, value = uintp(row_places[entry]), row_values[entry]
             low, high = smaller(value, 0), larger(value, 0)
             for other in range(uintp(ends[k]), uintp(ends[k + uintp(1)])):
-                out[i, uintp(places[other])] += abs(smaller(larger(values[other], low), high))
+                theirs = values[other]
+                shared = value * theirs if power == 2 else abs(smaller(larger(theirs, low), high))
+                out[i, uintp(places[other])] += shared
 
 
 @jit

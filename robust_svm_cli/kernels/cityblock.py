@@ -2,25 +2,19 @@
 
 import numpy as np
 
-from robust_svm_cli.arrays import Floats, Matrix, is_sparse, to_dense
+from robust_svm_cli.arrays import Floats, Matrix, to_dense
 
 
-def overlaps(left: Matrix, right: Matrix, jitted: bool) -> Floats:
+def overlaps(left: Floats, right: Floats, jitted: bool) -> Floats:
     """For each pair of rows, the sum of min(|x_j|, |z_j|) over the columns in which they have one sign."""
-    out = np.zeros((left.shape[0], right.shape[0]), left.dtype)
-    if not (jitted or is_sparse(right)):
+    out = np.zeros((len(left), len(right)), left.dtype)
+    if not jitted:
         for own, other in zip(left.T[:, :, None], np.ascontiguousarray(right.T), strict=True):
             out += np.abs(np.clip(other, np.minimum(own, 0), np.maximum(own, 0)))
         return out
     from robust_svm_cli.kernels import _loops
 
-    if is_sparse(right):
-        from scipy.sparse import csr_array
-
-        rows, columns = csr_array(left), right.tocsc()
-        _loops.sparse_overlaps(*((each.indptr, each.indices, each.data) for each in (rows, columns)), out)
-    else:
-        _loops.overlaps(np.ascontiguousarray(left), np.ascontiguousarray(right.T), out)
+    _loops.overlaps(np.ascontiguousarray(left), np.ascontiguousarray(right.T), out)
     return out
 
 

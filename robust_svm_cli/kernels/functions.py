@@ -29,9 +29,23 @@ class Kernel:
 
     def overlaps(self, left: Matrix, right: Matrix, jitted: bool = True) -> Floats:
         """Of each left row with each right one. With `jitted` off, dense rows do not load Numba."""
-        from robust_svm_cli.arrays import to_dense
+        from robust_svm_cli.arrays import is_sparse, to_dense
 
+        if jitted and is_sparse(left) and is_sparse(right):
+            return self._sparse_overlaps(left, right)
         return to_dense(left @ right.T)
+
+    def _sparse_overlaps(self, left: Matrix, right: Matrix) -> Floats:
+        """The result is dense, and SciPy's product takes several times as long to build it sparse."""
+        import numpy as np
+        from scipy.sparse import csr_array
+
+        from robust_svm_cli.kernels import _loops
+
+        rows, columns = ((each.indptr, each.indices, each.data) for each in (csr_array(left), right.tocsc()))
+        out = np.zeros((left.shape[0], right.shape[0]), left.dtype)
+        _loops.sparse_overlaps(rows, columns, self.power, out)
+        return out
 
     def sizes(self, rows: Matrix) -> Floats:
         return squared_norms(rows)
@@ -150,8 +164,11 @@ class Laplace(Radial):
         return abs(rows).sum(axis=1, dtype=float)
 
     def overlaps(self, left: Matrix, right: Matrix, jitted: bool = True) -> Floats:
+        from robust_svm_cli.arrays import is_sparse
         from robust_svm_cli.kernels import cityblock
 
+        if is_sparse(right):
+            return self._sparse_overlaps(left, right)
         return cityblock.overlaps(left, right, jitted)
 
     def slopes(self, rows: Floats, vectors: Matrix, weights: Floats) -> Floats:

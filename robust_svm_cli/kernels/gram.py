@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from robust_svm_cli.arrays import Floats, Indices, Matrix, is_sparse, to_dense
+from robust_svm_cli.arrays import Floats, Indices, Matrix, is_sparse
 from robust_svm_cli.jit import LANES
 from robust_svm_cli.kernels import _loops, tiles
 from robust_svm_cli.kernels.functions import Kernel, Linear
@@ -99,7 +99,7 @@ class LinearGram(Gram):
     def block(self, rows: Indices) -> Floats:
         chosen = self.features[rows].astype(np.float64, copy=False)
         out = square(len(rows), self.dtype)
-        out[:] = to_dense(chosen @ chosen.T.copy())
+        out[:] = Linear().overlaps(chosen, chosen) if is_sparse(chosen) else chosen @ chosen.T.copy()
         return out
 
     def weights(self, columns: Indices, coef: Floats) -> Floats:

@@ -37,7 +37,7 @@ def product(rows: Points, columns: Points, coef: Floats, *, jitted: bool = True)
             _fused(left, right, rows.folded, extra, out=values)
             out[band] += values.T @ weights[strip]
 
-    _for_each_tile(rows, columns, add, fused, independent=False, in_memory=coef.ndim > 1)
+    _for_each_tile(rows, columns, add, fused, jitted, independent=False, in_memory=coef.ndim > 1)
     out *= unit
     for down, across, exact in _between_far_rows(rows, columns):
         out[down] += exact @ coef[across]
@@ -60,7 +60,7 @@ def matrix(rows: Points, columns: Points, out: Floats | None = None, *, jitted: 
         else:
             values[strip, band] = _values(rows, right, left, extra, jitted)
 
-    _for_each_tile(columns, rows, store, fused, independent=True)
+    _for_each_tile(columns, rows, store, fused, jitted, independent=True)
     for down, across, exact in _between_far_rows(rows, columns):
         values[np.ix_(down, across)] = exact
     return values
@@ -89,7 +89,13 @@ def _share_of_zeros(points: Points) -> float:
 
 
 def _for_each_tile(
-    banded: Points, other: Points, use: _Use, fused: bool, independent: bool, in_memory: bool = False
+    banded: Points,
+    other: Points,
+    use: _Use,
+    fused: bool,
+    jitted: bool,
+    independent: bool,
+    in_memory: bool = False,
 ) -> None:
     """Tiles that add into the same band must stay on one thread; `independent` ones need not."""
     # The kernel is symmetric, so whichever side is smaller can be the one that is rearranged.
@@ -112,7 +118,7 @@ def _for_each_tile(
         band, numbers = piece
         own = None if banded.sparse is None else banded.sparse[band].tocsc()
         for number in numbers:
-            extra = None if own is None else banded.kernel.overlaps(rare[number], own)
+            extra = None if own is None else banded.kernel.overlaps(rare[number], own, jitted)
             use(band, strips[number], left[band], right[strips[number]], extra)
 
     groups = spans(len(strips), 1 if independent and len(bands) < 4 else len(strips))
