@@ -13,7 +13,7 @@ PACKAGE = Path(__file__).parents[1] / "robust_svm_cli"
 MOONS = str(PACKAGE.parent / "sample_data" / "moons.csv")
 FIXED = ["--nu", "0.2", "--mu", "0.05", "--gamma", "1"]
 
-BASE = {"errors", "arrays", "far", "settings", "tasks", "region", "progress", "parallel", "jit", "jit_cache"}
+BASE = {"errors", "arrays", "settings", "tasks", "region", "progress", "parallel", "jit", "jit_cache"}
 BELOW = {name: set() for name in [*BASE, "kernels", "io"]}
 BELOW |= {"solver": {"kernels"}, "method": {"kernels", "solver"}, "columns": {"io"}}
 BELOW["model"] = {"kernels", "io", "columns"}

@@ -18,11 +18,13 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices, Mask, Numbers
-from robust_svm_cli.far import FAR
 from robust_svm_cli.kernels.windows import Batched, Windows
 from robust_svm_cli.solver import kkt
 from robust_svm_cli.solver.qp import QP, Box, margin
 from robust_svm_cli.solver.state import State
+
+# A row is far when it lies this many times the median distance from the centre.
+FAR = 3.0
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ import numpy as np
 
 from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.errors import InputError
-from robust_svm_cli.far import LARGEST
 from robust_svm_cli.settings import FOLDS, Settings
 from robust_svm_cli.training.params import LARGEST_MU_SHARE, Params
 from robust_svm_cli.training.prepare import TrainingSet
+from robust_svm_cli.training.robust_scale import LARGEST
 
 # Shares of a pair. Below the first only balancing leaves room for nu; above the second it does nothing.
 _RARE, _EVEN = 0.2, 0.45

@@ -8,7 +8,6 @@ import numpy as np
 from robust_svm_cli.arrays import Indices, stacked
 from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.errors import InputError
-from robust_svm_cli.far import LARGEST
 from robust_svm_cli.kernels.functions import squared_norms
 from robust_svm_cli.search.grid import Search
 from robust_svm_cli.search.splitters import Fold, split
@@ -86,7 +85,7 @@ def _with_validation_rows(sample: TrainingSet, data: Dataset) -> Pool:
     if sample.classes:
         weights = weights * sample.class_factors[labels.astype(np.intp)]
     else:
-        labels = scaled_targets(labels, sample.target_center, sample.target_spread, LARGEST)
+        labels = scaled_targets(labels, sample.target_center, sample.target_spread, robust_scale.LARGEST)
     features = stacked([sample.features, features])
     distances = np.sqrt(squared_norms(features[len(sample) :]))
     both = replace(

@@ -4,7 +4,7 @@ import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices, Mask
 from robust_svm_cli.columns.dataset import Dataset
-from robust_svm_cli.far import FAR
+from robust_svm_cli.method.problem import FAR
 from robust_svm_cli.model.model import Model
 from robust_svm_cli.settings import Settings
 from robust_svm_cli.training.feasibility import rows_within

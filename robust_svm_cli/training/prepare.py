@@ -14,8 +14,8 @@ from robust_svm_cli.arrays import Floats, Indices, Mask, Matrix, Numbers
 from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.columns.encoders.sentinels import isolated_codes
 from robust_svm_cli.errors import InputError
-from robust_svm_cli.far import FAR, LARGEST
 from robust_svm_cli.kernels.functions import Kernel, make_kernel, squared_norms
+from robust_svm_cli.method.problem import FAR
 from robust_svm_cli.model.scaling import Scaling
 from robust_svm_cli.model.stages import Weights
 from robust_svm_cli.settings import COEF0, DEGREE, Settings
@@ -184,9 +184,11 @@ def prepare(data: Dataset, given: Floats, settings: Settings) -> TrainingSet:
     targets, center, spread, cost_unit = labels[firsts], 0.0, 1.0, 1.0
     if target == "number":
         center, spread, by_target = robust_scale.target_scale(targets, weights, chosen)
-        targets = scaled_targets(targets, center, spread, LARGEST if settings.scale else 1e30)
+        targets = scaled_targets(targets, center, spread, robust_scale.LARGEST if settings.scale else 1e30)
         if settings.scale and settings.mu is None:  # a search drops what lies this far out
-            targets = np.where(_are_codes(labels[firsts], weights), np.copysign(LARGEST, targets), targets)
+            targets = np.where(
+                _are_codes(labels[firsts], weights), np.copysign(robust_scale.LARGEST, targets), targets
+            )
         withstood = (
             by_target if settings.scale or None in (settings.nu, settings.mu, settings.C) else withstood
         )
@@ -258,7 +260,7 @@ def _scaled(
             spread = np.where(spread > 0, spread, np.where(np.abs(median) > 1e-300, np.abs(median), 1.0))
         spread = np.maximum(spread, keeps_origin * np.abs(median) / _FURTHEST_ORIGIN)
         factor = np.where(data.schema.unscaled, 1.0, robust_scale.factors(spread))
-    largest = min(kernel.largest_value, LARGEST if settings.scale else np.inf)
+    largest = min(kernel.largest_value, robust_scale.LARGEST if settings.scale else np.inf)
     scaling = Scaling(median, factor, largest)
     features = scaling.apply(data.features, rows)
     distances = np.sqrt(squared_norms(features))

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices, Mask, Matrix, is_sparse, to_dense
-from robust_svm_cli.far import ABSURD, LARGEST
 from robust_svm_cli.kernels.functions import Kernel, squared_norms
 from robust_svm_cli.parallel import spans
 
@@ -14,6 +13,10 @@ BREAKDOWN_SHARE = 0.2
 _CLIP = 3.0
 # A column's spread is at least this share of its typical deviation, or rare values would look wild.
 _FLOOR = 0.5
+# Two values of a mostly constant column that differ by this factor are not measurements of one kind.
+_ABSURD = 300.0
+# No scaled cell or target lies further out, so scores stay bounded whatever bad rows do to a spread.
+LARGEST = 1e4
 # A column that varies in fewer rows of a subsample than this is measured again on all rows.
 _FEWEST_DEVIATIONS = 5
 # Sort keys hold the column above the leading bits of a deviation.
@@ -65,12 +68,12 @@ def limits(scaled: Matrix, mostly_constant: Mask) -> Floats:
     absurd. Such values are held just beyond the others, where they still tell their rows apart.
     """
     largest, cells = np.full(scaled.shape[1], LARGEST), scaled.data if is_sparse(scaled) else scaled
-    if not (mostly_constant.any() and cells.size and max(cells.max(), -cells.min()) > ABSURD):
+    if not (mostly_constant.any() and cells.size and max(cells.max(), -cells.min()) > _ABSURD):
         return largest
-    suspect = np.flatnonzero(mostly_constant & (to_dense(abs(scaled).max(axis=0)).ravel() > ABSURD))
+    suspect = np.flatnonzero(mostly_constant & (to_dense(abs(scaled).max(axis=0)).ravel() > _ABSURD))
     columns, values = _deviations(scaled[:, suspect], np.zeros(len(suspect)))
     ordinary = np.ones(len(suspect))
-    np.maximum.at(ordinary, columns, np.abs(values) * (np.abs(values) <= ABSURD))
+    np.maximum.at(ordinary, columns, np.abs(values) * (np.abs(values) <= _ABSURD))
     largest[suspect] = _CLIP * ordinary
     return largest
 
@@ -129,7 +132,7 @@ def _clipped_spreads(sample: Matrix, center: Floats, distrust_large: bool = True
     quantile = largest_but(np.minimum(counts // 2, int(BREAKDOWN_SHARE * size)))
     two_valued = (counts > 0) & (low == largest_but(counts // 8))
     if distrust_large:  # too small a spread is mended by `limits`, but too large a one mutes the column
-        outnumbered = (2 * counts < size) & (typical / ABSURD > low)
+        outnumbered = (2 * counts < size) & (typical / _ABSURD > low)
         typical, quantile = np.where(outnumbered, low, typical), np.where(outnumbered, low, quantile)
     with np.errstate(over="ignore"):
         clipped = np.clip(deviations / quantile[columns], -_CLIP, _CLIP)

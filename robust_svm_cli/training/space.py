@@ -6,10 +6,10 @@ import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices, Matrix
 from robust_svm_cli.errors import InputError
-from robust_svm_cli.far import FAR
 from robust_svm_cli.kernels.functions import Kernel
 from robust_svm_cli.kernels.gram import Gram, LinearGram, make_gram
 from robust_svm_cli.kernels.nystrom import nystrom
+from robust_svm_cli.method.problem import FAR
 from robust_svm_cli.model.decision import Expansion
 from robust_svm_cli.settings import Settings
 from robust_svm_cli.training.fits import Fits

@@ -16,10 +16,11 @@ from robust_svm_cli.arrays import Floats, Indices, Mask, Matrix, is_sparse, to_d
 from robust_svm_cli.columns.encoders.findings import CODE, FAR, Findings
 from robust_svm_cli.columns.encoders.sentinels import are_codes, find_sentinels
 from robust_svm_cli.errors import InputError
-from robust_svm_cli.far import ABSURD
 
 # With fewer missing cells than this, nothing can be learnt about being missing.
 MIN_GAPS = 5
+# This many training ranges outside the training range, a code is unknown and any other number is clipped.
+ABSURD_RANGES = 100
 # A column without gaps needs its median only for later files, so a sample will do.
 _SAMPLE_VALUES, _MIN_SAMPLE_ROWS = 2**14, 256
 # NumPy reduces over rows quickly only if they are long, so short ones are laid end to end.
@@ -88,7 +89,7 @@ class Gaps:
                 flagged.setdefault(sources[slot], [feature] * kinds)
         with np.errstate(over="ignore"):
             # A constant column has no range to judge by.
-            reach = np.where((doubted is not False) & (high > low), ABSURD * (high - low), np.inf)
+            reach = np.where((doubted is not False) & (high > low), ABSURD_RANGES * (high - low), np.inf)
             low, high = low - reach, high + reach
         unchanged = not found and not np.isnan(least).any()
         return replace(gaps, low=low, high=high, flagged=tuple(chain(*flagged.values()))), found, unchanged

@@ -11,7 +11,7 @@ import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices, Mask, Numbers, is_sparse
 from robust_svm_cli.columns.dataset import Dataset
-from robust_svm_cli.far import FAR
+from robust_svm_cli.method.problem import FAR
 from robust_svm_cli.training.prepare import TrainingSet
 
 # A planted point fills at most this many columns of sparse data, which so stays sparse.

@@ -9,9 +9,8 @@ summing to nu / 2.
 import numpy as np
 
 from robust_svm_cli.arrays import Floats
-from robust_svm_cli.far import FAR
 from robust_svm_cli.kernels.windows import Windows
-from robust_svm_cli.method.problem import Problem, Solution, Start
+from robust_svm_cli.method.problem import FAR, Problem, Solution, Start
 from robust_svm_cli.solver.qp import QP, Box
 
 # The last start sees feature space through the kernel at this many rows.

@@ -9,9 +9,8 @@ sum y_i alpha_i = 0; alpha_i lies in [-C, 0] for a row flagged by z_i < sigma, e
 import numpy as np
 
 from robust_svm_cli.arrays import Floats, Mask
-from robust_svm_cli.far import FAR
 from robust_svm_cli.kernels.windows import Windows
-from robust_svm_cli.method.problem import Evaluation, Problem, Start
+from robust_svm_cli.method.problem import FAR, Evaluation, Problem, Start
 from robust_svm_cli.solver.qp import QP, Box
 
 SIGMA = -1.0

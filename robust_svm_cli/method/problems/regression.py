@@ -11,9 +11,8 @@ from functools import cached_property
 import numpy as np
 
 from robust_svm_cli.arrays import Floats
-from robust_svm_cli.far import FAR
 from robust_svm_cli.kernels.windows import Windows
-from robust_svm_cli.method.problem import Evaluation, Problem, Start
+from robust_svm_cli.method.problem import FAR, Evaluation, Problem, Start
 from robust_svm_cli.solver.qp import QP, Box
 
 # Residuals are a part of the target's spread, so the tolerance refers to that part.

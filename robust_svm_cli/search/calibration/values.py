@@ -8,10 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from robust_svm_cli.arrays import Floats, Mask
-from robust_svm_cli.far import LARGEST
 from robust_svm_cli.search.held_out import HeldOut
 from robust_svm_cli.settings import Settings
-from robust_svm_cli.training.robust_scale import tail_end
+from robust_svm_cli.training.robust_scale import LARGEST, tail_end
 
 # Noise is this quantile of the errors among rows with similar predictions. A bin is too large for
 # a cluster of wild targets to pass for its noise.
