@@ -53,7 +53,8 @@ def _objection_to_workbook(file: IO[bytes]) -> str | None:
     from python_calamine import CalamineError, CalamineWorkbook
 
     with suppress(CalamineError, ValueError):
-        titles, *rows = CalamineWorkbook.from_filelike(file).get_sheet_by_name("Suspects").to_python()
+        sheet = CalamineWorkbook.from_filelike(file).get_sheet_by_name("Suspects", load_merged_cells=False)
+        titles, *rows = sheet.to_python()
         at = titles.index("corrected")
         return "holds someone's corrections" if any(row[at] != "" for row in rows) else None
     return "is not a list of suspects"

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 FIXED = "--nu 0.2 --mu 0.06 --gamma 1"
@@ -63,3 +64,16 @@ def test_pictures_show_their_subject(cli, line, texts):
 def test_the_suffix_chooses_the_picture_format(cli, name, signature):
     cli(f"grid --ratio 0.4 --plot {name}")
     assert Path(name).read_bytes().startswith(signature)
+
+
+def test_explain_shows_a_list_and_the_cycles_of_a_date_as_they_were_written(cli, write):
+    rng = np.random.default_rng(0)
+    times = np.datetime64("2020-09-28T04:00") + 60 * np.append(0, rng.integers(-9000, 9000, 199))
+    lists = [[-0.5, 1.25, 2.0, 0.0], *rng.normal(size=(199, 4)).round(2).tolist()]
+    write("log.csv", [["when", "reading"], *zip(times, lists, strict=True)])
+    cli("fit log.csv --task one-class")
+    first = cli("explain log.joblib log.csv --top 2").rows[0]
+    assert {first[f"column_{rank}"]: first[f"value_{rank}"] for rank in (1, 2)} == {
+        "when": "September Monday 04:00",
+        "reading": "[-0.5, 1.25, 2, ...]",
+    }

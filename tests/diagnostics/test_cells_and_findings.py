@@ -314,3 +314,12 @@ def test_a_far_row_is_blamed_only_for_its_far_cells():
     reasons = [each["reason"] for each in find_outliers(table, task="one-class").suspects[:2]]
     assert all("height is" in each and "weight is" in each and "; and " in each for each in reasons)
     assert not any("age is" in each for each in reasons)
+
+
+def test_a_column_computed_from_the_target_does_not_vouch_for_a_wrong_one():
+    table, _ = people(300)
+    span = table.pop("span")
+    span[40] += 25
+    with pytest.warns(UserWarning, match="'log_span' copies the target"):
+        found = find_outliers(table.assign(log_span=np.log(span)), span, task="regress")
+    assert found.label_suspicion.argmax() == 40 and found.label_suspicion[40] > 0.5

@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 from planted import blobs, dataset, flipped, plane
+from scipy.sparse import csr_array
 from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.feature_selection import SelectFromModel
@@ -221,3 +222,11 @@ def test_a_pipeline_can_transform_the_validation_rows():
             steps.fit(X[:120] + 1000, y[:120], X_val=X[120:] + 1000, y_val=y[120:])[-1].validation_.score
             > 0.95
         )
+
+
+@pytest.mark.parametrize("forms", [(csr_array, csr_array), (csr_array, np.array), (np.array, csr_array)])
+def test_the_score_on_validation_rows_is_the_models_in_either_form(forms):
+    X, y = blobs(300, gap=2)
+    training, validation = forms[0](X[:200]), forms[1](X[200:])
+    model = RobustSVC(**GIVEN).fit(training, y[:200], X_val=validation, y_val=y[200:])
+    assert model.validation_.score == pytest.approx(model.score(validation, y[200:]))

@@ -2,12 +2,15 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 from saved_models import check_saved_model
+from scipy.sparse import csr_array
 
 from robust_svm_cli import load_model
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.model.container import read_payload, write_payload
+from robust_svm_cli.model.stages import Pieces
 
 HERE = Path(__file__).parent
 SAMPLES = HERE.parent.parent / "sample_data"
@@ -44,3 +47,13 @@ def test_parts_that_do_not_fit_are_refused(spoil, tmp_path):
     write_payload(payload, tmp_path / "spoiled.joblib", version=2)
     with pytest.raises(InputError, match="do not fit together"):
         load_model(tmp_path / "spoiled.joblib")
+
+
+@pytest.mark.parametrize("form", [np.array, csr_array])
+def test_a_column_is_cut_into_weighted_pieces_in_either_form(form):
+    low, high = np.array([[-np.inf, 1, -np.inf], [1, np.inf, np.inf]])
+    pieces = Pieces(np.array([0, 0, 1]), low, high, np.array([2.0, 10, 3]))
+    rows = np.array([[-1.0, 0], [0, 2], [4, -1]])
+    cut = pieces.apply(form(rows))
+    assert csr_array(cut).toarray().tolist() == [[-2, 0, 0], [0, 0, 6], [2, 30, -3]]
+    assert pieces.restore(cut) == pytest.approx(rows)

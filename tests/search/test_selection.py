@@ -104,3 +104,11 @@ def test_metrics_match_scikit_learn(classes):
     assert metrics.auc(labels, scores, weights) == pytest.approx(
         reference.roc_auc_score(labels == 1, scores, **given)
     )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_more_rows_lead_on_to_a_finer_model_than_the_subsample_could_support(seed, monkeypatch):
+    monkeypatch.setattr("robust_svm_cli.search.select._FEW_ROWS", 100)  # about one for each square
+    X = np.random.default_rng(seed).random((3000, 2))
+    y = np.floor(9 * X).sum(axis=1) % 2
+    assert RobustSVC().fit(X[:1500], y[:1500]).score(X[1500:], y[1500:]) > 0.83
