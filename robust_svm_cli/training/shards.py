@@ -44,6 +44,8 @@ def dealt(counts: Floats, hand: int, hands: int) -> Floats:
 def deal(sample: TrainingSet, count: int) -> list[Shard]:
     largest, hands = max(map(len, sample.runs)), []
     for run in sample.runs:
+        # Folds take the rows in turn too, so without a shuffle a fold could hold out a whole shard.
+        run = np.random.default_rng(0).permutation(run)
         run = run[np.argsort(sample.targets[run], kind="stable")]
         ways = min(count, max(1, int(count * len(run) / largest / LEAST_SHARE)))
         own = []

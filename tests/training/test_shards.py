@@ -6,6 +6,7 @@ from planted import blobs, dataset, flipped, plane
 
 from robust_svm_cli import RobustOneClassSVM, RobustSVC, RobustSVR, load_model
 from robust_svm_cli.report.model import model_facts
+from robust_svm_cli.search.splitters import split
 from robust_svm_cli.search.train import start
 from robust_svm_cli.settings import Settings
 from robust_svm_cli.training.shards import deal
@@ -23,6 +24,17 @@ def test_each_shard_has_its_share_of_every_class_and_of_the_extreme_targets():
         assert np.bincount(own.targets, own.weights) == pytest.approx([175, 72.5, 2.5], abs=0.5)
     sample = start(dataset(X, np.where(np.arange(1000) < 200, 1e9, y)), Settings("regress"))[1]
     assert [(own := shard.of(sample)).weights @ (own.given > 1e8) for shard in deal(sample, 4)] == [50] * 4
+
+
+@pytest.mark.parametrize("count", [2, 5, 10])
+def test_every_shard_keeps_its_share_of_each_folds_training_rows(count):
+    sample = start(dataset(*blobs(4000)), Settings())[1]
+    for fold in split(sample, 5).folds:
+        for shard in deal(sample, count):
+            labels = sample.targets[shard.rows]
+            assert np.bincount(labels, fold.kept[shard.rows]) / np.bincount(labels) == pytest.approx(
+                [0.8] * 2, abs=0.12
+            )
 
 
 def test_a_classifier_in_shards_is_as_good_as_the_exact_one_and_says_so(tmp_path):
