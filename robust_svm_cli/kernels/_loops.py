@@ -132,6 +132,11 @@ def sparse_overlaps(rows: Any, columns: Any, power: int, out: Floats) -> None:
                 out[i, uintp(places[other])] += shared
 
 
+@inner
+def _signed(weight: float, first: float, second: float) -> float:
+    return where_less(second, first, weight, where_less(first, second, -weight, 0))
+
+
 @jit
 def signed_sums(rows: Floats, columns: Floats, weights: Floats, out: Floats) -> None:
     """out[i, k] = weights[i] @ sign(rows[i, k] - columns[k])."""
@@ -139,11 +144,21 @@ def signed_sums(rows: Floats, columns: Floats, weights: Floats, out: Floats) -> 
         for k in range(uintp(rows.shape[1])):
             value, total = rows[i, k], out.dtype.type(0)
             for j in range(uintp(columns.shape[1])):
-                weight = weights[i, j]
-                total += where_less(
-                    columns[k, j], value, weight, where_less(value, columns[k, j], -weight, 0)
-                )
+                total += _signed(weights[i, j], value, columns[k, j])
             out[i, k] = total
+
+
+@jit
+def sparse_signed_sums(rows: Floats, columns: Any, weights: Floats, out: Floats) -> None:
+    """What the entries of a CSC matrix add to the signed sums of zeros. All the arrays are transposed."""
+    ends, places, values = columns
+    for k in range(uintp(rows.shape[0])):
+        for entry in range(uintp(ends[k]), uintp(ends[k + uintp(1)])):
+            j, value = uintp(places[entry]), values[entry]
+            for i in range(uintp(rows.shape[1])):
+                out[k, i] += _signed(weights[j, i], rows[k, i], value) - _signed(
+                    weights[j, i], rows[k, i], 0.0
+                )
 
 
 @jit

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from robust_svm_cli.arrays import Floats, Matrix, to_dense
+from robust_svm_cli.arrays import Floats, Matrix, is_sparse
 
 
 def overlaps(left: Floats, right: Floats, jitted: bool) -> Floats:
@@ -22,8 +22,12 @@ def slopes(rows: Floats, vectors: Matrix, weights: Floats) -> Floats:
     """out[i, j] = the sum over k of weights[i, k] sign(rows[i, j] - vectors[k, j])."""
     from robust_svm_cli.kernels import _loops
 
+    if is_sparse(vectors):
+        own, columns = np.ascontiguousarray(rows.T), vectors.tocsc()
+        out = np.sign(own) * weights.sum(axis=1)
+        entries = columns.indptr, columns.indices, columns.data
+        _loops.sparse_signed_sums(own, entries, np.ascontiguousarray(weights.T), out)
+        return out.T
     out = np.empty(rows.shape, weights.dtype)
-    _loops.signed_sums(
-        *(np.ascontiguousarray(each, out.dtype) for each in (rows, to_dense(vectors).T, weights)), out
-    )
+    _loops.signed_sums(*(np.ascontiguousarray(each, out.dtype) for each in (rows, vectors.T, weights)), out)
     return out

@@ -44,10 +44,12 @@ def test_a_kernel_works_everywhere(kernel, form, estimator, tmp_path):
     assert np.ptp(scores - change) < 2e-3 * np.abs(scores).max()  # the effects add up from one average row
 
 
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
 @pytest.mark.parametrize("name", [name for name in KERNELS if KERNELS[name].parameters])
-def test_a_gradient_is_the_slope_of_the_kernel(name):
+def test_a_gradient_is_the_slope_of_the_kernel(name, form):
     rng, kernel = np.random.default_rng(0), make_kernel(name, 0.3, 3, 1.0)
     rows, vectors, coef = rng.normal(size=(5, 3)), rng.normal(size=(40, 3)), rng.normal(size=40)
+    vectors[::2, :2] = rows[0, 0] = 0
     formulas = {
         "laplace": lambda x: np.exp(-0.3 * np.abs(x[:, None] - vectors).sum(axis=2)),
         "rbf": lambda x: np.exp(-0.3 * ((x[:, None] - vectors) ** 2).sum(axis=2)),
@@ -56,7 +58,7 @@ def test_a_gradient_is_the_slope_of_the_kernel(name):
     slopes = [
         (formulas[name](rows + step) - formulas[name](rows - step)) @ coef / 2e-6 for step in 1e-6 * np.eye(3)
     ]
-    assert kernel.gradient(rows, vectors, kernel.sizes(vectors), coef, np.float64) == pytest.approx(
+    assert kernel.gradient(rows, form(vectors), kernel.sizes(vectors), coef, np.float64) == pytest.approx(
         np.transpose(slopes), abs=1e-6
     )
 
