@@ -323,3 +323,19 @@ def test_a_column_computed_from_the_target_does_not_vouch_for_a_wrong_one():
     with pytest.warns(UserWarning, match="'log_span' copies the target"):
         found = find_outliers(table.assign(log_span=np.log(span)), span, task="regress")
     assert found.label_suspicion.argmax() == 40 and found.label_suspicion[40] > 0.5
+
+
+@pytest.mark.parametrize("task", ["regress", "one-class"])
+def test_a_wide_table_is_judged_in_panels_and_each_cell_keeps_its_name(task, monkeypatch):
+    monkeypatch.setattr("robust_svm_cli.diagnostics.audit.table._PANEL_WIDTH", 4)
+    table = pd.concat([people(300, seed)[0].add_suffix(f"_{seed}") for seed in range(2)], axis=1)
+    target = table.height_0 + table.height_1 + np.random.default_rng(9).normal(size=300)
+    table.loc[5, "weight_0"] *= 10
+    table.loc[7, "weight_1"] *= 10
+    table.loc[9, "span_1"] += 15
+    target[11] += 40
+    found = find_outliers(table, target if task == "regress" else None, task=task)
+    columns = found.to_frame().column
+    assert [columns[5], columns[7], columns[9][-1]] == ["weight_0", "weight_1", "1"]
+    assert set(np.argsort(-found.cell_suspicion)[:3]) == {5, 7, 9}
+    assert task == "one-class" or found.label_suspicion.argmax() == 11

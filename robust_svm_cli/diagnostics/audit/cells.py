@@ -1,5 +1,7 @@
 """How surprising each number is, given the rest of its row. No label is needed."""
 
+from collections.abc import Iterator
+from functools import partial
 from itertools import compress
 from typing import NamedTuple
 
@@ -57,17 +59,22 @@ class _Judged(NamedTuple):
 
 
 def judge_cells(data: Dataset, sample: TrainingSet, table: Numeric) -> Cells:
-    size, numbers = len(sample.origin), np.flatnonzero(table.is_number).tolist()
-    if not numbers or size < 2 * FEWEST_OF_A_GROUP:
+    size, count = len(sample.origin), int(table.is_number.sum())
+    if not count or size < 2 * FEWEST_OF_A_GROUP:
         return Cells(np.zeros(size), {}, [])
     labels = data.targets if data.classes else None
-    lines = expectations.by_lines(table.scaled, table.is_number)
-    strengths = expectations.relations(table.scaled, data.schema.sources[table.features])
-    columns = share(lambda at: _judge_column(at, table, lines, strengths[at], sample, labels), numbers)
-    by_row = _by_row([cell for column in columns for cell in column.cells], table, lines)
+    columns, cells, expected = list[_Judged](), list[Cell](), []
+    for panel in table.panels():
+        lines = expectations.by_lines(panel.scaled, panel.is_number)
+        strengths = expectations.relations(panel.scaled, data.schema.sources[panel.features])
+        judge = partial(_judge_column, panel, lines, strengths, sample, labels, count)
+        columns += (judged := share(judge, np.flatnonzero(panel.is_number).tolist()))
+        cells += _without_echoes(_by_row([cell for each in judged for cell in each.cells]), panel, lines)
+        expected.append(lines.expected)
+    by_row = _by_row(cells)
     right = np.prod([1 - column.chances for column in columns], axis=0)
     # Odd is not wrong: only a value that nothing else in its column comes near is evidence enough.
-    suspicion = capped(1 - right * (1 - odd_as_a_whole(table, lines.expected, labels)))
+    suspicion = capped(1 - right * (1 - odd_as_a_whole(table, np.hstack(expected), labels)))
     for row, own in by_row.items():
         if own[0].is_wild:
             suspicion[row] = max(suspicion[row], 1 - np.prod([1 - cell.suspicion for cell in own]))
@@ -85,15 +92,17 @@ def judge_cells(data: Dataset, sample: TrainingSet, table: Numeric) -> Cells:
 
 
 def _judge_column(
-    at: int,
     table: Numeric,
     lines: expectations.Lines,
     strengths: Floats,
     sample: TrainingSet,
     labels: Numbers | None,
+    count: int,
+    at: int,
 ) -> _Judged:
+    """`count` is that of the columns of numbers in all panels."""
     column, feature, line = table.column(at), int(table.features[at]), lines.expected[:, at]
-    scaled, size, count = np.nan_to_num(column.scaled(column.values)), len(line), int(table.is_number.sum())
+    scaled, size = np.nan_to_num(column.scaled(column.values)), len(line)
     tail = excess(np.zeros(size), scaled) * column.has_a_scale
     beyond, wildness = _beyond_the_tail(column, scaled, tail, line)
     if are_a_class(np.flatnonzero(beyond > 1), labels):
@@ -104,7 +113,7 @@ def _judge_column(
     groups = groups_in(column, expected, feature, labels)
     ungrouped = ~are_grouped(groups, size)
     ordinary, wild = column.known & ungrouped & (wildness <= 1), ungrouped & (wildness > 1)
-    context, weights = expectations.related(table.scaled, strengths)
+    context, weights = expectations.related(table.scaled, strengths[at])
     if count <= _MOST_SVRS:
         rest = expectations.by_svr(sample, context * weights, column.places - expected, ordinary)
         expected = (expected + rest).clip(*ends)
@@ -126,19 +135,27 @@ def _judge_column(
     return _Judged(chances, cells, groups, tail * (not column.is_mostly_constant))
 
 
-def _by_row(cells: list[Cell], table: Numeric, lines: expectations.Lines) -> dict[int, list[Cell]]:
-    """A wrong cell spoils what is expected of the others in its row, so those are not named."""
+def _by_row(cells: list[Cell]) -> dict[int, list[Cell]]:
+    """The likeliest first. Beside a wild cell, only wild ones are named."""
     by_row = dict[int, list[Cell]]()
     for cell in sorted(cells, key=lambda cell: (not cell.is_wild, -cell.suspicion)):
         own = by_row.setdefault(cell.row, [])
         if cell.is_wild or not (own and own[0].is_wild):
             own.append(cell)
+    return by_row
+
+
+def _without_echoes(
+    by_row: dict[int, list[Cell]], table: Numeric, lines: expectations.Lines
+) -> Iterator[Cell]:
+    """A wrong cell spoils what is expected of the others in its row, so those are not named."""
     for row, own in by_row.items():
         if not own[0].is_wild and len(rivals := [cell for cell in own if cell.suspicion > LISTED]) > 1:
             places = table.features.searchsorted([cell.feature for cell in rivals])
             errors = np.array([cell.value - cell.expected for cell in rivals]) / table.spread[places]
-            by_row[row] = list(compress(rivals, ~lines.echoes(row, table.scaled, places, errors)))
-    return by_row
+            yield from compress(rivals, ~lines.echoes(row, table.scaled, places, errors))
+        else:
+            yield from own
 
 
 def _oddness(column: Column, expected: Floats) -> Floats:

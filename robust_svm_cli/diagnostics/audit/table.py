@@ -1,6 +1,7 @@
 """The table as the audit sees it: numbers with their gaps left open, and categories as they were written."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from copy import copy
 
 import numpy as np
 
@@ -10,11 +11,14 @@ from robust_svm_cli.diagnostics.audit.groups import SMALL
 from robust_svm_cli.diagnostics.audit.values import Column
 from robust_svm_cli.io.numerals import is_missing
 from robust_svm_cli.io.table import as_texts, count_words
+from robust_svm_cli.parallel import spans
 from robust_svm_cli.training import robust_scale
 from robust_svm_cli.training.prepare import TrainingSet
 
 # Of categories and sparse features, only so many of the fullest are looked at.
 _MOST_SPARSE = 200
+# Predicting columns from one another takes time in proportion to the cube of their number.
+_PANEL_WIDTH = 1024
 
 
 class Numeric:
@@ -43,6 +47,13 @@ class Numeric:
 
     def column(self, at: int) -> Column:
         return Column(self.values[:, at].copy(), float(self.center[at]), float(self.spread[at]))
+
+    def panels(self) -> Iterator["Numeric"]:
+        """The table itself or, if it is very wide, runs of adjacent columns."""
+        for span in spans(max(1, len(self.features)), _PANEL_WIDTH):
+            panel = copy(self)
+            vars(panel).update({name: array[..., span] for name, array in vars(self).items()})
+            yield panel
 
 
 def gaps(data: Dataset) -> dict[str, Indices]:

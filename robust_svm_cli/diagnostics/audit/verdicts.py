@@ -79,14 +79,18 @@ def _votes_of_groups(data: Dataset) -> Floats:
 def of_targets(data: Dataset, scores: Scores, table: Numeric, may_be_linear: bool) -> Verdict:
     sample, targets = scores.sample, np.asarray(data.targets, float)
     column = Column(targets, sample.target_center, sample.target_spread)
-    both = np.column_stack([table.scaled, column.scaled(targets).clip(-1e6, 1e6)])
+    scaled, lines, strengths = column.scaled(targets).clip(-1e6, 1e6), [], []
+    for panel in table.panels():
+        both = np.column_stack([panel.scaled, scaled])
+        lines.append(expectations.by_lines(both, np.append(panel.is_number, True)).expected[:, -1].copy())
+        sources = np.append(data.schema.sources[panel.features], -1)
+        strengths.append(expectations.relations(both, sources)[-1, :-1].copy())
     # A bounded kernel falls short of the largest targets, which a line reaches.
-    line = expectations.by_lines(both, np.append(table.is_number, True)).expected[:, -1]
+    line = column.restored(compressed(np.mean(lines, axis=0)))
     lowest = 0 if targets.min() >= 0 else -np.inf  # no amount is negative
-    opinions = [each.clip(lowest) for each in (scores.values[0, :, 0], column.restored(compressed(line)))]
-    strengths = expectations.relations(both, np.append(data.schema.sources[table.features], -1))[-1]
+    opinions = [each.clip(lowest) for each in (scores.values[0, :, 0], line)]
     wrong, interval, expected, deviation, groups = judge_targets(
-        column, opinions, expectations.related(both, strengths)[0], sample.copies
+        column, opinions, expectations.related(table.scaled, np.concatenate(strengths))[0], sample.copies
     )
     if may_be_linear and (trimmed := trimmed_line(np.nan_to_num(table.scaled), targets)):
         expected = np.where(trimmed.doubt > wrong, trimmed.predicted, expected)
