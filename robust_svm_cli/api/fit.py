@@ -88,6 +88,6 @@ def warn_about(model: Model, progress: Progress) -> None:
     elif model.rough:
         remedy = "--exact, which takes longer"
     else:
-        remedy = "a larger --tol, " + ("a smaller --C" if model.C is not None else "a larger --nu")
+        remedy = "a larger --tol, or " + ("a smaller --C" if model.C is not None else "a larger --nu")
         remedy += "" if settings.scale else ", or leaving out --no-scale"
     progress.unconverged(f"The fit stopped before it converged, so it may be less accurate. Try {remedy}.")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from robust_svm_cli.arrays import Floats, Indices, Matrix
+from robust_svm_cli.arrays import Floats, Indices, Matrix, is_sparse
 from robust_svm_cli.kernels.functions import Radial
 from robust_svm_cli.parallel import share, spans
 
@@ -10,6 +10,8 @@ from robust_svm_cli.parallel import share, spans
 def nearest(kernel: Radial, rows: Matrix, others: Matrix, count: int) -> tuple[Indices, Floats]:
     """For each row, the positions of the `count` nearest `others` and their distances, the nearest first."""
     sizes, shape = kernel.sizes(others), (rows.shape[0], count)
+    if not is_sparse(others):  # every piece reads them column by column
+        others = np.asfortranarray(others)
     positions, distances = np.empty(shape, np.intp), np.empty(shape)
 
     def search(span: slice) -> None:

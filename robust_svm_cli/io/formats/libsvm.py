@@ -108,7 +108,7 @@ class LibsvmTable(FileTable):
         """Check line by line from the block that failed, and a little beyond it."""
         examined = 0
         for number, line in islice(self.numbered_lines(), first_row - 1, None):
-            for fault in _faults(line, self._mark):
+            for fault in dict.fromkeys(_faults(line, self._mark)):
                 self.problems.add_line(number, fault, "If the file is a table, use --format csv.")
             examined += len(line)
             if self.problems and (len(self.problems) >= MAX_SHOWN or examined > 2 * _BLOCK_BYTES):
