@@ -15,9 +15,14 @@ from robust_svm_cli.training.robust_scale import LARGEST
 
 # Shares of a pair. Below the first only balancing leaves room for nu; above the second it does nothing.
 _RARE, _EVEN = 0.2, 0.45
-# More rows call for a narrower kernel or a smaller penalty; or, as hinge scores then pile up at the margin,
-# for the smoothest model of all. They are too costly to look further.
-_WITH_MORE_ROWS = [{"gamma": 1}, {"C": 1, "nu_share": 2}, {"balanced": 1, "nu_share": -99}]
+# More rows call for a narrower kernel or a smaller penalty; for both, as a smaller nu alone may collapse; or,
+# as hinge scores pile up at the margin, for the smoothest model of all. They are too costly to look further.
+_WITH_MORE_ROWS = [
+    {"gamma": 1},
+    {"C": 1, "nu_share": 2},
+    {"gamma": 1, "nu_share": 2},
+    {"balanced": 1, "nu_share": -99},
+]
 _NARROW = 7  # the position of a gamma that sees fine curves, which are noise to wider RBF kernels
 # One-class has no labels to validate on. The first values rank rows well on public data, with a bounded
 # kernel. A given nu needs the wider one, or it would flag far more new rows than training rows.

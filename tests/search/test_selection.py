@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from sklearn import metrics as reference
@@ -9,7 +11,9 @@ from robust_svm_cli.columns.dataset import Dataset
 from robust_svm_cli.columns.schema import Schema
 from robust_svm_cli.model import metrics
 from robust_svm_cli.search.cross_validation import hold_out
-from robust_svm_cli.search.grid import Search
+from robust_svm_cli.search.grid import Grid, Search
+from robust_svm_cli.search.held_out import HeldOut
+from robust_svm_cli.search.round import Round
 from robust_svm_cli.search.splitters import split
 from robust_svm_cli.search.train import train
 from robust_svm_cli.settings import Settings
@@ -112,3 +116,24 @@ def test_more_rows_lead_on_to_a_finer_model_than_the_subsample_could_support(see
     X = np.random.default_rng(seed).random((3000, 2))
     y = np.floor(9 * X).sum(axis=1) % 2
     assert RobustSVC().fit(X[:1500], y[:1500]).score(X[1500:], y[1500:]) > 0.83
+
+
+def test_more_rows_lead_to_a_smaller_nu_that_collapses_unless_the_kernel_narrows_too():
+    settings = Settings(kernel="laplace")
+    sample = prepare(dataset(*make_moons(1000, noise=0.2, random_state=0)), np.ones(1000), settings)
+    grid = Grid(sample, settings, Search(), weighs=False, rival=False)
+    home, noise = grid.home(), np.random.default_rng(0).normal(size=1000)
+
+    def table(candidate):
+        if candidate.nu_share < home.nu_share and candidate.gamma == home.gamma:
+            return None
+        scores = (2 * sample.targets - 1) * (1 - candidate.nu_share) + noise
+        return HeldOut.of(sample, np.arange(1000), sample.weights, scores[:, None])
+
+    validator = SimpleNamespace(
+        pool=SimpleNamespace(independence=1.0, sample=sample),
+        tables=lambda candidates: {each: table(each) for each in candidates},
+    )
+    field = [home, *grid.neighbours(home, more_rows=True)]
+    leader = Round(validator, {"laplace": grid}, None).run(field, more_rows=True).leader
+    assert leader.nu_share < home.nu_share and leader.gamma > home.gamma
