@@ -156,9 +156,8 @@ def sparse_signed_sums(rows: Floats, columns: Any, weights: Floats, out: Floats)
         for entry in range(uintp(ends[k]), uintp(ends[k + uintp(1)])):
             j, value = uintp(places[entry]), values[entry]
             for i in range(uintp(rows.shape[1])):
-                out[k, i] += _signed(weights[j, i], rows[k, i], value) - _signed(
-                    weights[j, i], rows[k, i], 0.0
-                )
+                weight, own = weights[j, i], rows[k, i]
+                out[k, i] += _signed(weight, own, value) - _signed(weight, own, 0.0)
 
 
 @jit

@@ -68,8 +68,9 @@ def judge_cells(data: Dataset, sample: TrainingSet, table: Numeric) -> Cells:
         lines = expectations.by_lines(panel.scaled, panel.is_number)
         strengths = expectations.relations(panel.scaled, data.schema.sources[panel.features])
         judge = partial(_judge_column, panel, lines, strengths, sample, labels, count)
-        columns += (judged := share(judge, np.flatnonzero(panel.is_number).tolist()))
-        cells += _without_echoes(_by_row([cell for each in judged for cell in each.cells]), panel, lines)
+        judged = share(judge, np.flatnonzero(panel.is_number).tolist())
+        columns += judged
+        cells += _without_echoes([cell for column in judged for cell in column.cells], panel, lines)
         expected.append(lines.expected)
     by_row = _by_row(cells)
     right = np.prod([1 - column.chances for column in columns], axis=0)
@@ -145,11 +146,9 @@ def _by_row(cells: list[Cell]) -> dict[int, list[Cell]]:
     return by_row
 
 
-def _without_echoes(
-    by_row: dict[int, list[Cell]], table: Numeric, lines: expectations.Lines
-) -> Iterator[Cell]:
+def _without_echoes(cells: list[Cell], table: Numeric, lines: expectations.Lines) -> Iterator[Cell]:
     """A wrong cell spoils what is expected of the others in its row, so those are not named."""
-    for row, own in by_row.items():
+    for row, own in _by_row(cells).items():
         if not own[0].is_wild and len(rivals := [cell for cell in own if cell.suspicion > LISTED]) > 1:
             places = table.features.searchsorted([cell.feature for cell in rivals])
             errors = np.array([cell.value - cell.expected for cell in rivals]) / table.spread[places]

@@ -80,7 +80,7 @@ def of_targets(data: Dataset, scores: Scores, table: Numeric, may_be_linear: boo
     sample, targets = scores.sample, np.asarray(data.targets, float)
     column = Column(targets, sample.target_center, sample.target_spread)
     scaled, lines, strengths = column.scaled(targets).clip(-1e6, 1e6), [], []
-    for panel in table.panels():
+    for panel in table.panels():  # the slices are copied, so that each panel's matrices can be freed
         both = np.column_stack([panel.scaled, scaled])
         lines.append(expectations.by_lines(both, np.append(panel.is_number, True)).expected[:, -1].copy())
         sources = np.append(data.schema.sources[panel.features], -1)
