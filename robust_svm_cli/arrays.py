@@ -1,16 +1,16 @@
 """Names for the array types that every layer passes around."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.floating[Any]]
-Indices: TypeAlias = NDArray[np.integer[Any]]
-Numbers: TypeAlias = NDArray[Any]  # class codes or real values, depending on the task
-Mask: TypeAlias = NDArray[np.bool_]
+type Floats = NDArray[np.floating[Any]]
+type Indices = NDArray[np.integer[Any]]
+type Numbers = NDArray[Any]  # class codes or real values, depending on the task
+type Mask = NDArray[np.bool_]
 # A 2-d ndarray or a scipy.sparse.csr_array. SciPy is slow to import, so it is not named here.
-Matrix: TypeAlias = Any
+type Matrix = Any
 
 
 def is_sparse(matrix: Matrix) -> bool:

@@ -10,13 +10,11 @@ from contextvars import ContextVar, copy_context
 from functools import cache
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 # A new thread starts from the default, so work nested in a parallel task stays on that task's core.
 _cores: ContextVar[int] = ContextVar("cores", default=1)
@@ -33,8 +31,7 @@ _blas_limits: list[Any] = []
 
 def core_count(jobs: int | None) -> int:
     """None means every core; a negative number counts back from there, as in joblib."""
-    available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    available = min([available, *_cpu_quotas()])
+    available = min([os.process_cpu_count() or 1, *_cpu_quotas()])
     if jobs is None:  # joblib's workers are told their share by this variable
         limit = os.environ.get("OMP_NUM_THREADS", "")
         return min(available, int(limit)) if limit.isdecimal() and int(limit) else available
@@ -92,7 +89,7 @@ def _blas() -> Any:
 
 
 @cache
-def _pool(_process: int) -> "Executor":
+def _pool(_process: int) -> Executor:
     """Keyed by process, since a forked child has none of its parent's threads."""
     from concurrent.futures import ThreadPoolExecutor
 
@@ -138,7 +135,7 @@ def spans(size: int, most: int) -> list[slice]:
     return [slice(size * k // count, size * (k + 1) // count) for k in range(count)]
 
 
-def share(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def share[Item, Result](work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """Run pieces of work that release the GIL. The caller takes part, so Ctrl-C is seen at once.
 
     A piece returns what it found, or writes to a part of an array that is its alone. It changes nothing else.
@@ -146,7 +143,7 @@ def share(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]
     return [work(items[0])] if len(items) == 1 else list(_in_order(work, items))
 
 
-def _in_order(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+def _in_order[Item, Result](work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     """Like `map`, with the help of every core that is spare, or becomes so."""
     # Taking from a list or from its iterator is atomic.
     waiting, spare, results = iter(list(enumerate(items))), _spare.get([]), dict[int, Result]()
@@ -183,7 +180,7 @@ def _in_order(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator
     yield from (results.pop(number) for number in range(given, len(items)))
 
 
-def map_ahead(work: Callable[[Item], Result], blocks: Iterable[Item]) -> Iterator[Result]:
+def map_ahead[Item, Result](work: Callable[[Item], Result], blocks: Iterable[Item]) -> Iterator[Result]:
     """Like `map`, with the next blocks in progress on other threads. A single block starts no thread."""
     remaining, threads = iter(blocks), min(_cores.get(), _MAX_BLOCKS_AHEAD)
     first = list(islice(remaining, 2))
@@ -201,12 +198,12 @@ def map_ahead(work: Callable[[Item], Result], blocks: Iterable[Item]) -> Iterato
         yield pending.popleft().result()
 
 
-def _on_one_core(task: Callable[..., Result], arguments: tuple[Any, ...]) -> Result:
+def _on_one_core[Result](task: Callable[..., Result], arguments: tuple[Any, ...]) -> Result:
     with using_cores(1):
         return task(*arguments)
 
 
-def run_tasks(task: Callable[..., Result], arguments: Sequence[tuple[Any, ...]]) -> Iterator[Result]:
+def run_tasks[Result](task: Callable[..., Result], arguments: Sequence[tuple[Any, ...]]) -> Iterator[Result]:
     """Yield task(*each) in order: from threads, or from the cluster in use."""
     # Dask serves one thread, so work that is nested in shared work stays here.
     if (

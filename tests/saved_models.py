@@ -11,7 +11,7 @@ from robust_svm_cli.model.container import read_payload
 def within(new, old):
     """The parts of a new payload that an old one has."""
     if isinstance(old, list | tuple) and len(old) == len(new):
-        return type(old)(map(within, new, old))
+        return type(old)(map(within, new, old, strict=True))
     return {key: within(new[key], old[key]) for key in old} if isinstance(old, dict) else new
 
 

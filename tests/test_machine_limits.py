@@ -30,7 +30,7 @@ GIVEN = {
 
 @pytest.fixture
 def large_machine(monkeypatch, tmp_path):
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(16), raising=False)
+    monkeypatch.setattr(os, "process_cpu_count", lambda: 16)
     monkeypatch.setattr(parallel, "_MEMBERSHIP", tmp_path / "membership")
     monkeypatch.setattr(parallel, "_CGROUPS", tmp_path)
     for cached in ("_cpu_quotas", "memory_limit", "_pool"):

@@ -30,9 +30,9 @@ def fit(
     data: Dataset,
     settings: Settings,
     progress: Progress,
-    search: "Search | None" = None,
+    search: Search | None = None,
     validation: Dataset | None = None,
-) -> "Training":
+) -> Training:
     if data.classes:
         settings.check_classes(data.classes)
     if validation is not None and data.targets is None:

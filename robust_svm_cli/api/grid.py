@@ -60,7 +60,7 @@ def admissible_grid(
 
 
 def grid(
-    data: "Dataset | None",
+    data: Dataset | None,
     settings: Settings,
     _: Progress,
     ratio: float | None,

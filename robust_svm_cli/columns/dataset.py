@@ -17,7 +17,7 @@ class Dataset:
     features: Matrix
     # Indices into `classes` (at prediction also EMPTY_LABEL or UNSEEN_LABEL), or regression targets (at
     # prediction NaN where empty). None without labels, and for one-class training data.
-    targets: Indices | Floats | None
+    targets: Numbers | None
     # From 1 among the file's data rows. A row skipped for its empty label leaves a gap.
     row_numbers: Indices
     schema: Schema

@@ -25,7 +25,7 @@ _MIN_SHARE_OF_MEAN_CLASS = {"none": 0.0, "na": 0.75}
 _MIN_ROWS_PER_CLASS_TO_WARN = 3
 
 
-def targets(profile: "Profile", target: str, notes: list[str]) -> tuple[Indices | Floats, list[str]]:
+def targets(profile: Profile, target: str, notes: list[str]) -> tuple[Indices | Floats, list[str]]:
     """Class codes with their classes, or numbers with no classes."""
     where = f"{profile.table.name}: {the_column(profile.name)}"
     if target == "classes":
@@ -65,7 +65,7 @@ def has_label(table: Table, targets: Indices | Floats, notes: list[str]) -> Mask
     return labelled
 
 
-def _find_classes(where: str, profile: "Profile", notes: list[str]) -> list[str]:
+def _find_classes(where: str, profile: Profile, notes: list[str]) -> list[str]:
     if profile.is_continuous:
         raise InputError(
             f"{where} looks continuous, with {profile.distinct:,} different numbers. "

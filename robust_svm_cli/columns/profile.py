@@ -233,7 +233,7 @@ class Profile:
             return False
         counts = self.tally[1]
         if self.distinct > _FEW_VALUES:
-            return not self.is_whole or (counts <= 2).sum() > 2
+            return not self.is_whole or int((counts <= 2).sum()) > 2
         return self.distinct > max(counts.sum() / 2, _FEW_VALUES / 2 if self.is_whole else 3)
 
     @property

@@ -4,12 +4,12 @@ import os
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import IO, Any, TypeAlias
+from typing import IO, Any
 
 from robust_svm_cli.errors import InputError
 from robust_svm_cli.io.output_kinds import Kind
 
-FilePath: TypeAlias = str | os.PathLike[str]
+type FilePath = str | os.PathLike[str]
 
 _unfinished: set[str] = set()
 

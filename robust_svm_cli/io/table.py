@@ -27,7 +27,7 @@ class Texts:
     codes: Indices
 
     @classmethod
-    def of(cls, texts: Iterable[str]) -> "Texts":
+    def of(cls, texts: Iterable[str]) -> Texts:
         index: dict[str, int] = {}
         codes = [index.setdefault(text, len(index)) for text in texts]
         return cls([word.strip() for word in index], np.array(codes, dtype=np.intp))
@@ -35,7 +35,7 @@ class Texts:
     def __len__(self) -> int:
         return len(self.codes)
 
-    def __getitem__(self, rows: Mask | slice) -> "Texts":
+    def __getitem__(self, rows: Mask | slice) -> Texts:
         used, codes = np.unique(self.codes[rows], return_inverse=True)
         return Texts([self.words[code] for code in used.tolist()], codes)
 
@@ -57,7 +57,7 @@ class SparseRows:
     values: Floats
 
     @classmethod
-    def of(cls, numbers: Floats) -> "SparseRows":
+    def of(cls, numbers: Floats) -> SparseRows:
         size, width = numbers.reshape(len(numbers), -1).shape
         return cls(np.full(size, width), np.tile(np.arange(width), size), numbers.ravel())
 
@@ -66,11 +66,11 @@ class SparseRows:
         """The row of each entry."""
         return np.repeat(np.arange(len(self.lengths)), self.lengths)
 
-    def entries(self, kept: Mask) -> "SparseRows":
+    def entries(self, kept: Mask) -> SparseRows:
         lengths = np.bincount(self.owners[kept], minlength=len(self.lengths))
         return SparseRows(lengths, self.indices[kept], self.values[kept])
 
-    def __getitem__(self, rows: Mask | Indices | slice) -> "SparseRows":
+    def __getitem__(self, rows: Mask | Indices | slice) -> SparseRows:
         lengths, ends = self.lengths[rows], self.lengths.cumsum()[rows]
         kept = np.arange(lengths.sum()) + np.repeat(ends - lengths.cumsum(), lengths)
         return SparseRows(lengths, self.indices[kept], self.values[kept])
@@ -84,7 +84,7 @@ class Chunk:
     columns: list[Cells]
     sparse: Any = None  # SparseRows, if the table is sparse
 
-    def take(self, rows: Mask | slice) -> "Chunk":
+    def take(self, rows: Mask | slice) -> Chunk:
         return Chunk(self.rows[rows], [c[rows] for c in self.columns], self.sparse and self.sparse[rows])
 
 
@@ -169,7 +169,10 @@ def row_cells(table: Table, rows: Indices) -> dict[int, list[str]]:
             cells = [as_strings([column]) for column in chunk.columns]
             if table.is_sparse:
                 pairs = map(
-                    "{}:{}".format, chunk.sparse.indices, map(numerals.spelled, chunk.sparse.values.tolist())
+                    "{}:{}".format,
+                    chunk.sparse.indices,
+                    map(numerals.spelled, chunk.sparse.values.tolist()),
+                    strict=True,
                 )
                 cells.append([" ".join(islice(pairs, length)) for length in chunk.sparse.lengths])
             found |= dict(zip(chunk.rows.tolist(), map(list, zip(*cells, strict=True)), strict=True))

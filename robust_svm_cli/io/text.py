@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 from itertools import chain
-from typing import IO, Any, TypeAlias
+from typing import IO, Any
 
 import numpy as np
 
-Values: TypeAlias = Sequence[Any] | np.ndarray
+type Values = Sequence[Any] | np.ndarray
 
 # Control characters, line separators, overrides of the writing direction and lone surrogates.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")

@@ -1,7 +1,5 @@
 """The kernel functions. `settings` reads their table, so NumPy is imported only where it is used."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 

@@ -45,7 +45,7 @@ class Gram(ABC):
         """K[rows, columns] @ coef, for all rows by default. `coef` may be a matrix, if no column repeats."""
 
     @abstractmethod
-    def take(self, rows: Indices) -> "Gram":
+    def take(self, rows: Indices) -> Gram:
         """The matrix of some of the rows."""
 
     def blocks(self, rows: Indices) -> Floats:
@@ -60,24 +60,24 @@ class Gram(ABC):
             out[places] = self.whole[rows[:, :, None], rows[:, None]]
         return out
 
-    def for_one_fit(self) -> "Gram":
+    def for_one_fit(self) -> Gram:
         """The quickest form for a fit that shares it with no other."""
         return self
 
-    def for_trials(self) -> "Gram":
+    def for_trials(self) -> Gram:
         """The quickest form for fits to a loose tolerance."""
         return self
 
-    def view(self, rows: Indices) -> "Gram":
+    def view(self, rows: Indices) -> Gram:
         """Like `take`, for a short while: it may share what this matrix has stored."""
         return _View(self, rows) if isinstance(self, LinearGram | StoredGram) else self.take(rows)
 
-    def in_float64(self, rows: Indices) -> "Gram":
+    def in_float64(self, rows: Indices) -> Gram:
         """Like `take`, at full precision."""
         return self.view(rows)
 
     @cached_property
-    def finer(self) -> "Gram | None":
+    def finer(self) -> Gram | None:
         """The same matrix at a higher precision, if there is one."""
         if self.rounding < 1e-12:
             return None

@@ -40,7 +40,7 @@ class Points:
         """So many leading columns overlap in the kernel's own way, and not by their product."""
         return 0 if self.kernel.power == 2 else self.dense.shape[1] - 3
 
-    def take(self, rows: Indices) -> "Points":
+    def take(self, rows: Indices) -> Points:
         dense = self.dense.take(rows, axis=0)
         sparse = None if self.sparse is None else self.sparse[rows]
         if self.far is None or self.finer is None or not (far := np.flatnonzero(dense[:, -1])).size:

@@ -58,7 +58,7 @@ class Windows(Batched):
         return len(self.rows)
 
     @classmethod
-    def onto(cls, gram: Gram, firsts: Indices, lengths: Indices) -> "Windows":
+    def onto(cls, gram: Gram, firsts: Indices, lengths: Indices) -> Windows:
         """Both arrays are problems x 2."""
         widths = lengths.max(axis=0)
         runs = np.empty((len(firsts), 2, 3), np.intp)
@@ -76,13 +76,13 @@ class Windows(Batched):
         spread = np.where(quartile > 0, np.sqrt(np.abs(quartile)), typical)
         return cls(gram, runs, rows, gram.norms[rows], np.where(typical > 0, typical, 1.0), spread)
 
-    def all_of(self, gram: Gram, split: int | None = None) -> "Windows":
+    def all_of(self, gram: Gram, split: int | None = None) -> Windows:
         """One window onto all of `gram`, which has some of this one's rows, in two runs at `split`."""
         size, split = len(gram), len(gram) if split is None else split
         runs = np.array([[[0, 0, split], [split, split, size - split]]])
         return Windows(gram, runs, np.arange(size)[None], gram.norms[None], self.typical_norm, self.spread)
 
-    def for_variables(self, count: int) -> "Windows":
+    def for_variables(self, count: int) -> Windows:
         """With a place for each of `count` variables: one for each row, or as in regression two."""
         if count == (size := self.rows.shape[1]):
             return self

@@ -55,7 +55,7 @@ class Expansion:
     intercepts: Floats
     precision: float  # the rounding that a decision value may have
 
-    def stretched(self, slope: float, offset: float) -> "Expansion":
+    def stretched(self, slope: float, offset: float) -> Expansion:
         """Whose values are slope * these + offset."""
         weights = None if self.weights is None else slope * self.weights
         return replace(

@@ -45,7 +45,7 @@ class Baseline:
     outcome_cuts: Floats | None = None
 
     @classmethod
-    def of(cls, data: Dataset) -> "Baseline":
+    def of(cls, data: Dataset) -> Baseline:
         rows, schema = _some_rows(data.features), data.schema
         filled = (rows != 0).sum(axis=0)[: schema.own_width]
         if schema.columns:

@@ -102,16 +102,16 @@ class Model:
     def positive(self) -> int:
         return positive_class(self.classes, self.class_counts, self.settings)
 
-    def shifted(self, gains: Floats) -> "Model":
+    def shifted(self, gains: Floats) -> Model:
         """With each class's decision values raised by its gain, against every other class."""
         intercepts = self.expansion.intercepts + voting.pair_gains(gains)
         return replace(self, expansion=replace(self.expansion, intercepts=intercepts))
 
-    def tilted(self, tilt: Floats) -> "Model":
+    def tilted(self, tilt: Floats) -> Model:
         """With this tilt in place of its own, and the same probabilities."""
         return replace(self.shifted(tilt if self.tilt is None else tilt - self.tilt), tilt=tilt)
 
-    def with_threshold(self, threshold: float) -> "Model":
+    def with_threshold(self, threshold: float) -> Model:
         """The model that predicts the positive class wherever its probability is above `threshold`."""
         if self.sharpness is None:
             raise InputError("--threshold needs probabilities. Fit the model again with --proba.")

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, is_dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 
 class TextTable(NamedTuple):
@@ -12,9 +12,9 @@ class TextTable(NamedTuple):
     align: str  # < or > for each column
 
 
-Facts: TypeAlias = dict[str, str]  # named statements, one below the other
-Block: TypeAlias = Facts | TextTable | str  # a str is a paragraph, and an empty one a blank line
-Report: TypeAlias = list[Block]
+type Facts = dict[str, str]  # named statements, one below the other
+type Block = Facts | TextTable | str  # a str is a paragraph, and an empty one a blank line
+type Report = list[Block]
 
 
 def harmless(text: str) -> str:

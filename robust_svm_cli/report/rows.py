@@ -1,6 +1,6 @@
 """Output that has one line for each row of the data, held as columns by title."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from robust_svm_cli.io.options import ReadOptions
 from robust_svm_cli.io.text import Values
 from robust_svm_cli.model.model import Model
 
-Columns: TypeAlias = dict[str, Values]
+type Columns = dict[str, Values]
 
 
 def spelled(model: Model, predictions: Indices | Floats) -> Values:

@@ -30,7 +30,7 @@ class Subject:
     rows_within: Callable[[float], int] = lambda weight: math.floor(snap(weight))
 
     @classmethod
-    def described(cls, ratio: float | None, rows: int | None, settings: Settings) -> "Subject":
+    def described(cls, ratio: float | None, rows: int | None, settings: Settings) -> Subject:
         if settings.class_weight:
             raise InputError("--class-weight has no meaning without data; leave it out.")
         if settings.kind.target != "classes":

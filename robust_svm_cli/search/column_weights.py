@@ -30,7 +30,7 @@ class CrossFit:
         self.half, self._learnt = (len(pool.folds) + 1) // 2, list[Floats]()
 
     @classmethod
-    def of(cls, pool: Pool, columns: Indices) -> "CrossFit | None":
+    def of(cls, pool: Pool, columns: Indices) -> CrossFit | None:
         """`columns` has the user's column of each feature. None if there is nothing to learn, or too much."""
         tied = np.bincount(columns)[columns] > _MOST_UNTIED
         _, firsts, ties = np.unique(np.where(tied, -1 - columns, np.arange(len(columns))), True, True)
@@ -46,7 +46,7 @@ class CrossFit:
         """For the first half of the folds, or for both."""
         halves = [self.folds[: self.half], self.folds[self.half :]][len(self._learnt) : count]
         self._learnt += share(
-            lambda folds: self._learn(np.min([fold.kept for fold in folds], axis=0)), halves
+            lambda folds: self._learn(np.minimum.reduce([fold.kept for fold in folds])), halves
         )
         return [theta[self.ties] for theta in self._learnt[:count]]
 

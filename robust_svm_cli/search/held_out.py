@@ -19,7 +19,7 @@ class HeldOut(NamedTuple):
     factors: Floats  # by which training multiplied each class's weights
 
     @classmethod
-    def of(cls, sample: TrainingSet, rows: Indices, held: Floats, decisions: Floats) -> "HeldOut":
+    def of(cls, sample: TrainingSet, rows: Indices, held: Floats, decisions: Floats) -> HeldOut:
         weights = (
             held * (sample.population / sample.weights * sample.counts.sum() / sample.population.sum())[rows]
         )
@@ -37,5 +37,5 @@ class HeldOut(NamedTuple):
     def classes(self) -> int:
         return len(self.factors)
 
-    def joined(self, other: "HeldOut") -> "HeldOut":
+    def joined(self, other: HeldOut) -> HeldOut:
         return HeldOut._make([*map(np.concatenate, zip(self[:-1], other[:-1], strict=True)), self.factors])

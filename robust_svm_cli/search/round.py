@@ -34,7 +34,7 @@ class Round:
         self.losses: dict[Candidate, Floats] = {}
         self.scores: dict[Candidate, float] = {}
 
-    def run(self, first_field: list[Candidate], more_rows: bool) -> "Round":
+    def run(self, first_field: list[Candidate], more_rows: bool) -> Round:
         self._enter(first_field)
         visited: list[Candidate] = []
         while (leader := self.leader) not in visited:

@@ -66,7 +66,8 @@ def split(sample: TrainingSet, wanted: int, join_copies: bool = True) -> Split:
     scheme = f"{len(folds)} folds" + (together and f", with {together} kept together")
     # A group may hold rows that differ in every way, but a copy adds no evidence.
     copies = codes if sample.group is None else units(replace(sample, group=None), ~drawn)
-    return Split(folds, scheme, (counts @ drawn + len(np.unique(copies[~drawn]))) / counts.sum(), has_copies)
+    separate = counts @ drawn + len(np.unique(copies[~drawn]))
+    return Split(folds, scheme, float(separate / counts.sum()), has_copies)
 
 
 def units(sample: TrainingSet, may_be_copies: Mask) -> Indices:

@@ -24,7 +24,7 @@ class Pool:
     independence: float = 1.0  # these two as in a `Split`
     has_copies: bool = False
 
-    def smaller(self, rows_per_pair: int, most_classes: int) -> "Pool":
+    def smaller(self, rows_per_pair: int, most_classes: int) -> Pool:
         """Rows keep their folds, so what one round learns without a fold is fair to use in the next."""
         sample, rows = subsample(self.sample, rows_per_pair, most_classes)
         if sample is self.sample:

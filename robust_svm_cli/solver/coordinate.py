@@ -3,8 +3,6 @@
 Such a problem can have as many free variables as columns, far more than a kernel block could hold.
 """
 
-import numpy as np
-
 from robust_svm_cli.arrays import Floats, Indices
 from robust_svm_cli.kernels.gram import Gram
 from robust_svm_cli.solver import _loops
@@ -28,7 +26,5 @@ def solve_block(
     # What the penalty left of each sum is spread over the free variables, where it disturbs least.
     free = (solved > box.lower) & (solved < box.upper)
     for group in box.groups:
-        solved[group] += free[group] * (
-            (alpha[group] - solved[group]).sum() / max(1, np.count_nonzero(free[group]))
-        )
+        solved[group] += free[group] * ((alpha[group] - solved[group]).sum() / (free[group].sum() or 1))
     return box.repair(solved, gradient, box.totals(alpha)), visits // 4

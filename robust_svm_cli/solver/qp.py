@@ -28,10 +28,10 @@ class Box(NamedTuple):
         size = self.lower.shape[-1]
         return [slice(0, self.split), slice(self.split, size)][: 1 + (self.split < size)]
 
-    def of(self, problem: int) -> "Box":
+    def of(self, problem: int) -> Box:
         return Box(self.lower[problem], self.upper[problem], self.split)
 
-    def take(self, variables: Indices) -> "Box":
+    def take(self, variables: Indices) -> Box:
         """Of one problem. `variables` must be sorted."""
         split = int(variables.searchsorted(self.split))
         return Box(self.lower[variables], self.upper[variables], split or len(variables))

@@ -30,7 +30,7 @@ class State(Batched):
     collapsed: Mask  # f = 0
 
     @classmethod
-    def at_zero(cls, windows: Windows, qp: QP) -> "State":
+    def at_zero(cls, windows: Windows, qp: QP) -> State:
         count, size = qp.box.lower.shape
         alpha, gradient, synced = np.zeros((3, count, size))
         if qp.linear is not None:
@@ -76,7 +76,7 @@ class State(Batched):
     def variables_of(self, rows: Indices) -> Indices:
         return np.concatenate([rows + start for start in range(0, self.alpha.shape[1], len(self.gram))])
 
-    def restricted(self, rows: Indices, memory: float) -> "State":
+    def restricted(self, rows: Indices, memory: float) -> State:
         """A lone problem seen from some of its rows, whose matrix is held if it fits into `memory` bytes."""
         variables, split = self.variables_of(rows), int(rows.searchsorted(self.windows.runs[0, 1, 0]))
         alpha, gradient = self.alpha.take(variables, axis=1), self.gradient.take(variables, axis=1)
@@ -87,7 +87,7 @@ class State(Batched):
         )
         return replace(own, windows=windows.for_variables(len(variables)))
 
-    def absorb(self, rows: Indices, part: "State") -> None:
+    def absorb(self, rows: Indices, part: State) -> None:
         """Take over a synced restriction, and update the other rows once with the net change."""
         variables, others = self.variables_of(rows), np.delete(np.arange(len(self.gram)), rows)
         self.alpha[0, variables], self.gradient[0, variables] = part.alpha[0], part.gradient[0]

@@ -43,7 +43,7 @@ class Pairs(Batched):
         return len(self.numbers)
 
     @classmethod
-    def of(cls, sample: TrainingSet) -> "Pairs":
+    def of(cls, sample: TrainingSet) -> Pairs:
         if not sample.classes:
             return cls(np.arange(1), np.array([[0, 0]]), np.array([[len(sample), 0]]), np.ones(1))
         firsts, lengths = np.array([(run[0], len(run)) for run in sample.runs]).T
@@ -55,7 +55,7 @@ class Pairs(Batched):
             np.arange(len(low)), firsts[pairs], lengths[pairs], np.where(pairs[:, 0] == high, 1.0, -1.0)
         )
 
-    def tiles(self, uses: int, memory: float) -> list["Pairs"]:
+    def tiles(self, uses: int, memory: float) -> list[Pairs]:
         """Sets that can share a matrix, which is to serve `uses` fits of each; or single large machines."""
         if len(self) == 1:
             return [self]
@@ -76,7 +76,7 @@ class Pairs(Batched):
         order = np.lexsort((*self.firsts.T, *-self.lengths.T[::-1], tile))
         return [self[some] for some in np.split(order, np.flatnonzero(np.diff(tile[order])) + 1)]
 
-    def chunks(self, copies: int = 1) -> list["Pairs"]:
+    def chunks(self, copies: int = 1) -> list[Pairs]:
         """Of a tile, whose machines are in order of size."""
         chunks, start = [], 0
         while start < len(self):
@@ -104,7 +104,7 @@ class Shared:
         own = gram if len(self.rows) == len(gram) else gram.take(self.rows)
         self.gram = made_whole(own, memory * (len(own) <= whole_rows(uses)) if alone else np.inf)
 
-    def batch(self, machines: Pairs) -> "Batch":
+    def batch(self, machines: Pairs) -> Batch:
         windows = Windows.onto(self.gram, self.start_of[machines.firsts], machines.lengths)
         present = np.hstack([np.arange(each.max()) < each[:, None] for each in machines.lengths.T])
         return Batch(machines, windows, self.rows[windows.rows], present)

@@ -50,7 +50,7 @@ class Fits(Batched):
         return len(self.choices)
 
     @classmethod
-    def joined(cls, parts: list["Fits"]) -> "Fits":
+    def joined(cls, parts: list[Fits]) -> Fits:
         if len(parts) == 1:
             return parts[0]
         columns = ([getattr(part, field.name) for part in parts] for field in fields(cls))

@@ -30,7 +30,7 @@ class Params:
     def pair_in(self, region: Region) -> tuple[float, float]:
         return region.complete(self.nu, self.mu, self.nu_share, self.mu_share)
 
-    def with_fallbacks(self, settings: Settings) -> list["Params"]:
+    def with_fallbacks(self, settings: Settings) -> list[Params]:
         """These, then a larger nu against overlap, then a larger mu against bad rows, where open."""
         attempts = [self]
         may_raise_nu = settings.kind.trims and settings.kind.target == "classes" and self.nu is None

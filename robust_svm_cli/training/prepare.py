@@ -64,7 +64,7 @@ class TrainingSet:
     def published_cost(self, cost: float | None) -> float | None:
         return None if cost is None else cost * self.cost_unit
 
-    def take(self, rows: Indices) -> "TrainingSet":
+    def take(self, rows: Indices) -> TrainingSet:
         """Some rows, in order. `origin` is not carried over."""
         names = ("features", "targets", "given", "weights", "counts", "radius", "row_hash", "group", "time")
         chosen = {name: values[rows] for name in names if (values := getattr(self, name)) is not None}
@@ -83,14 +83,14 @@ class TrainingSet:
             trust[run[self.radius[run] > FAR * np.median(self.radius[run]).clip(min=1)]] = _TRUST_IN_FAR
         return trust
 
-    def balanced(self) -> "TrainingSet":
+    def balanced(self) -> TrainingSet:
         """With the same weight in every class."""
         totals = np.bincount(self.targets, self.population)
         factors = totals.mean() / totals
         weights = self.population * factors[self.targets]
         return replace(self, weights=weights, class_factors=factors, whole=False)
 
-    def under(self, name: str) -> "TrainingSet":
+    def under(self, name: str) -> TrainingSet:
         """As a rival to the Laplace kernel sees the rows: without ranks and, if linear, with their tails."""
         if name == self.kernel.name:
             return self
@@ -100,14 +100,14 @@ class TrainingSet:
         gamma = 1 / robust_scale.typical_distance(features[self.mixed[: robust_scale.DISTANCE_ROWS]], kernel)
         return replace(self, features=features, scaling=scaling, kernel=kernel, gamma=gamma)
 
-    def weighted(self, logs: Floats) -> "TrainingSet":
+    def weighted(self, logs: Floats) -> TrainingSet:
         """Each feature counts exp(logs) in the distance. Its median stays, so one gamma suits any weights."""
         factors = np.exp(logs / self.kernel.power)
         rows = self.features[self.mixed[: robust_scale.DISTANCE_ROWS]]
         stretch = self.gamma * robust_scale.typical_distance(Weights(factors).apply(rows), self.kernel)
         return self.with_weights(Weights(factors / stretch ** (1 / self.kernel.power)))
 
-    def with_weights(self, weights: Weights) -> "TrainingSet":
+    def with_weights(self, weights: Weights) -> TrainingSet:
         return replace(
             self, features=weights.apply(self.features), scaling=replace(self.scaling, weights=weights)
         )
@@ -143,7 +143,7 @@ def scaled_targets(targets: Numbers, center: float, spread: float, largest: floa
 def prepare(data: Dataset, given: Floats, settings: Settings) -> TrainingSet:
     """`given` are the weights from `row_weights`."""
     target = settings.kind.target
-    labels = np.zeros(len(given)) if data.targets is None or target == "none" else data.targets
+    labels: Numbers = np.zeros(len(given)) if data.targets is None or target == "none" else data.targets
     classes = len(data.classes) if target == "classes" else 0
     hashes = hash_rows(data.features, settings.seed)
     # Rows of different groups or times are not merged, since validation may have to part them.

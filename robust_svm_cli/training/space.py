@@ -61,7 +61,7 @@ def space_for(sample: TrainingSet, gamma: float | None, settings: Settings) -> S
             f"{count} landmarks for {len(sample)} rows need over 16 GB. Use --landmarks {most} or fewer."
         )
     # Landmarks are drawn at random from the rows that are not far, so outliers cannot attract them.
-    near = np.flatnonzero(sample.radius <= max(FAR, sample.radius.min()))
+    near = np.flatnonzero(sample.radius <= max(FAR, float(sample.radius.min())))
     landmarks = sample.features[near[np.argsort(sample.row_hash[near], kind="stable")[:count]]]
     features, whitening = nystrom(sample.features, landmarks, kernel)
     return Space(kernel, LinearGram(features), landmarks, whitening)

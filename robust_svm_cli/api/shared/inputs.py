@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from dataclasses import fields, replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from robust_svm_cli.api.shared.messages import COLUMN_PARAMETERS, PARAMETER_NAMES, in_python_terms
 from robust_svm_cli.errors import InputError
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from robust_svm_cli.columns.dataset import Dataset
     from robust_svm_cli.model.model import Model
 
-Answer = TypeVar("Answer")
 
 # By their names in Python.
 _SETTINGS, _READING = (
@@ -25,7 +24,7 @@ _SETTINGS, _READING = (
 _OF_A_KERNEL = ("gamma", "degree", "coef0", "landmarks")
 
 
-def read(path: str, reading: ReadOptions, settings: Settings, progress: Progress) -> "Dataset":
+def read(path: str, reading: ReadOptions, settings: Settings, progress: Progress) -> Dataset:
     from robust_svm_cli.columns.reading import read_training
     from robust_svm_cli.parallel import allowing_cores
 
@@ -37,7 +36,9 @@ def read(path: str, reading: ReadOptions, settings: Settings, progress: Progress
     return data
 
 
-def ask(question: Callable[..., Answer], X: Any, y: Any, options: dict[str, Any], **own: Any) -> Answer:
+def ask[Answer](
+    question: Callable[..., Answer], X: Any, y: Any, options: dict[str, Any], **own: Any
+) -> Answer:
     """Answer a Python caller with question(data, settings, progress, **own).
 
     X is a path, with y naming its label column, or else data in memory. `options` are `task` and the
@@ -53,7 +54,7 @@ def ask(question: Callable[..., Answer], X: Any, y: Any, options: dict[str, Any]
         return question(*posed(X, y, options, progress), progress, **own)
 
 
-def posed(X: Any, y: Any, options: dict[str, Any], progress: Progress) -> tuple["Dataset", Settings]:
+def posed(X: Any, y: Any, options: dict[str, Any], progress: Progress) -> tuple[Dataset, Settings]:
     from robust_svm_cli.columns.memory import training_data
     from robust_svm_cli.parallel import allowing_cores
 
@@ -80,7 +81,7 @@ def posed(X: Any, y: Any, options: dict[str, Any], progress: Progress) -> tuple[
     return data, _with_labels(settings, data, options.get("positive"), options.get("class_weight"))
 
 
-def model_of(given: Any) -> "Model":
+def model_of(given: Any) -> Model:
     """From a fitted estimator, or from the path of a model file."""
     from robust_svm_cli.model.file import load
     from robust_svm_cli.model.model import Model
@@ -125,7 +126,7 @@ def _settings(options: dict[str, Any], progress: Progress) -> Settings:
     return Settings(**values)
 
 
-def _with_labels(settings: Settings, data: "Dataset", positive: Any, class_weight: Any) -> Settings:
+def _with_labels(settings: Settings, data: Dataset, positive: Any, class_weight: Any) -> Settings:
     labels = data.classes if data.labels is None else data.labels.tolist()
     spelled = dict(zip(labels, data.classes, strict=True))
     if positive is not None:

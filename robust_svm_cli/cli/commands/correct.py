@@ -46,7 +46,7 @@ def correct(
     if output.as_json:
         terminal.json_object(result._asdict())
     if any(result):
-        labels, cells, rows = map(counted, map(len, result), ("label", "row", "row"))
+        labels, cells, rows = map(counted, map(len, result), ("label", "row", "row"), strict=True)
         status.note(f"changed {labels}, mended cells of {cells} and removed {rows}")
     else:
         status.warn(f"The column 'corrected' of {review} changes nothing, so the copy is the same as {data}.")

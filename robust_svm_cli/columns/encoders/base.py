@@ -19,7 +19,7 @@ class Encoder:
     is_textual: ClassVar[bool] = False
 
     @classmethod
-    def fit(cls, profile: "Profile", notes: list[str]) -> Self | None:
+    def fit(cls, profile: Profile, notes: list[str]) -> Self | None:
         """None if nothing can be learnt from the column."""
         raise NotImplementedError
 

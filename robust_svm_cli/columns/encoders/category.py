@@ -35,7 +35,7 @@ class Category(Encoder):
     is_textual = True
 
     @classmethod
-    def fit(cls, profile: "Profile", notes: list[str]) -> Self | None:
+    def fit(cls, profile: Profile, notes: list[str]) -> Self | None:
         column, cells = the_column(profile.name), count_words(profile.parts)
         counts = Counter({word: count for word, count in cells.items() if not numerals.is_missing(word)})
         has_codes = are_codes(counts)

@@ -31,7 +31,7 @@ class Date(Encoder):
     zone: str = "UTC"  # as `dates.zone_of` says
 
     @classmethod
-    def fit(cls, profile: "Profile", notes: list[str]) -> Self:
+    def fit(cls, profile: Profile, notes: list[str]) -> Self:
         words = profile.some_words(dates.SAMPLE)
         day_first = profile.day_first
         written = dates.all_seconds(words, bool(day_first))

@@ -40,10 +40,12 @@ class Gaps:
     clips: bool = False  # if not, every number beyond `low` or `high` is unknown
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Gaps) and all(map(np.array_equal, astuple(self), astuple(other)))
+        return isinstance(other, Gaps) and all(
+            map(np.array_equal, astuple(self), astuple(other), strict=True)
+        )
 
     @classmethod
-    def of_fills(cls, features: Sequence[int], fills: Sequence[float]) -> "Gaps":
+    def of_fills(cls, features: Sequence[int], fills: Sequence[float]) -> Gaps:
         """Missing cells are filled, and nothing else is unknown."""
         endless = np.full(len(fills) + 1, np.inf)
         return cls(np.array(features, np.int64), np.array([*fills, 0.0]), -endless, endless)
@@ -56,7 +58,7 @@ class Gaps:
         sources: Indices,
         has_labels: bool,
         doubted: Mask | bool,
-    ) -> tuple["Gaps", dict[tuple[int, float], int], bool]:
+    ) -> tuple[Gaps, dict[tuple[int, float], int], bool]:
         """Also gives the count of each sentinel, and whether `raw` is free of unknown numbers.
 
         Features of one source share an indicator. Sentinels are looked for in the `doubted` features.

@@ -25,7 +25,7 @@ class Number(Encoder):
     mark: str = ""  # the decimal mark, if training showed one
 
     @classmethod
-    def fit(cls, profile: "Profile", notes: list[str]) -> Self:
+    def fit(cls, profile: Profile, notes: list[str]) -> Self:
         unit = SECONDS if profile.declared == DURATION else profile.unit
         if unit:
             notes.append(f"{the_column(profile.name)} is read as numbers in {quoted(unit)}")

@@ -27,7 +27,7 @@ class Vector(Encoder):
     is_embedding: bool
 
     @classmethod
-    def fit(cls, profile: "Profile", notes: list[str]) -> Self | None:
+    def fit(cls, profile: Profile, notes: list[str]) -> Self | None:
         rows: list[list[float] | None] = []
         for part in profile.parts:
             if len(rows) >= _ROWS_MEASURED:

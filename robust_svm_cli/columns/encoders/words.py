@@ -35,7 +35,7 @@ class Words(Encoder):
     is_textual = True
 
     @classmethod
-    def fit(cls, profile: "Profile", notes: list[str]) -> Self | None:
+    def fit(cls, profile: Profile, notes: list[str]) -> Self | None:
         texts = count_words(profile.parts)
         rows = Counter(chain.from_iterable(list(set(_tokens(text))) * count for text, count in texts.items()))
         ranked = sorted((-count, word) for word, count in rows.items() if re.match(TOKEN, word))

@@ -27,7 +27,7 @@ class Roles:
     kept: set[int] = field(default_factory=set)  # features as they stand: no ids, and without sentinels
 
     @classmethod
-    def given(cls, table: Table, options: ReadOptions) -> "Roles":
+    def given(cls, table: Table, options: ReadOptions) -> Roles:
         """Also declares the table's --categorical and --text columns, and its --date-order."""
         single = ("target", "id", "weight", "group", "time")
         one = {o: find(table, name, o) for o in single if (name := getattr(options, o)) is not None}

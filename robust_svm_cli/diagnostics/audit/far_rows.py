@@ -41,7 +41,7 @@ def far_rows(table: Numeric, tails: Floats, labels: Numbers | None) -> list[FarR
     )
     furthest = [np.argsort(-own, kind="stable")[:FEWEST_NUMBERS] for own in tails[rows]]
     columns = [numbers[at[tails[row, at] > _USUAL]] for row, at in zip(rows, furthest, strict=True)]
-    return list(map(FarRow, rows.tolist(), chances.tolist(), columns))
+    return list(map(FarRow, rows.tolist(), chances.tolist(), columns, strict=True))
 
 
 def odd_as_a_whole(table: Numeric, lines: Floats, labels: Numbers | None) -> Floats:

@@ -23,7 +23,7 @@ class Group(NamedTuple):
     ratio: float | None  # to the expected values, if that one ratio explains the group
 
     @classmethod
-    def of(cls, feature: int, rows: Indices, column: Column, expected: Floats) -> "Group":
+    def of(cls, feature: int, rows: Indices, column: Column, expected: Floats) -> Group:
         """`expected` is compressed."""
         own = column.values[rows]
         with np.errstate(all="ignore"):  # what is no positive amount is infinitely far off
@@ -73,7 +73,7 @@ def are_a_class(rows: Indices, labels: Numbers | None) -> bool:
     if labels is None or not rows.size:
         return False
     counts = np.bincount(labels[rows])
-    return bool(2 * counts.max() > max(len(rows), np.count_nonzero(labels == counts.argmax())))
+    return bool(2 * counts.max() > max(len(rows), int(np.sum(labels == counts.argmax()))))
 
 
 def _apart(column: Column) -> list[Indices]:

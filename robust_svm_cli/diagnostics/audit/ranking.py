@@ -110,7 +110,7 @@ def _excused(wrong: Floats, data: Dataset) -> tuple[Floats, dict[int, tuple[str,
     for state, columns in (("missing", gaps(data)), ("rare", rare_categories(data))):
         for name, rows in columns.items() if data.targets is not None else ():
             usual = np.delete(wrong, rows).sum() / max(1, len(wrong) - len(rows))
-            share = max(usual / (wrong[rows].mean() + 1e-12), KEPT / 2)
+            share = max(float(usual / (wrong[rows].mean() + 1e-12)), KEPT / 2)
             shares[rows] = np.minimum(shares[rows], share)
             excuses |= dict.fromkeys(rows.tolist() if share < REMOVED else [], (name, state))
     return wrong * shares, excuses

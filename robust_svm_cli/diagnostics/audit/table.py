@@ -48,7 +48,7 @@ class Numeric:
     def column(self, at: int) -> Column:
         return Column(self.values[:, at].copy(), float(self.center[at]), float(self.spread[at]))
 
-    def panels(self) -> Iterator["Numeric"]:
+    def panels(self) -> Iterator[Numeric]:
         """The table itself or, if it is very wide, runs of adjacent columns."""
         for span in spans(max(1, len(self.features)), _PANEL_WIDTH):
             panel = copy(self)

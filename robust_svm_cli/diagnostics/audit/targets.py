@@ -34,7 +34,8 @@ def judge_targets(column: Column, opinions: list[Floats], context: Floats, copie
     targets, scaled = column.values, column.scaled(column.values)
     best = min(opinions, key=lambda each: float(np.median(np.abs(targets - each))))
     predicted = np.choose(np.abs(targets - np.array(opinions)).argmin(axis=0), opinions)
-    ordinary = (least := np.min([excess(column.scaled(each), scaled) for each in opinions], axis=0)) <= 1
+    least: Floats = np.minimum.reduce([excess(column.scaled(each), scaled) for each in opinions])
+    ordinary = least <= 1
     wild = np.all([wild_targets(column.scaled(each), scaled, targets) for each in opinions], axis=0)
     found = surprise(column, compressed(column.scaled(predicted)), context, ordinary)
     # Odd is not wrong: only a target beyond the tail of all the other errors is evidence enough.

@@ -58,7 +58,7 @@ def _leave_and_import(victim: Victim, count: int, distance: float) -> Rows:
 def _far_point(victim: Victim, count: int, distance: float) -> Rows:
     """One row holds only 1 / m of the dual mass, so it must go m times further to be felt."""
     weights = victim.data.weights
-    return _moved_out(victim, count, distance * weights.sum() / weights.min())
+    return _moved_out(victim, count, distance * float(weights.sum() / weights.min()))
 
 
 def _huge_target(victim: Victim, count: int, distance: float) -> Rows:
@@ -67,7 +67,7 @@ def _huge_target(victim: Victim, count: int, distance: float) -> Rows:
 
 def _steep_line(victim: Victim, count: int, distance: float) -> Rows:
     """So far out that the bad rows are cheaper to follow than to miss."""
-    cost = (victim.params.C or 1.0) * victim.data.weights.min()
+    cost = (victim.params.C or 1.0) * float(victim.data.weights.min())
     reaches = distance * max(1.0, victim.height / cost / victim.reach**2)
     return _moved_out(victim, count, reaches).relabelled(np.full(count, distance * victim.height * reaches))
 

@@ -125,7 +125,8 @@ def _weakest(scaled: Rows, training: Training) -> Victim:
     machines, regions = training.model.machines, regions_of(scaled, scaled.weights, training.model.settings)
     if machines.nu is None or machines.mu is None:
         return victim_of(scaled, int(np.argmin([each.smaller for each in regions])), Recipe.of(training))
-    number = int(np.argmin(list(map(type(regions[0]).certified, regions, machines.nu, machines.mu))))
+    pairs = zip(regions, machines.nu, machines.mu, strict=True)
+    number = int(np.argmin([region.certified(nu, mu) for region, nu, mu in pairs]))
     recipe = Recipe.of(training).with_params(nu=float(machines.nu[number]), mu=float(machines.mu[number]))
     return victim_of(scaled, number, recipe)
 

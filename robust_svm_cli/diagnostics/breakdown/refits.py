@@ -47,16 +47,16 @@ class Recipe:
     weights: Weights | None  # of the columns
 
     @classmethod
-    def of(cls, training: Training) -> "Recipe":
+    def of(cls, training: Training) -> Recipe:
         model, params = training.model, replace(training.candidate, sharded=False)
         class_weight = "balanced" if model.balanced else model.settings.class_weight
         settings = replace(without_threshold(model.settings), gamma=params.gamma, class_weight=class_weight)
         return cls(params, settings, model.scaling.weights)
 
-    def with_params(self, **changes: Any) -> "Recipe":
+    def with_params(self, **changes: Any) -> Recipe:
         return replace(self, params=replace(self.params, **changes))
 
-    def with_settings(self, **changes: Any) -> "Recipe":
+    def with_settings(self, **changes: Any) -> Recipe:
         return replace(self, settings=replace(self.settings, **changes))
 
     def regions(self, rows: Rows) -> list[Region]:

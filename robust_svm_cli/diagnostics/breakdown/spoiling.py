@@ -30,7 +30,7 @@ class Rows(Dataset):
     near: Mask = field(kw_only=True)  # not one of the user's own far rows
 
     @classmethod
-    def every(cls, data: Dataset) -> "Rows":
+    def every(cls, data: Dataset) -> Rows:
         size = len(data.row_numbers)
         targets = np.zeros(size, np.intp) if data.targets is None else data.targets
         weights = np.ones(size) if data.weights is None else data.weights
@@ -38,11 +38,11 @@ class Rows(Dataset):
         return cls(*own, weights=weights, near=np.ones(size, bool))
 
     @classmethod
-    def of(cls, data: Dataset, sample: TrainingSet, rows: Indices) -> "Rows":
+    def of(cls, data: Dataset, sample: TrainingSet, rows: Indices) -> Rows:
         return replace(cls.every(data), near=sample.radius[sample.origin] <= FAR).take(rows)
 
     @classmethod
-    def victims(cls, data: Dataset, sample: TrainingSet, seed: int) -> "Rows":
+    def victims(cls, data: Dataset, sample: TrainingSet, seed: int) -> Rows:
         """As the solver sees them, in the order of attack: the heaviest first, and otherwise at random."""
         rows = np.random.default_rng(seed).permutation(np.flatnonzero(sample.origin >= 0))
         own = cls.of(data, sample, rows).weighted(sample)
@@ -51,13 +51,13 @@ class Rows(Dataset):
         )
         return own.take(np.argsort(-own.weights, kind="stable"))
 
-    def weighted(self, sample: TrainingSet) -> "Rows":
+    def weighted(self, sample: TrainingSet) -> Rows:
         """With the weights that the classes have in `sample`."""
         return (
             replace(self, weights=self.weights * sample.class_factors[self.targets]) if self.classes else self
         )
 
-    def take(self, rows: Indices) -> "Rows":
+    def take(self, rows: Indices) -> Rows:
         names = ("features", "targets", "row_numbers", "weights", "near")
         return replace(self, **{name: getattr(self, name)[rows] for name in names})
 
@@ -67,7 +67,7 @@ class Rows(Dataset):
         runs = [order[self.targets[order] == code] for code in codes] or [order]
         return [run[: max(_FEWEST_OF_A_CLASS, most * len(run) // sum(map(len, runs)))] for run in runs]
 
-    def thinned(self, most: int, rng: np.random.Generator) -> "Rows":
+    def thinned(self, most: int, rng: np.random.Generator) -> Rows:
         """Some rows in their order, weighted to stand for the others. So the region stays the same."""
         if len(self.weights) <= most:
             return self
@@ -78,11 +78,11 @@ class Rows(Dataset):
         factors = np.bincount(codes, self.weights)[own] / np.bincount(own, some.weights)[own]
         return replace(some, weights=some.weights * factors)
 
-    def relabelled(self, targets: Numbers) -> "Rows":
+    def relabelled(self, targets: Numbers) -> Rows:
         return replace(self, targets=np.append(targets, self.targets[len(targets) :]))
 
     @np.errstate(all="ignore")  # the user's own values may be near the largest float
-    def moved(self, count: int, stretch: float, spots: Floats, which: Indices | None = None) -> "Rows":
+    def moved(self, count: int, stretch: float, spots: Floats, which: Indices | None = None) -> Rows:
         """Each victim x becomes stretch * x + spots[which]; by default the first spot serves all."""
         which = np.zeros(count, np.intp) if which is None else which
         victims, others = self.features[:count] * stretch, self.features[count:]
@@ -106,7 +106,7 @@ class Rows(Dataset):
     @np.errstate(all="ignore")
     def spreads(self) -> Floats:
         """Each feature's standard deviation, without the far rows."""
-        shares = self.near / max(1, self.near.sum())
+        shares = self.near / (self.near.sum() or 1)
         squares = np.nan_to_num(shares @ (self.features * self.features))
         return np.sqrt(np.maximum(squares - (shares @ self.features) ** 2, 0))
 

@@ -31,7 +31,7 @@ class Term:
     may_round: bool
 
     @classmethod
-    def of(cls, expansion: Expansion, machine: int, average: Floats) -> "Term":
+    def of(cls, expansion: Expansion, machine: int, average: Floats) -> Term:
         vectors: Matrix = expansion.vectors
         kernel, dual = expansion.kernel, expansion.dual_coef
         if expansion.weights is not None or len(dual) == 1:

@@ -171,7 +171,7 @@ def _as_iso(text: str, layout: str) -> str:
     """What does not fit the pattern is left for the column rules."""
     try:
         return datetime.strptime(text, layout).isoformat()
-    except (ValueError, re.error):
+    except ValueError, re.error:
         return text
 
 

@@ -47,7 +47,7 @@ def declared(schema: Any) -> dict[int, str]:
     """For `Table.declared`. An index that pandas stored is an id, unless it holds dates."""
     try:
         index = list(schema.pandas_metadata["index_columns"])
-    except (TypeError, KeyError, ValueError):
+    except TypeError, KeyError, ValueError:
         index = []
     kinds = {at: declared_type(field.type) for at, field in enumerate(schema)}
     kinds |= {at: ID for at, name in enumerate(schema.names) if name in index and kinds[at] != DATE}
@@ -90,7 +90,7 @@ def to_cells(array: Any, as_text: bool = False) -> Cells:
         if pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind):
             return _lists(array)
         return to_cells(array.cast(pa.string()).dictionary_encode())
-    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
+    except pa.ArrowNotImplementedError, pa.ArrowInvalid:
         return np.full(len(array), np.nan)
 
 

@@ -195,7 +195,7 @@ def _with_range_index(schema: Any) -> tuple[Any, range | None]:
     try:
         (index,) = (pandas := schema.pandas_metadata)["index_columns"]
         numbers, name = range(index["start"], index["stop"], index["step"]), index["name"]
-    except (TypeError, KeyError, ValueError):
+    except TypeError, KeyError, ValueError:
         return schema, None
     if name in schema.names or (name is None and numbers == range(len(numbers))):
         return schema, None

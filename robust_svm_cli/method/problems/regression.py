@@ -34,7 +34,7 @@ class Regression(Problem):
 
     @cached_property
     def _narrowest(self) -> list[tuple[Floats, float]]:
-        return list(map(_window, self.targets, self.weights, self.budget))
+        return list(map(_window, self.targets, self.weights, self.budget, strict=True))
 
     @property
     def ceiling(self) -> Floats | None:

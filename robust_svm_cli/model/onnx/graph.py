@@ -22,10 +22,10 @@ _OUTPUT_NAMES = ("prediction", "scores", "probabilities")
 
 @dataclass(frozen=True)
 class Tensor:
-    graph: "Graph"
+    graph: Graph
     name: str
 
-    def op(self, kind: str, *others: Any, **attributes: Any) -> "Tensor":
+    def op(self, kind: str, *others: Any, **attributes: Any) -> Tensor:
         """This tensor is the operator's first input. The others may be constants."""
         return self.graph.node(kind, [self, *others], **attributes)
 
@@ -36,22 +36,22 @@ class Tensor:
     __le__, __matmul__ = partialmethod(op, "LessOrEqual"), partialmethod(op, "MatMul")
     equals, where = partialmethod(op, "Equal"), partialmethod(op, "Where")
 
-    def columns(self, positions: Any) -> "Tensor":
+    def columns(self, positions: Any) -> Tensor:
         return self.op("Gather", np.asarray(positions, np.int64), axis=1)
 
-    def as_column(self) -> "Tensor":
+    def as_column(self) -> Tensor:
         return self.op("Unsqueeze", [1])
 
-    def cast(self, kind: int = DOUBLE) -> "Tensor":
+    def cast(self, kind: int = DOUBLE) -> Tensor:
         return self.op("Cast", to=kind)
 
-    def clip(self, low: Any, high: Any) -> "Tensor":
+    def clip(self, low: Any, high: Any) -> Tensor:
         return self.op("Max", low).op("Min", high)
 
-    def sum(self, axis: int, keep: bool = False) -> "Tensor":
+    def sum(self, axis: int, keep: bool = False) -> Tensor:
         return self.op("ReduceSum", [axis], keepdims=int(keep))
 
-    def any(self) -> "Tensor":
+    def any(self) -> Tensor:
         """For each row, whether any column is true."""
         return self.cast().sum(1) > 0.0
 

@@ -27,7 +27,7 @@ class Sheet(NamedTuple):
     words: dict[str, str]  # for ok and drop, which may be classes
 
     @classmethod
-    def of(cls, data: Dataset, columns: Columns, positions: Indices) -> "Sheet":
+    def of(cls, data: Dataset, columns: Columns, positions: Indices) -> Sheet:
         empty, suspect = [None] * len(positions), set(columns["column"])
         cells: dict[str, list[str]]
         if table := data.origin:

@@ -45,7 +45,7 @@ class Calibration(NamedTuple):
     coupling: float | None = None
 
     @classmethod
-    def of(cls, slope: float, offsets: Floats, noise: float) -> "Calibration":
+    def of(cls, slope: float, offsets: Floats, noise: float) -> Calibration:
         # Between the two leading classes the margins are opposite, so their logits part at twice the slope.
         return cls(offsets / (2 * slope), np.full(len(offsets), slope), min(noise, _MOST_DOUBT))
 

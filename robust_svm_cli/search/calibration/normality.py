@@ -32,7 +32,7 @@ def with_fence(model: Model, sample: TrainingSet, fitted: Fitted) -> Model:
     if (share := model.settings.contamination) is not None:
         order = np.argsort(values)
         flagged = int(weights[order].cumsum().searchsorted(share * weights.sum() * (1 + 1e-9), side="right"))
-        level = values[order[max(flagged - 1, 0) : flagged + 1]].mean()
+        level = float(values[order[max(flagged - 1, 0) : flagged + 1]].mean())
     else:
         # A new row has no term of its own, so one copy's share of that is left out.
         squares = fitted.space.kernel.feature_norm(sample.features[rows]) ** 2
