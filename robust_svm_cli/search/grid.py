@@ -92,9 +92,8 @@ class Grid:
                     first=list(range(len(axis.values)))[max(0, axis.first[0] - 1) : axis.first[-1] + 2]
                 )
             elif rival:
-                axes[name] = axis._replace(
-                    first=[*axis.first[:2], _NARROW] if name == "gamma" else axis.first[-2:]
-                )
+                fewer = {"gamma": [*axis.first[:2], _NARROW], "C": [axis.home + 1]}
+                axes[name] = axis._replace(first=fewer.get(name, axis.first[-2:]))
         self.axes, self.kernel, self.classes = list(axes.values()), settings.kernel, sample.classes
         # Either weighting changes what a given value means, and without scaling the model must stay LIBSVM's.
         if weighs and settings.bounded:

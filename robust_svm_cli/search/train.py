@@ -108,14 +108,15 @@ def _of_the_fitted(
     search: Search,
     progress: Progress,
 ) -> Selection:
-    """The search's table will do, unless it lacks some classes or the fit had to fall back."""
-    if found.table and found.table.classes == sample.classes and fitted == found.best:
-        return found
-    validator = Validator(
-        pool_of(sample, search, MOST_ROWS, sample.classes), found.weights, settings, progress
-    )
+    """What is printed and calibrated comes from finer fits than the search's, of what was really fitted."""
+    if found.validator and found.validator.pool.sample.classes == sample.classes:
+        pool = found.validator.pool
+    else:
+        pool = pool_of(sample, search, MOST_ROWS, sample.classes)
+        found = replace(found, familiar=None)
+    validator = Validator(pool, found.weights, settings, progress)
     table = validator.tables([fitted], "rough")[fitted] if validator.folds else None
-    return replace(found, validator=validator, table=table, familiar=None)
+    return replace(found, validator=validator, table=table)
 
 
 def _calibrated(model: Model, sample: TrainingSet, found: Selection) -> Model:

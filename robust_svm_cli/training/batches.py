@@ -19,9 +19,11 @@ from robust_svm_cli.training.fits import Choice
 from robust_svm_cli.training.params import Params
 from robust_svm_cli.training.prepare import TrainingSet
 
-# A trial is for validation and attacks, which compare signs and ranks. A rough fit has that tolerance, but
-# is to be saved, so it does not give up near collapse.
+# A trial is for ranking candidates, and for attacks. A rough fit is to be saved or reported, so it is finer
+# and does not give up near collapse.
 Effort = Literal["full", "rough", "trial"]
+# It takes half the steps of a rough fit's, and the corpus scores the same.
+_TRIAL_TOLERANCE = 0.2
 # However often it is used, a larger matrix is slower to read than its values are to compute.
 _MOST_SHARED_ROWS = 5000
 # A batch of this many variables repays its Python, and its arrays still fit into the cache.
@@ -167,12 +169,9 @@ def solve_options(
         work = 3e6 + 300 * rows  # ordinary fits take under 10 steps a row
         full = SolveOptions(settings.tol, work, only_osqp, max_steps=settings.max_iter, memory=memory)
         return replace(full, exact=few and settings.solver == "auto", history=few)
-    # A trial that needs more work than this is all but collapsed.
-    trial = SolveOptions(
-        LOOSE, 4000 + 8 * rows, only_osqp, False, LEAST_RHO, min(6, settings.max_iter), 0.1, memory
-    )
-    return (
-        trial
-        if effort == "trial"
-        else replace(trial, work=4 * trial.work, least_rho=0.0, max_steps=settings.max_iter)
-    )
+    work = 4000 + 8 * rows  # a trial that needs more is all but collapsed
+    rough = SolveOptions(LOOSE, 4 * work, only_osqp, max_steps=settings.max_iter, settled=0.1, memory=memory)
+    if effort == "rough":
+        return rough
+    steps = min(6, settings.max_iter)
+    return replace(rough, tolerance=_TRIAL_TOLERANCE, work=work, least_rho=LEAST_RHO, max_steps=steps)
