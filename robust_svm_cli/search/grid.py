@@ -92,8 +92,9 @@ class Grid:
                     first=list(range(len(axis.values)))[max(0, axis.first[0] - 1) : axis.first[-1] + 2]
                 )
             elif rival:
-                fewer = {"gamma": [*axis.first[:2], _NARROW], "C": [axis.home + 1]}
-                axes[name] = axis._replace(first=fewer.get(name, axis.first[-2:]))
+                first = [*axis.first[:2], _NARROW] if name == "gamma" else axis.first[-2:]
+                # A line is slow to fit, and hardly changes with C.
+                axes[name] = axis._replace(first=first[:1] if name == "C" and not settings.bounded else first)
         self.axes, self.kernel, self.classes = list(axes.values()), settings.kernel, sample.classes
         # Either weighting changes what a given value means, and without scaling the model must stay LIBSVM's.
         if weighs and settings.bounded:

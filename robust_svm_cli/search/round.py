@@ -11,6 +11,7 @@ from robust_svm_cli.search.grid import Candidate, Grid
 from robust_svm_cli.search.held_out import HeldOut
 from robust_svm_cli.search.scoring import Judge
 from robust_svm_cli.search.validator import Validator
+from robust_svm_cli.training.batches import Effort
 
 # A lead of this many standard errors is a tie. A larger nu stands more wrong labels, so it is allowed more.
 _TIE, _TIE_FOR_NU = 0.5, 1.0
@@ -35,13 +36,14 @@ class Round:
         self.scores: dict[Candidate, float] = {}
 
     def run(self, first_field: list[Candidate], more_rows: bool) -> Round:
-        self._enter(first_field)
+        effort: Effort = "trial" if more_rows else "glance"
+        self._enter(first_field, effort)
         visited: list[Candidate] = []
         while (leader := self.leader) not in visited:
             if more_rows and visited and not self._is_clearly_better(leader, visited[-1]):
                 break
             visited.append(leader)
-            self._enter(self.grids[leader.kernel].neighbours(leader, more_rows))
+            self._enter(self.grids[leader.kernel].neighbours(leader, more_rows), effort)
         return self
 
     @property
@@ -63,9 +65,9 @@ class Round:
         rows = int(self.validator.pool.sample.counts.sum())
         return {each: Tried(each, self.scores.get(each), rows) for each in [*self.ranking(), *self.tables]}
 
-    def _enter(self, candidates: list[Candidate]) -> None:
+    def _enter(self, candidates: list[Candidate], effort: Effort) -> None:
         tables = self.validator.tables(
-            [each for each in dict.fromkeys(candidates) if each not in self.tables]
+            [each for each in dict.fromkeys(candidates) if each not in self.tables], effort
         )
         self.tables |= tables
         if not (fitted := {each: table for each, table in tables.items() if table}):

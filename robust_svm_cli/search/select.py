@@ -34,6 +34,7 @@ class Selection:
     validator: Validator | None = None  # that made the table
     table: HeldOut | None = None  # the winner's
     familiar: HeldOut | None = None  # the same with copies apart, if it was chosen for rows like those it saw
+    is_final: bool = False  # whether the table is fine enough to print and to calibrate on
 
     @property
     def lead(self) -> float:
@@ -92,15 +93,14 @@ def select(
                 last, newer = larger, larger.tried()
                 tried = newer | {each: row for each, row in tried.items() if each not in newer}
         best = last.leader
-        return Selection(
-            best, [*tried.values()], weights, pool.sample.classes, last.validator, last.tables[best]
-        )
+        found = Selection(best, [*tried.values()], weights, pool.sample.classes, last.validator)
+        return replace(found, table=last.tables[best], is_final=last.validator.pool is not small)
 
     found = search_on(pool, small)
     if pool.has_copies and found.validator and found.lead < 2:
         # Little carries over to new kinds of rows, but the known ones can still be fitted.
         apart = pool_of(sample, search, MOST_ROWS, _CLASSES, join_copies=False)
         known = search_on(apart, apart.smaller(_FEW_ROWS, _CLASSES))
-        if known.beats_guessing and (table := found.validator.tables([known.best], "rough")[known.best]):
-            return replace(known, validator=found.validator, table=table, familiar=known.table)
+        if known.beats_guessing:
+            return replace(known, validator=found.validator, table=None, familiar=known.table)
     return found

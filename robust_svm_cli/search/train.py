@@ -108,13 +108,12 @@ def _of_the_fitted(
     search: Search,
     progress: Progress,
 ) -> Selection:
-    """What is printed and calibrated comes from finer fits than the search's, of what was really fitted."""
-    if found.validator and found.validator.pool.sample.classes == sample.classes:
-        pool = found.validator.pool
-    else:
+    """The search's table will do, unless it is coarse, lacks some classes or the fit had to fall back."""
+    if not (validator := found.validator) or validator.pool.sample.classes < sample.classes:
         pool = pool_of(sample, search, MOST_ROWS, sample.classes)
-        found = replace(found, familiar=None)
-    validator = Validator(pool, found.weights, settings, progress)
+        validator, found = Validator(pool, found.weights, settings, progress), replace(found, familiar=None)
+    elif found.table and found.is_final and fitted == found.best:
+        return found
     table = validator.tables([fitted], "rough")[fitted] if validator.folds else None
     return replace(found, validator=validator, table=table)
 

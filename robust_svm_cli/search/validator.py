@@ -38,9 +38,7 @@ class Validator:
             self.folds = [Fold(held * (np.cumsum(held > 0) % (1 + counts[0] // most) == 0), kept)]
         self._under = cache(pool.sample.under)
 
-    def tables(
-        self, candidates: list[Candidate], effort: Effort = "trial"
-    ) -> dict[Candidate, HeldOut | None]:
+    def tables(self, candidates: list[Candidate], effort: Effort) -> dict[Candidate, HeldOut | None]:
         """None for one that collapses."""
         alike = defaultdict(list)  # in all that shapes the kernel matrix and the rows' weights
         for each in candidates:

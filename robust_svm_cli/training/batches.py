@@ -19,11 +19,10 @@ from robust_svm_cli.training.fits import Choice
 from robust_svm_cli.training.params import Params
 from robust_svm_cli.training.prepare import TrainingSet
 
-# A trial is for ranking candidates, and for attacks. A rough fit is to be saved or reported, so it is finer
-# and does not give up near collapse.
-Effort = Literal["full", "rough", "trial"]
-# It takes half the steps of a rough fit's, and the corpus scores the same.
-_TRIAL_TOLERANCE = 0.2
+# A rough fit is to be saved or reported. A trial, for validation and attacks, gives up near collapse. A
+# glance only ranks candidates: with its tolerance it takes half the steps, and the corpus scores the same.
+Effort = Literal["full", "rough", "trial", "glance"]
+_TOLERANCES = {"rough": LOOSE, "trial": LOOSE, "glance": 0.2}
 # However often it is used, a larger matrix is slower to read than its values are to compute.
 _MOST_SHARED_ROWS = 5000
 # A batch of this many variables repays its Python, and its arrays still fit into the cache.
@@ -170,8 +169,9 @@ def solve_options(
         full = SolveOptions(settings.tol, work, only_osqp, max_steps=settings.max_iter, memory=memory)
         return replace(full, exact=few and settings.solver == "auto", history=few)
     work = 4000 + 8 * rows  # a trial that needs more is all but collapsed
-    rough = SolveOptions(LOOSE, 4 * work, only_osqp, max_steps=settings.max_iter, settled=0.1, memory=memory)
+    rough = SolveOptions(
+        _TOLERANCES[effort], 4 * work, only_osqp, max_steps=settings.max_iter, settled=0.1, memory=memory
+    )
     if effort == "rough":
         return rough
-    steps = min(6, settings.max_iter)
-    return replace(rough, tolerance=_TRIAL_TOLERANCE, work=work, least_rho=LEAST_RHO, max_steps=steps)
+    return replace(rough, work=work, least_rho=LEAST_RHO, max_steps=min(6, settings.max_iter))

@@ -132,7 +132,7 @@ def test_more_rows_lead_to_a_smaller_nu_that_collapses_unless_the_kernel_narrows
 
     validator = SimpleNamespace(
         pool=SimpleNamespace(independence=1.0, sample=sample),
-        tables=lambda candidates: {each: table(each) for each in candidates},
+        tables=lambda candidates, _effort: {each: table(each) for each in candidates},
     )
     field = [home, *grid.neighbours(home, more_rows=True)]
     leader = Round(validator, {"laplace": grid}, None).run(field, more_rows=True).leader
