@@ -30,38 +30,47 @@ def shaped(scaling: Scaling, rows: Matrix, one_class: bool) -> Scaling:
     if not numbers.size:
         return scaling
     if not one_class:
-        return replace(
-            scaling, curves=_curves(numbers, list(map(_ranks, to_dense(rows[:, numbers]).T)), _BEYOND)
-        )
+        return replace(scaling, curves=_curves(numbers, *_ranks(to_dense(rows[:, numbers]).T), _BEYOND))
     if residuals := _residuals(numbers, np.sinh(to_dense(rows[:, numbers]))):
         numbers = np.append(numbers, rows.shape[1] + np.arange(len(residuals.columns)))
         rows = residuals.apply(rows)
     jump = _FAR_CELL * robust_scale.typical_distance(rows, Laplace())
-    fences = [_fences(column, jump) for column in to_dense(rows[:, numbers]).T]
-    return replace(scaling, residuals=residuals, curves=_curves(numbers, fences, 1.0))
+    knots = np.array([_fence_knots(column) for column in to_dense(rows[:, numbers]).T])
+    values = knots + jump * np.array([-1, 0, 0, 0, 1])
+    return replace(scaling, residuals=residuals, curves=_curves(numbers, knots, values, 1.0))
 
 
-def _ranks(column: Floats) -> tuple[Floats, Floats]:
-    ordered = np.sort(column)
-    knots = np.union1d(ordered[np.linspace(0, len(column) - 1, _KNOTS).astype(int)].round(6), [0])
-    ranks = (ordered.searchsorted(knots - 1e-6) + ordered.searchsorted(knots + 1e-6)) / (2 * len(column))
-    return knots, knots / 2 + _RANK_RANGE * (ranks - ranks[knots == 0])
+def _ranks(columns: Floats) -> tuple[Floats, Floats]:
+    """A row of knots for each of `columns`, and the values there. Knots may repeat."""
+    (count, size), ordered = columns.shape, np.sort(columns)
+    quantiles = ordered[:, np.linspace(0, size - 1, _KNOTS).astype(int)].round(6)
+    knots = np.sort(np.column_stack([quantiles, np.zeros(count)]))
+    # The columns are laid end to end, so that one search serves them all.
+    starts = 2 * CURVE_END * np.arange(count)[:, None]
+    line = (ordered + starts).ravel()
+
+    def rank(points: Floats) -> Floats:
+        return (line.searchsorted(points - 1e-6) + line.searchsorted(points + 1e-6)) / 2
+
+    return knots, knots / 2 + _RANK_RANGE * (rank(starts + knots) - rank(starts)) / size
 
 
-def _fences(column: Floats, jump: float) -> tuple[Floats, Floats]:
+def _fence_knots(column: Floats) -> list[float]:
     sizes = np.sort(np.sinh(np.abs(column[column != 0])))
     fence = np.arcsinh(max(_LEAST_FENCE, robust_scale.tail_end(sizes)))
-    knots = np.array([-fence - 0.3, -fence, 0, fence, fence + 0.3])
-    return knots, knots + jump * np.array([-1, 0, 0, 0, 1])
+    return [-fence - 0.3, -fence, 0, fence, fence + 0.3]
 
 
-def _curves(columns: Indices, points: list[tuple[Floats, Floats]], slope: float) -> Curves:
-    """Each goes on beyond its points with this slope, and is given as many as the longest."""
-    most, knots, values = max(len(xs) for xs, _ in points), [], []
-    for xs, ys in points:
-        knots.append(all_xs := np.r_[-CURVE_END, xs[:-1], np.linspace(xs[-1], CURVE_END, most - len(xs) + 2)])
-        values.append(np.interp(all_xs, xs, ys) + (all_xs - all_xs.clip(xs[0], xs[-1])) * slope)
-    return Curves(columns, np.array(knots), np.array(values))
+def _curves(columns: Indices, knots: Floats, values: Floats, slope: float) -> Curves:
+    """Each goes on beyond its knots with this slope. Knots must rise, so those that repeat move out there."""
+    repeats = np.diff(knots, prepend=-np.inf) == 0
+    counts = (~repeats).sum(axis=1, keepdims=True)
+    places = np.arange(-1, counts.max() + 1)
+    chosen = np.take_along_axis(np.argsort(repeats, kind="stable"), places.clip(0, counts - 1), axis=1)
+    knots, values = (np.take_along_axis(each, chosen, axis=1) for each in (knots, values))
+    beyond = (CURVE_END - knots) * ((places - counts + 1) / (places[-1] - counts + 1)).clip(min=0)
+    beyond[:, 0] = -CURVE_END - knots[:, 0]
+    return Curves(columns, knots + beyond, values + slope * beyond)
 
 
 def _residuals(numbers: Indices, values: Floats) -> Residuals | None:
