@@ -228,6 +228,15 @@ def test_a_far_group_is_listed_but_never_removed(task, cut):
     assert reasons(found)[0].endswith(GROUPED) and found.suspicion[:20].max() <= 0.5
 
 
+@pytest.mark.parametrize("seed", [5, 6, 10])
+def test_a_target_that_is_hard_to_predict_within_a_far_group_is_kept(seed):
+    X, y = plane(400, seed=seed)
+    X[:20, 2] = 300 + 40 * X[:20, 2]
+    X[20, 0] = -500
+    found = find_outliers(X, y, task="regress")
+    assert removed(found) == [20] and found.suspicion[:20].max() <= 0.5
+
+
 def test_an_island_of_one_label_within_another_is_kept():
     X, y = blobs(600, gap=8)
     X[10:15], y[10:15] = [4, 1, 1] + X[10:15] / 100, 1

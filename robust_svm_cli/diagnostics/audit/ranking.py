@@ -80,9 +80,11 @@ def rank_suspects(
             near = dict(zip(rows.tolist(), others := nearest(scores.sample, rows), strict=True))
             agreeing = verdict.agrees(data.targets, rows, others)
             borne_out[rows] = agreeing.sum(axis=1) >= NEAREST - 1
-            if not data.classes:  # at a step, both sides are plausible
+            if not data.classes:
+                # At a step both sides are plausible, and in a far group a prediction rests on few rows.
                 at_a_step = rows[(agreeing & (wrong[others] < LISTED)).any(axis=1)]
                 wrong[at_a_step] = capped(wrong[at_a_step])
+                wrong = np.where(are_grouped(cells.groups, len(wrong)), wrong.clip(max=KEPT), wrong)
     wrong = np.where(borne_out, KEPT * wrong, wrong)
     # Slight oddities of cells are everywhere, and would blur the order of the labels.
     suspicion = np.maximum(wrong, cells.suspicion * np.minimum(1, cells.suspicion / LISTED) ** 2)
