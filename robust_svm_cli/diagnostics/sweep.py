@@ -7,9 +7,9 @@ import numpy as np
 
 from robust_svm_cli.diagnostics.breakdown.attacks import ATTACKS, exams_for
 from robust_svm_cli.diagnostics.breakdown.empirical import breaks, victim_of
-from robust_svm_cli.diagnostics.breakdown.refits import METRICS, Recipe
+from robust_svm_cli.diagnostics.breakdown.refits import METRICS, Recipe, Refitter
 from robust_svm_cli.diagnostics.breakdown.spoiling import Rows
-from robust_svm_cli.parallel import run_tasks
+from robust_svm_cli.parallel import run_tasks, spans
 from robust_svm_cli.progress import Progress
 from robust_svm_cli.region import Region, round_down
 from robust_svm_cli.training.feasibility import row_weights, rows_within
@@ -17,6 +17,8 @@ from robust_svm_cli.training.feasibility import row_weights, rows_within
 FITTED, COLLAPSED, UNSOLVABLE = "fitted", "collapsed", "unsolvable"
 # By default the axes go in tenths of their solvable range. No task admits a mu in the last three tenths.
 _NU_TENTHS, _MU_TENTHS = range(1, 11), range(8)
+# They share their scaling and kernel matrices, and a default sweep still has work for several cores.
+_CELLS_OF_A_TASK = 12
 
 
 @dataclass(frozen=True)
@@ -70,21 +72,30 @@ class Experiment:
     folds: list[tuple[Rows | None, Rows]]  # rows to train on, or None for all, and rows to score
 
     def run(self, nus: list[float], mus: list[float], progress: Progress) -> list[SweptCell]:
-        cells, pairs = list[SweptCell](), [(nu, mu) for mu, nu in product(mus, nus)]
-        for cell in run_tasks(self.cell, pairs):
-            cells.append(cell)
-            progress.step("Fitting and attacking each (nu, mu)", len(cells), len(pairs))
-        return cells
+        cells = {(nu, mu): SweptCell(nu, mu, False, UNSOLVABLE) for mu, nu in product(mus, nus)}
+        pairs = [(nu, mu) for nu, mu in cells if self.recipe.with_params(nu=nu, mu=mu).solves(self.whole)]
+        hands = len(spans(len(pairs), _CELLS_OF_A_TASK))
+        for done, some in enumerate(run_tasks(self._cells, [(pairs[k::hands],) for k in range(hands)]), 1):
+            cells |= {(cell.nu, cell.mu): cell for cell in some}
+            progress.step("Fitting and attacking each (nu, mu)", done, hands)
+        return list(cells.values())
 
-    def cell(self, nu: float, mu: float) -> SweptCell:
+    def _cells(self, pairs: list[tuple[float, float]]) -> list[SweptCell]:
+        # Scaling asks only whether nu and mu are given, so any pair's serves them all.
+        recipe = self.recipe.with_settings(nu=pairs[0][0], mu=pairs[0][1])
+        on_all = Refitter(self.rows, recipe)
+        folds = [(Refitter(kept, recipe) if kept else None, held) for kept, held in self.folds]
+        return [self._cell(nu, mu, on_all, folds) for nu, mu in pairs]
+
+    def _cell(
+        self, nu: float, mu: float, on_all: Refitter, folds: list[tuple[Refitter | None, Rows]]
+    ) -> SweptCell:
         recipe = self.recipe.with_params(nu=nu, mu=mu).with_settings(nu=nu, mu=mu)
         regions, weights = recipe.regions(self.whole), row_weights(self.whole, recipe.settings)
-        if not recipe.solves(self.whole):
-            return SweptCell(nu, mu, False, UNSOLVABLE)
-        model, fits = recipe.fit(self.rows, "full")
+        model, fits = on_all.fit(recipe.params, "full")
         errors, task = [], recipe.settings.task
-        for kept, held in self.folds if model else ():
-            own = model if kept is None else recipe.fit(kept, "full")[0]
+        for kept, held in folds if model else ():
+            own = model if kept is None else kept.fit(recipe.params, "full")[0]
             errors.append(1 - METRICS[task].of(own, exams_for(held, held, recipe.settings, "far")))
         weakest = int(np.argmin([region.certified(nu, mu) - region.budget(mu) for region in regions]))
         victim = victim_of(self.scaled, weakest, recipe)

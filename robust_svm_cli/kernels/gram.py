@@ -1,6 +1,6 @@
 """The kernel matrix of the training rows, as the solver sees it: blocks and products.
 
-A matrix never changes, so threads may share it. The exception, `StoredGram`, belongs to one fit.
+A matrix never changes, so threads may share it. The exception, `StoredGram`, belongs to one thread.
 """
 
 from abc import ABC, abstractmethod
@@ -62,6 +62,10 @@ class Gram(ABC):
 
     def for_one_fit(self) -> Gram:
         """The quickest form for a fit that shares it with no other."""
+        return self
+
+    def stored(self) -> Gram:
+        """The quickest form for many fits in turn."""
         return self
 
     def for_trials(self) -> Gram:
@@ -159,7 +163,10 @@ class TiledGram(Gram):
 
     def for_one_fit(self) -> Gram:
         costly = tiles.steps_per_value(self.points) >= STORE_FROM_WIDTH
-        return StoredGram(self.points, self.norms, self.source, self.memory) if costly else self
+        return self.stored() if costly else self
+
+    def stored(self) -> Gram:
+        return StoredGram(self.points, self.norms, self.source, self.memory)
 
     def in_float64(self, rows: Indices) -> Gram:
         features, origin = self.source

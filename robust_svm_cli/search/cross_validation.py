@@ -1,7 +1,6 @@
 """Held-out decision values of candidates that share a kernel matrix. They and the folds are one batch."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -37,11 +36,11 @@ def hold_out(
     `as_margins` gives a column for each class, in place of one for each of very many pairs.
     """
     memory, uses = settings.memory_of_a_core, len(candidates) * len(folds)
-    gram = space_for(sample, candidates[0].gamma, replace(settings, memory=memory / 1e6)).gram
+    gram = space_for(sample, candidates[0].gamma, settings, memory).gram
     gram = made_whole(gram.for_trials(), memory if len(gram) <= whole_rows(uses) else 0)
     # A lone machine that collapses rules its candidate out, but one hard pair of several has no such veto.
     attempts = [
-        each.with_fallbacks(settings) if sample.classes > 2 or effort != "trial" else [each]
+        each.with_fallbacks(settings) if sample.classes > 2 or effort == "rough" else [each]
         for each in candidates
     ]
     trials = [Trial(each, fold.kept) for fold in folds for each in attempts]
@@ -54,7 +53,7 @@ def hold_out(
     ]
     usable = [fits.are_usable(own).all() for own in numbers.swapaxes(0, 1)]
     return [
-        decisions if is_usable or effort != "trial" else None
+        decisions if is_usable or effort == "rough" else None
         for is_usable, decisions in zip(usable, np.concatenate(pieces, axis=1), strict=True)
     ]
 

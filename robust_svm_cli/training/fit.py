@@ -33,9 +33,10 @@ def fit(
     *,
     effort: Effort = "full",
     fall_back: bool = True,
+    space: Space | None = None,
 ) -> Fitted:
-    """Raises CollapseError if no fallback helps."""
-    space = space_for(sample, params.gamma, settings)
+    """Raises CollapseError if no fallback helps. Fits with one gamma may share their `space`."""
+    space = space or space_for(sample, params.gamma, settings, settings.memory_bytes)
     trial = Trial(params.with_fallbacks(settings) if fall_back else [params], sample.weights)
     fits = fit_trials(sample, space.gram, [trial], settings, effort, progress)
     if not fits.are_usable(np.arange(len(fits))):

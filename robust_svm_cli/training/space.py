@@ -49,13 +49,14 @@ class Space:
         return expansion, support
 
 
-def space_for(sample: TrainingSet, gamma: float | None, settings: Settings) -> Space:
+def space_for(sample: TrainingSet, gamma: float | None, settings: Settings, memory: float) -> Space:
+    """It may hold `memory` bytes of kernel values."""
     kernel = kernel_of(settings, gamma)
     with np.errstate(over="ignore"):
         if kernel.parameters and not kernel.feature_norm(sample.features).max() < 1e70:
             raise InputError("The polynomial kernel overflows on these rows. Lower --gamma or --degree.")
     if (count := settings.landmarks) is None:
-        return Space(kernel, make_gram(sample.features, kernel, settings.memory_bytes))
+        return Space(kernel, make_gram(sample.features, kernel, memory))
     if min(count, len(sample)) > (most := int(_MOST_FEATURE_BYTES / 4 / len(sample))):
         raise InputError(
             f"{count} landmarks for {len(sample)} rows need over 16 GB. Use --landmarks {most} or fewer."

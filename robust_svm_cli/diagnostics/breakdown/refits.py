@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,6 +27,7 @@ from robust_svm_cli.training.fit import fit
 from robust_svm_cli.training.fits import Fits
 from robust_svm_cli.training.params import Params
 from robust_svm_cli.training.prepare import TrainingSet, prepare
+from robust_svm_cli.training.space import Space, space_for
 
 # So many rows measure an error rate to about a point.
 _FOLDS, _ENOUGH_SCORED = 3, 700
@@ -66,13 +68,31 @@ class Recipe:
         return all(is_solvable(region, self.params.nu, self.params.mu) for region in self.regions(rows))
 
     def fit(self, rows: Rows, effort: Effort = "rough") -> tuple[Model | None, Fits | None]:
-        """Scaled anew, and not calibrated. There is no model if the fit overflows or collapses."""
+        return Refitter(rows, self).fit(self.params, effort)
+
+
+@dataclass(frozen=True)
+class Refitter:
+    """Uncalibrated fits of some rows, for one thread: they share a new scaling, and the kernel values."""
+
+    rows: Rows
+    recipe: Recipe
+
+    @cached_property
+    def _prepared(self) -> tuple[Floats, TrainingSet, Space]:
+        recipe, settings = self.recipe, self.recipe.settings
+        sample = prepare(self.rows, weights := row_weights(self.rows, settings), settings)
+        sample = sample if recipe.weights is None else sample.with_weights(recipe.weights)
+        space = space_for(sample, recipe.params.gamma, settings, settings.memory_of_a_core)
+        return weights, sample, replace(space, gram=space.gram.stored())
+
+    def fit(self, params: Params, effort: Effort) -> tuple[Model | None, Fits | None]:
+        """`params` have the recipe's gamma. There is no model if the fit overflows or collapses."""
         with suppress(InputError, CollapseError):
-            sample = prepare(rows, weights := row_weights(rows, self.settings), self.settings)
-            sample = sample if self.weights is None else sample.with_weights(self.weights)
-            params, space, fits = fitted = fit(sample, self.params, self.settings, effort=effort)
-            model = package(rows, weights, sample, space, params, fits, self.settings)
-            return with_fence(model, sample, fitted) if self.settings.kind.target == "none" else model, fits
+            (weights, sample, space), settings = self._prepared, self.recipe.settings
+            fitted = fit(sample, params, settings, effort=effort, space=space)
+            model = package(self.rows, weights, sample, space, fitted.params, fitted.fits, settings)
+            return with_fence(model, sample, fitted) if settings.kind.target == "none" else model, fitted.fits
         return None, None
 
 
