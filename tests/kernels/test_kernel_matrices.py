@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from scipy import sparse
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import pdist, squareform
 
 from robust_svm_cli.kernels import tiles
 from robust_svm_cli.kernels.functions import make_kernel
@@ -14,7 +14,7 @@ from robust_svm_cli.parallel import using_cores
 
 def by_definition(rows, kernel):
     if metric := {"rbf": "sqeuclidean", "laplace": "cityblock"}.get(kernel.name):
-        return np.exp(-kernel.gamma * cdist(rows, rows, metric))
+        return np.exp(-kernel.gamma * squareform(pdist(rows, metric)))
     return rows @ rows.T if kernel.name == "linear" else (kernel.gamma * rows @ rows.T + 1) ** 3
 
 
@@ -38,8 +38,9 @@ def test_blocks_and_products(name, width, density, memory):
     rows = rng.normal(size=(700, width)) * (rng.random((700, width)) < density)
     kernel = make_kernel(name, 0.5 / (width * density), 3, 1.0)
     gram = make_gram(rows if density == 1 else sparse.csr_array(rows), kernel, memory)
+    expected = by_definition(rows, kernel)
     for form in (gram, made_whole(gram, memory), gram.finer or gram):
-        assert_matches(form, by_definition(rows, kernel), rng, 30 * form.rounding)
+        assert_matches(form, expected, rng, 30 * form.rounding)
 
 
 @pytest.mark.parametrize("distance", [10, 1e2, 1e4, 1e12, 1e29])
