@@ -31,6 +31,9 @@ from robust_svm_cli.training.shards import shard_count
 # A fit that is expected to take longer than this says so before it starts.
 _LONG_SECONDS = 120
 _ROUGH_ROWS = 4000
+# In multiplications for the kernel matrix, where a value costs as much again as 32 columns. A smaller table
+# spends its time in Python, and there threads only take turns.
+_WORTH_THREADS = 2.5e7
 _SECONDS_PER_PAIR = 0.0001  # of classes, however few their rows
 
 
@@ -56,12 +59,17 @@ def pair_of(
     return median_high(nu), median_high(mu)
 
 
+def cores_for(data: Dataset, settings: Settings) -> int:
+    rows = len(data.row_numbers)
+    return settings.cores if rows * (data.features.size + 32 * rows) > _WORTH_THREADS else 1
+
+
 def train(
     data: Dataset, given: Settings, progress: Progress = SILENT, search: Search | None = None
 ) -> Training:
     """Choose what `given` leaves open and fit it. `search` is `tune`'s wider way of choosing."""
     search = search or Search()
-    with using_cores(given.cores):
+    with using_cores(cores_for(data, given)):
         kernel = "rbf" if search.gamma and given.kernel == "auto" else given.kernel
         weights, first, settings = start(data, replace(given, kernel=kernel), progress)
         selection = select(first, data, replace(settings, kernel=kernel), search, progress)

@@ -17,6 +17,7 @@ from robust_svm_cli.diagnostics.audit.scores import Scores, held_out_scores
 from robust_svm_cli.diagnostics.audit.table import Numeric, gaps, rare_categories
 from robust_svm_cli.parallel import using_cores
 from robust_svm_cli.progress import Progress
+from robust_svm_cli.search.train import cores_for
 from robust_svm_cli.settings import Settings
 
 _FEWEST_OF_A_CLASS = 2  # that cleaning leaves
@@ -60,7 +61,7 @@ def rank_suspects(
 ) -> Suspects:
     """`chances` are another model's held-out probabilities, in place of ours."""
     leaks = find_leaks(data) if chances is None else []
-    with using_cores(settings.cores):
+    with using_cores(cores_for(data, settings)):
         scores = held_out_scores(data := without(data, leaks), settings, progress, chances)
         progress.step("Judging each cell by the others")
         cells = judge_cells(data, scores.sample, table := Numeric(data, scores.sample))
