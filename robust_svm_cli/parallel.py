@@ -188,14 +188,10 @@ def map_ahead[Item, Result](work: Callable[[Item], Result], blocks: Iterable[Ite
         yield from map(work, chain(first, remaining))
         return
     # The pool has a thread for each core, so a block may wait in line only if all of them are ours.
-    spare = threads == core_count(-1)
-    pending: deque[Future[Result]] = deque()
-    for block in chain(first, remaining):
-        pending.append(_pool(os.getpid()).submit(copy_context().run, work, block))
-        if len(pending) >= threads + spare:
-            yield pending.popleft().result()
-    while pending:
-        yield pending.popleft().result()
+    ahead, context = threads - (threads < core_count(-1)), copy_context()
+    yield from _pool(os.getpid()).map(
+        lambda block: context.copy().run(work, block), chain(first, remaining), buffersize=ahead
+    )
 
 
 def _on_one_core[Result](task: Callable[..., Result], arguments: tuple[Any, ...]) -> Result:
