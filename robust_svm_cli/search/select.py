@@ -32,9 +32,8 @@ class Selection:
     weights: CrossFit | None = None
     classes: int = 0  # that the candidates were compared on; fewer than the data's, if it has many
     validator: Validator | None = None  # that made the table
-    table: HeldOut | None = None  # the winner's
+    table: HeldOut | None = None  # the winner's; None if it has yet to be validated
     familiar: HeldOut | None = None  # the same with copies apart, if it was chosen for rows like those it saw
-    is_final: bool = False  # whether the table is fine enough to print and to calibrate on
 
     @property
     def lead(self) -> float:
@@ -93,8 +92,9 @@ def select(
                 last, newer = larger, larger.tried()
                 tried = newer | {each: row for each, row in tried.items() if each not in newer}
         best = last.leader
-        found = Selection(best, [*tried.values()], weights, pool.sample.classes, last.validator)
-        return replace(found, table=last.tables[best], is_final=last.validator.pool is not small)
+        return Selection(
+            best, [*tried.values()], weights, pool.sample.classes, last.validator, last.tables[best]
+        )
 
     found = search_on(pool, small)
     if pool.has_copies and found.validator and found.lead < 2:
@@ -103,4 +103,5 @@ def select(
         known = search_on(apart, apart.smaller(_FEW_ROWS, _CLASSES))
         if known.beats_guessing:
             return replace(known, validator=found.validator, table=None, familiar=known.table)
-    return found
+    # The first round's fits are too coarse to print and to calibrate on.
+    return replace(found, table=None) if found.validator and found.validator.pool is small else found

@@ -116,11 +116,11 @@ def _of_the_fitted(
     search: Search,
     progress: Progress,
 ) -> Selection:
-    """The search's table will do, unless it is coarse, lacks some classes or the fit had to fall back."""
+    """The search's table will do, if it has one with all classes and the fit did not have to fall back."""
     if not (validator := found.validator) or validator.pool.sample.classes < sample.classes:
         pool = pool_of(sample, search, MOST_ROWS, sample.classes)
         validator, found = Validator(pool, found.weights, settings, progress), replace(found, familiar=None)
-    elif found.table and found.is_final and fitted == found.best:
+    elif found.table and fitted == found.best:
         return found
     table = validator.tables([fitted], "rough")[fitted] if validator.folds else None
     return replace(found, validator=validator, table=table)
