@@ -51,6 +51,12 @@ def every_core(monkeypatch):
 
 
 @pytest.fixture
+def threads_on_small_tables(monkeypatch):
+    """They would otherwise be fitted on one core, whatever `n_jobs` says."""
+    monkeypatch.setattr("robust_svm_cli.search.train._WORTH_THREADS", 0)
+
+
+@pytest.fixture
 def reader(tmp_path):
     return Reader(tmp_path)
 

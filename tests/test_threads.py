@@ -66,7 +66,7 @@ def test_stored_columns_have_one_owner(kind, monkeypatch):
 @pytest.mark.parametrize("answer", [fitted, audited, attacked])
 @pytest.mark.parametrize("classes", [2, 5])
 def test_the_order_of_the_work_changes_nothing(answer, classes, monkeypatch):
-    X, y = blobs(300, classes=classes)
+    X, y = blobs(500, classes=classes)
     expected = answer(X, y, n_jobs=1)
     monkeypatch.setattr(parallel, "_in_order", backwards)
     assert answer(X, y) == expected

@@ -47,7 +47,7 @@ def test_folds_are_stratified_and_hold_each_row_out_once():
 
 
 @pytest.mark.parametrize("rows", [10, 300, 5000])
-def test_the_choice_is_admissible_repeatable_and_good(rows):
+def test_the_choice_is_admissible_repeatable_and_good(rows, threads_on_small_tables):
     features, labels = make_moons(rows, noise=0.1, random_state=1)
     labels[: rows // 10] ^= 1
     first, second = (RobustSVC(n_jobs=jobs).fit(features, labels) for jobs in (1, 2))

@@ -86,9 +86,9 @@ def test_a_saved_model_gives_the_same_scores(fitted, tmp_path):
         assert np.array_equal(scores(load_model(tmp_path / "model.joblib"), X), scores(model, X)), seed
 
 
-def test_the_number_of_cores_changes_nothing(fitted):
-    for seed, (model, X, y, weights) in fitted.items():
-        alone = clone(model).set_params(n_jobs=1).fit(X, y, weights)
+def test_the_number_of_cores_changes_nothing(fitted, threads_on_small_tables):
+    for seed, (alone, X, y, weights) in fitted.items():
+        model = clone(alone).set_params(n_jobs=2).fit(X, y, weights)
         assert np.array_equal(scores(alone, X), scores(model, X)), seed
 
 
