@@ -9,6 +9,7 @@ import numpy as np
 from robust_svm_cli.arrays import Floats, Indices, is_sparse, to_dense
 from robust_svm_cli.kernels.functions import Radial
 from robust_svm_cli.parallel import share
+from robust_svm_cli.search.calibration.values import explicable
 from robust_svm_cli.search.subsample import Pool
 
 # A column with more features than this, such as a text, has one weight for all of them.
@@ -17,7 +18,7 @@ _MOST_WEIGHTS, _FEWEST_ROWS = 700, 40
 # Each step sees this many rows, at a cost that is cubic in them.
 _BATCH_ROWS, _STEPS, _STEP_SIZE = 320, 20, 0.35
 _PRECISION = 1.5  # of the prior on the logarithm of a weight
-# In spreads. Clipped here, wild targets are mere noise and a rare group still shows.
+# In spreads. Clipped here, far targets cannot drown the others and a rare group still shows.
 _LARGEST_TARGET = 3.0
 
 
@@ -64,9 +65,10 @@ class CrossFit:
         chances, size, labels = weights[usable], min(_BATCH_ROWS, len(usable)), sample.targets[usable]
         if sample.classes:  # a batch must hold enough of a rare class to show what marks it out
             targets = np.eye(sample.classes, dtype=np.float32)[labels, int(sample.classes == 2) :]
-            chances = chances / np.bincount(labels, chances)[labels]
+            chances, is_far = chances / np.bincount(labels, chances)[labels], np.zeros(len(labels), bool)
         else:
             targets = np.clip(labels[:, None], -_LARGEST_TARGET, _LARGEST_TARGET).astype(np.float32)
+            is_far = ~explicable(np.zeros(len(labels)), labels)
         theta = np.append(np.zeros(count), np.log([sample.gamma / 2, 1, 0.4])) if start is None else start
         mean = square = np.zeros(len(theta))
         steps = _STEPS if start is None else _STEPS // 2
@@ -83,10 +85,15 @@ class CrossFit:
             if failed:
                 break
             root = lapack.strtri(factor, overwrite_c=True)[0]
-            inverse = root @ root.T
-            own = targets[batch] - targets[batch].mean(axis=0)
+            inverse, own = root @ root.T, targets[batch] - targets[batch].mean(axis=0)
+            # Once the columns that mark a rare group have gained weight, a far target gives way to what the
+            # other rows predict for it. So wild targets stop blurring the rest, and the group stays.
+            if start is not None or 3 * step > steps + 1:
+                own -= (inverse @ own) * (is_far[batch] / inverse.diagonal())[:, None]
+                own -= own.mean(axis=0)
             alpha = inverse @ (own / (own.std(axis=0).mean() or 1.0))
-            slope = (alpha @ alpha.T - targets.shape[1] * inverse) / 2  # of the likelihood, by the matrix
+            slope = np.dot(alpha / 2, alpha.T)  # of the likelihood, by the matrix
+            slope -= targets.shape[1] / 2 * inverse
             by_noise = noise * slope.trace()
             slope *= matrix
             by_feature = -2 / kernel.power * (rows * kernel.slopes(rows, rows, slope)).sum(axis=0)

@@ -3,10 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from planted import plane
+from planted import dataset, plane
 
 from robust_svm_cli import RobustSVR
 from robust_svm_cli.report.model import model_facts
+from robust_svm_cli.search.train import train
+from robust_svm_cli.settings import Settings
 
 
 def patients(seed):
@@ -93,3 +95,24 @@ def test_a_bounded_kernel_does_not_overshoot_the_least_target_but_a_line_goes_on
     y, later = 3 * X[:, 0] - 1, np.linspace(-1, 1, 50)[:, None]
     assert RobustSVR(kernel="rbf").fit(X, y).predict(later).min() == y.min()
     assert RobustSVR(kernel="linear").fit(X, y).predict(later).min() == pytest.approx(-4, abs=0.05)
+
+
+def column_weights(spoil):
+    """The columns' learnt weights, where only the first two shape the ordinary targets."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(800, 12))
+    y = np.sin(3 * X[:, 0]) + np.sin(3 * X[:, 1]) + 0.1 * rng.normal(size=800)
+    training = train(dataset(X, spoil(X, y, rng)), Settings("regress"))
+    return np.exp(training.selection.weights.for_all())
+
+
+def test_wild_targets_hardly_blur_the_weights_of_the_columns():
+    clean = column_weights(lambda X, y, rng: y)
+    wild = column_weights(lambda X, y, rng: y + 50 * (rng.random(800) < 0.08))
+    contrasts = [np.log(each[:2].min() / each[2:].mean()) for each in (clean, wild)]
+    assert contrasts[1] > 0.7 * contrasts[0] > 2
+
+
+def test_the_column_that_marks_a_rare_group_of_far_targets_keeps_its_weight():
+    weights = column_weights(lambda X, y, rng: y + 50 * (X[:, 2] > 2))
+    assert weights[2] > 30 * weights[3:].max()
