@@ -27,24 +27,34 @@ class Tried(NamedTuple):
 
 class Round:
     def __init__(
-        self, validator: Validator, grids: dict[str, Grid], metric: Callable[[HeldOut], float] | None
+        self,
+        validator: Validator,
+        grids: dict[str, Grid],
+        metric: Callable[[HeldOut], float] | None,
+        more_rows: bool,
     ) -> None:
         """With a `metric`, that ranks the candidates, and their losses only break ties."""
-        self.validator, self.grids, self.metric = validator, grids, metric
+        self.validator, self.grids, self.metric, self.more_rows = validator, grids, metric, more_rows
+        self.effort: Effort = "trial" if more_rows or metric else "glance"  # `tune` prints every metric
         self.tables: dict[Candidate, HeldOut | None] = {}
         self.losses: dict[Candidate, Floats] = {}
         self.scores: dict[Candidate, float] = {}
 
-    def run(self, first_field: list[Candidate], more_rows: bool) -> Round:
-        effort: Effort = "trial" if more_rows else "glance"
-        self._enter(first_field, effort)
+    def run(self, first_field: list[Candidate]) -> Round:
+        self._enter(first_field)
         visited: list[Candidate] = []
         while (leader := self.leader) not in visited:
-            if more_rows and visited and not self._is_clearly_better(leader, visited[-1]):
+            if self.more_rows and visited and not self._is_clearly_better(leader, visited[-1]):
                 break
             visited.append(leader)
-            self._enter(self.grids[leader.kernel].neighbours(leader, more_rows), effort)
+            self._enter(self.grids[leader.kernel].neighbours(leader, self.more_rows))
         return self
+
+    def table_of_the_leader(self) -> HeldOut | None:
+        """To print and to calibrate on, for which a glance is too coarse."""
+        if self.effort != "glance" and (table := self.tables[self.leader]):
+            return table
+        return self.validator.tables([self.leader], "rough")[self.leader]
 
     @property
     def leader(self) -> Candidate:
@@ -65,9 +75,9 @@ class Round:
         rows = int(self.validator.pool.sample.counts.sum())
         return {each: Tried(each, self.scores.get(each), rows) for each in [*self.ranking(), *self.tables]}
 
-    def _enter(self, candidates: list[Candidate], effort: Effort) -> None:
+    def _enter(self, candidates: list[Candidate]) -> None:
         tables = self.validator.tables(
-            [each for each in dict.fromkeys(candidates) if each not in self.tables], effort
+            [each for each in dict.fromkeys(candidates) if each not in self.tables], self.effort
         )
         self.tables |= tables
         if not (fitted := {each: table for each, table in tables.items() if table}):

@@ -20,7 +20,7 @@ from robust_svm_cli.settings import Settings
 from robust_svm_cli.training.prepare import TrainingSet
 
 # In the largest pair of classes, in the two rounds; and the most classes that stand for all.
-_FEW_ROWS, MOST_ROWS, _CLASSES = 1500, 100_000, 7
+_FEW_ROWS, MOST_ROWS, _CLASSES = 1000, 100_000, 7
 # Under auto: RBF for columns that are strongly correlated, and the linear kernel for trends.
 _RIVALS = ("rbf", "linear")
 
@@ -81,20 +81,18 @@ def select(
 
     def search_on(pool: Pool, small: Pool) -> Selection:
         candidates = [each for grid in grids.values() for each in grid.first_field()]
-        last = Round(Validator(small, weights, settings, progress), grids, metric)
-        tried = last.run(candidates, more_rows=False).tried()
+        last = Round(Validator(small, weights, settings, progress), grids, metric, more_rows=False)
+        tried = last.run(candidates).tried()
         if small is not pool and last.losses:
             # A rival that leads on few rows may not on many, so the first kernel's best goes on too.
             own = next((each for each in last.ranking() if each.kernel == first.kernel), last.leader)
             leaders = [last.leader, own, *grids[own.kernel].neighbours(own, more_rows=True)]
-            larger = Round(Validator(pool, weights, settings, progress), grids, metric)
-            if larger.run(leaders, more_rows=True).losses:
+            larger = Round(Validator(pool, weights, settings, progress), grids, metric, more_rows=True)
+            if larger.run(leaders).losses:
                 last, newer = larger, larger.tried()
                 tried = newer | {each: row for each, row in tried.items() if each not in newer}
-        best = last.leader
-        return Selection(
-            best, [*tried.values()], weights, pool.sample.classes, last.validator, last.tables[best]
-        )
+        table = last.table_of_the_leader()
+        return Selection(last.leader, [*tried.values()], weights, pool.sample.classes, last.validator, table)
 
     found = search_on(pool, small)
     if pool.has_copies and found.validator and found.lead < 2:
@@ -103,5 +101,4 @@ def select(
         known = search_on(apart, apart.smaller(_FEW_ROWS, _CLASSES))
         if known.beats_guessing:
             return replace(known, validator=found.validator, table=None, familiar=known.table)
-    # The first round's fits are too coarse to print and to calibrate on.
-    return replace(found, table=None) if found.validator and found.validator.pool is small else found
+    return found

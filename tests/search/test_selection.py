@@ -85,6 +85,7 @@ def test_a_wide_search_ranks_the_listed_candidates_by_its_metric():
     assert len(training.selection.tried) == 8
     assert scores == sorted(scores, reverse=True)
     assert (training.model.gamma, training.model.validation.baseline) == (2, 0.5)
+    assert training.model.validation.score == pytest.approx(scores[0], abs=1e-9)
 
 
 @pytest.mark.parametrize("classes", [2, 4])
@@ -135,5 +136,5 @@ def test_more_rows_lead_to_a_smaller_nu_that_collapses_unless_the_kernel_narrows
         tables=lambda candidates, _effort: {each: table(each) for each in candidates},
     )
     field = [home, *grid.neighbours(home, more_rows=True)]
-    leader = Round(validator, {"laplace": grid}, None).run(field, more_rows=True).leader
+    leader = Round(validator, {"laplace": grid}, None, more_rows=True).run(field).leader
     assert leader.nu_share < home.nu_share and leader.gamma > home.gamma
