@@ -11,7 +11,7 @@ from robust_svm_cli.model.decision import class_machines
 from robust_svm_cli.parallel import spans
 from robust_svm_cli.search.splitters import Fold
 from robust_svm_cli.settings import Settings
-from robust_svm_cli.training.batches import Effort, whole_rows
+from robust_svm_cli.training.batches import MOST_SHARED_ROWS, Effort
 from robust_svm_cli.training.fit import fit_trials
 from robust_svm_cli.training.fits import Fits
 from robust_svm_cli.training.machines import Trial
@@ -35,9 +35,9 @@ def hold_out(
 
     `as_margins` gives a column for each class, in place of one for each of very many pairs.
     """
-    memory, uses = settings.memory_of_a_core, len(candidates) * len(folds)
+    memory = settings.memory_of_a_core
     gram = space_for(sample, candidates[0].gamma, settings, memory).gram
-    gram = made_whole(gram.for_trials(), memory if len(gram) <= whole_rows(uses) else 0)
+    gram = made_whole(gram.for_trials(), memory if len(gram) <= MOST_SHARED_ROWS else 0)
     # A lone machine that collapses rules its candidate out, but one hard pair of several has no such veto.
     attempts = [
         each.with_fallbacks(settings) if sample.classes > 2 or effort == "rough" else [each]

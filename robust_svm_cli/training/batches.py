@@ -24,7 +24,7 @@ from robust_svm_cli.training.prepare import TrainingSet
 Effort = Literal["full", "rough", "trial", "glance"]
 _TOLERANCES = {"rough": LOOSE, "trial": LOOSE, "glance": 0.2}
 # However often it is used, a larger matrix is slower to read than its values are to compute.
-_MOST_SHARED_ROWS = 5000
+MOST_SHARED_ROWS = 5000
 # A batch of this many variables repays its Python, and its arrays still fit into the cache.
 _BATCH_VARIABLES = 2**15
 # With more classes the exact finish of every pair would take longer than the fit.
@@ -60,7 +60,7 @@ class Pairs(Batched):
         """Sets that can share a matrix, which is to serve `uses` fits of each; or single large machines."""
         if len(self) == 1:
             return [self]
-        most = min(whole_rows(4 * uses), (memory / 8) ** 0.5)
+        most = min(_whole_rows(4 * uses), (memory / 8) ** 0.5)
         firsts, places, classes = np.unique(self.firsts, return_index=True, return_inverse=True)
         lengths, group, number, filled = self.lengths.ravel()[places], np.zeros(len(firsts), np.intp), 0, 0
         for each in np.argsort(-lengths, kind="stable") if lengths.sum() > most else ():
@@ -87,8 +87,8 @@ class Pairs(Batched):
         return chunks
 
 
-def whole_rows(uses: int) -> float:
-    return min(_MOST_SHARED_ROWS, WHOLE_ROWS * uses**0.5)
+def _whole_rows(uses: int) -> float:
+    return min(MOST_SHARED_ROWS, WHOLE_ROWS * uses**0.5)
 
 
 class Shared:
@@ -103,7 +103,7 @@ class Shared:
         self.start_of[firsts[::-1]] = starts[::-1]
         self.rows = np.arange(lengths.sum()) + np.repeat(firsts - starts, lengths)
         own = gram if len(self.rows) == len(gram) else gram.take(self.rows)
-        self.gram = made_whole(own, memory * (len(own) <= whole_rows(uses)) if alone else np.inf)
+        self.gram = made_whole(own, memory * (len(own) <= _whole_rows(uses)) if alone else np.inf)
 
     def batch(self, machines: Pairs) -> Batch:
         windows = Windows.onto(self.gram, self.start_of[machines.firsts], machines.lengths)

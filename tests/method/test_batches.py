@@ -9,6 +9,7 @@ from sklearn.svm import SVC, NuSVC, NuSVR
 
 from robust_svm_cli import RampSVC, RobustSVC
 from robust_svm_cli.model import voting
+from robust_svm_cli.search import cross_validation
 from robust_svm_cli.search.cross_validation import hold_out
 from robust_svm_cli.search.splitters import Fold
 from robust_svm_cli.settings import Settings
@@ -22,7 +23,8 @@ SIZES = [61, 23, 47, 35, 29, 53]
 @pytest.fixture(params=["one matrix", "tiles", "no shared matrix"])
 def classes(request, monkeypatch):
     most = {"one matrix": 5000, "tiles": 190, "no shared matrix": 70}[request.param]
-    monkeypatch.setattr(batches, "_MOST_SHARED_ROWS", most)
+    monkeypatch.setattr(batches, "MOST_SHARED_ROWS", most)
+    monkeypatch.setattr(cross_validation, "MOST_SHARED_ROWS", most)
     monkeypatch.setattr(batches, "_BATCH_VARIABLES", 10 * most)
     rng, labels = np.random.default_rng(0), np.repeat(np.arange(6), SIZES)
     return 1.5 * rng.normal(size=(6, 4))[labels] + rng.normal(size=(len(labels), 4)), labels
