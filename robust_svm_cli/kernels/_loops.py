@@ -181,12 +181,11 @@ def dot_rows(matrix: Floats, rows: Indices, vector: Floats, out: Floats) -> None
 
 @jit
 def gather(matrix: Floats, rows: Indices, columns: Indices, out: Floats, places: Indices) -> None:
-    """out[places[b]] = matrix[rows[b], columns[b]] for each b."""
-    for b in range(rows.shape[0]):
-        for i in range(rows.shape[1]):
-            source, target = uintp(rows[b, i]), uintp(places[b, i])
-            for j in range(uintp(columns.shape[1])):
-                out[target, j] = matrix[source, uintp(columns[b, j])]
+    """out[places] = matrix[rows][:, columns]."""
+    for i in range(rows.size):
+        source, target = uintp(rows[i]), uintp(places[i])
+        for j in range(uintp(columns.size)):
+            out[target, j] = matrix[source, uintp(columns[j])]
 
 
 @jit

@@ -48,18 +48,6 @@ class Gram(ABC):
     def take(self, rows: Indices) -> Gram:
         """The matrix of some of the rows."""
 
-    def blocks(self, rows: Indices) -> Floats:
-        """The block of each row of `rows`, one above the other."""
-        if self.whole is None:
-            return self.block(*rows)
-        out = square(rows.shape[1], self.whole.dtype, len(rows))
-        places = np.arange(rows.size).reshape(rows.shape)
-        if out.size > 2**14:
-            _loops.gather(self.whole, rows, rows, out, places)
-        else:  # a small first fit need not wait for that to compile
-            out[places] = self.whole[rows[:, :, None], rows[:, None]]
-        return out
-
     def for_one_fit(self) -> Gram:
         """The quickest form for a fit that shares it with no other."""
         return self
@@ -201,7 +189,7 @@ class StoredGram(TiledGram):
         if not stored.size:
             return super().block(rows)
         out = square(len(rows), self.store.dtype)
-        _loops.gather(self.store, slots[None, stored], rows[None], out, stored[None])
+        _loops.gather(self.store, slots[stored], rows, out, stored)
         columns = out.take(missing, axis=1)  # the matrix is symmetric, so only their corner is unknown
         columns[missing] = super().block(rows[missing])
         out[missing] = columns.T
@@ -250,7 +238,12 @@ class WholeGram(Gram):
         self.norms, self.rounding = source.norms[rows], source.rounding
 
     def block(self, rows: Indices) -> Floats:
-        return self.blocks(rows[None])
+        out = square(len(rows), self.whole.dtype)
+        if out.size > 2**14:
+            _loops.gather(self.whole, rows, rows, out, np.arange(len(rows)))
+        else:  # a small first fit need not wait for that to compile
+            out[:] = self.whole[np.ix_(rows, rows)]
+        return out
 
     def product(self, columns: Indices, coef: Floats, rows: Indices | None = None) -> Floats:
         if coef.ndim == 1:
@@ -271,11 +264,11 @@ class WholeGram(Gram):
         return self.source.in_float64(self.rows[rows])
 
 
-def square(size: int, dtype: Any, count: int = 1) -> Floats:
-    """Empty matrices, one above the other. Zeros follow them, since SMO reads rows in whole vectors."""
-    memory = np.empty(count * size * size + LANES, dtype)
+def square(size: int, dtype: Any) -> Floats:
+    """An empty matrix. Zeros follow it, since SMO reads rows in whole vectors."""
+    memory = np.empty(size * size + LANES, dtype)
     memory[-LANES:] = 0
-    return memory[:-LANES].reshape(count * size, size)
+    return memory[:-LANES].reshape(size, size)
 
 
 def _middle(values: Floats) -> float:

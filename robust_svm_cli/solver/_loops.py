@@ -123,12 +123,12 @@ def check(which: Indices, point: Any, box: Any, totals: Floats, out: Any, items:
 def smo(which: Indices, kernel: Any, point: Any, box: Any, goal: Any, out: Floats, work: Floats) -> None:
     """Move pairs of one group until the KKT gap is within tolerance, keeping the gradient up to date.
 
-    A problem's window starts at row `tops[b]` of the matrix. Each violation is forgiven up to its `slack`.
+    Each violation is forgiven up to its `slack`.
     `work` holds the two runs of variables, each padded to whole vectors, in five rows: the gradient;
     barriers, which are huge where a bound stops a variable from rising, or from falling; K's diagonal;
     and the places 0, 1, 2, ...
     """
-    (matrix, tops, runs, norms), (alpha, gradient, multipliers), (lower, upper, split) = kernel, point, box
+    (matrix, runs, norms), (alpha, gradient, multipliers), (lower, upper, split) = kernel, point, box
     tolerances, slack, most_steps, huge, flatness = goal
     width, stride, joined = work.shape[1], matrix.shape[1], split == alpha.shape[1]
     for n in range(which.size):
@@ -137,8 +137,6 @@ def smo(which: Indices, kernel: Any, point: Any, box: Any, goal: Any, out: Float
         ends = (0, second, second + ((runs[b, 1, 2] + LANES - 1) & -LANES))
         # What to add to a place of either run, to get its variable and its row of the matrix.
         to_variable, to_row = (0, runs[b, 1, 0] - second), (runs[b, 0, 1], runs[b, 1, 1] - second)
-        top = tops[b] * stride
-        to_entry = (top + to_row[0], top + to_row[1])
         for run in range(2):
             # A constant within a group changes nothing, and without it float32 keeps more digits.
             level = multipliers[b, 0 if joined else run]
@@ -160,7 +158,7 @@ def smo(which: Indices, kernel: Any, point: Any, box: Any, goal: Any, out: Float
             for run in range(2):
                 if not joined:
                     lows = highs = filled(work, huge)
-                from_i, from_j = row_i * stride + to_entry[run], row_j * stride + to_entry[run]
+                from_i, from_j = row_i * stride + to_row[run], row_j * stride + to_row[run]
                 for at in range(ends[run], ends[run + 1], LANES):
                     value = load(work, at) + (load(matrix, from_i + at) - load(matrix, from_j + at)) * step
                     store(work, at, value)
@@ -177,7 +175,7 @@ def smo(which: Indices, kernel: Any, point: Any, box: Any, goal: Any, out: Float
             # j is the variable whose fall lowers the objective most (Fan, Chen and Lin).
             low, own, gains = work[0, uintp(i)], work[3, uintp(i)], filled(work, 0.0)
             for run in range(0 if joined else chosen, 2 if joined else chosen + 1):
-                from_i = row_i * stride + to_entry[run]
+                from_i = row_i * stride + to_row[run]
                 for at in range(ends[run], ends[run + 1], LANES):
                     slope = larger(load(work, at) - load(work, 2 * width + at) - low, 0.0)
                     bend = load(matrix, from_i + at) * 2.0 - load(work, 3 * width + at) - own
@@ -190,10 +188,10 @@ def smo(which: Indices, kernel: Any, point: Any, box: Any, goal: Any, out: Float
             j = int(least(where_less(filled(work, best), gains, huge, places)))
             row_j = j + to_row[int(j >= second)]
             up, down = uintp(i + to_variable[int(i >= second)]), uintp(j + to_variable[int(j >= second)])
-            at_i, at_j = uintp(tops[b] + row_i), uintp(tops[b] + row_j)
-            squares = np.float64(matrix[at_i, uintp(row_i)]) + matrix[at_j, uintp(row_j)]
+            at_i, at_j = uintp(row_i), uintp(row_j)
+            squares = np.float64(matrix[at_i, at_i]) + matrix[at_j, at_j]
             head, foot = upper[b, up] - alpha[b, up], alpha[b, down] - lower[b, down]
-            step = (work[0, uintp(j)] - low) / larger(squares - 2.0 * matrix[at_i, uintp(row_j)], 1e-100)
+            step = (work[0, uintp(j)] - low) / larger(squares - 2.0 * matrix[at_i, at_j], 1e-100)
             step = smaller(step * (_OVERSHOOT if steps > 50 else 1.0), smaller(head, foot))
             alpha[b, up] = upper[b, up] if step >= head * (1 - 1e-12) else alpha[b, up] + step
             alpha[b, down] = lower[b, down] if step >= foot * (1 - 1e-12) else alpha[b, down] - step

@@ -3,6 +3,7 @@ each round hands a block of the worst KKT violators to a block solver."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,8 +23,6 @@ _EXACT, _FINISHING_ROUNDS, _MOST_FINISHED = 1e-6, 4, 512
 _TOUCHING = 1e-6
 # A round's own cost in SMO steps, so that rounds of few steps also use up the work.
 _ROUND_WORK = 300
-# A block repays gathering its matrix only in a problem with more variables than this.
-_BLOCKS_FROM = 1600
 # rho is known early, so a negligible one is believed while the gap is still this many times as large.
 _DOUBT = 3.0
 
@@ -50,10 +49,9 @@ def solve(qp: QP, state: State, options: SolveOptions, wanted: Mask) -> None:
     """Move the `wanted` problems, whose alpha need not be feasible, to their optima."""
     which: Indices = wanted.nonzero()[0]
     qp.box.repair(state.alpha, state.gradient, qp.totals, which)
-    first = True
     while (which := check_kkt(qp, state, options, which)).size:
         options.on_round()
-        which, first = _round(qp.box, state, options, which, first), False
+        which = _round(qp.box, state, options, which)
     for problem in (wanted & state.solved).nonzero()[0].tolist() if options.exact else ():
         _finish(qp, state, options, problem)
 
@@ -84,35 +82,38 @@ def check_kkt(qp: QP, state: State, options: SolveOptions, which: Indices) -> In
     return which[((state.work < options.work) & ~(state.solved | state.collapsed))[which]]
 
 
-def _round(box: Box, state: State, options: SolveOptions, which: Indices, first: bool) -> Indices:
+def _round(box: Box, state: State, options: SolveOptions, which: Indices) -> Indices:
     """Returns the problems that moved; in the others, rounding has had the last word."""
     target, size = HEADROOM * state.goal, state.alpha.shape[1]
+    left = int((options.work - state.work)[which].max()) + 1
     steps: Floats = np.zeros(len(target))
-    stalled = which[:0]
-    if options.only_osqp or options.sweeps(state.gram):
-        solver, most = (osqp.solve_block, osqp.SIZE) if options.only_osqp else (coordinate.solve_block, size)
+    limits = np.full(len(target), np.inf)  # at which SMO has stalled
+    uses_smo = not (options.only_osqp or options.sweeps(state.gram))
+    if uses_smo and state.gram.whole is not None:
+        tolerance, limits[:] = np.maximum(target, 1e-3 * state.gap), smo.most_steps(size)
+        steps = smo.solve_whole(box, state, which, tolerance, left)
+    else:
         for problem in which.tolist():
-            (block,), _, complete = kkt.worst(box, state, np.array([problem]), most)
+            solver, most = _block_solver(state, options, problem, left)
+            block, complete = kkt.worst(box, state, problem, most)
+            # While violators wait outside the block, solving it exactly is wasted.
             tolerance = max(target[problem], (0.02 if complete else 0.1) * state.gap[problem])
             steps[problem] = _solve_block(solver, box, state, problem, block, tolerance)
+            limits[problem] = smo.most_steps(len(block)) if uses_smo else np.inf
         steps *= (state.alpha != state.synced).any(axis=1)
-    else:
-        held, left = state.gram.whole is not None, int((options.work - state.work)[which].max()) + 1
-        # Most problems need few steps. A slow one goes on in a block, where each step costs less.
-        brief = held and first and size > _BLOCKS_FROM
-        chosen = None if brief or (held and size <= _BLOCKS_FROM) else kkt.worst(box, state, which, smo.SIZE)
-        if chosen is None or (held and (4 * chosen.variables.shape[1] > size or not chosen.complete)):
-            tolerance = np.maximum(target, 1e-3 * state.gap)
-            steps, most = smo.solve_whole(box, state, which, tolerance, size // 2 if brief else left)
-        else:
-            # While violators wait outside the block, solving it exactly is wasted.
-            tolerance = np.maximum(target, (0.02 if chosen.complete else 0.1) * state.gap)
-            steps[which], most = smo.solve_blocks(box, state, which, chosen, tolerance, left)
-        stalled = stalled if brief or most == left else (steps >= most).nonzero()[0]
     state.work[which] += steps[which] + _ROUND_WORK
-    for problem in stalled.tolist():
+    for problem in (steps >= limits).nonzero()[0].tolist():
         state.work[problem] += _cross_valley(box, state, which, problem, target[problem])
     return which[steps[which] > 0]
+
+
+def _block_solver(state: State, options: SolveOptions, problem: int, steps: int) -> tuple[Any, int]:
+    """And the most variables that it takes."""
+    if options.only_osqp:
+        return osqp.solve_block, osqp.SIZE
+    if options.sweeps(state.gram):
+        return coordinate.solve_block, state.alpha.shape[1]
+    return partial(smo.solve_block, state.windows.typical_norm[problem], steps), smo.SIZE
 
 
 def _cross_valley(box: Box, state: State, moved: Indices, problem: int, tolerance: float) -> int:
@@ -143,11 +144,9 @@ def _finish(qp: QP, state: State, options: SolveOptions, problem: int) -> None:
             break
         if state.gram.rounding > 1e-12 and state.drift[problem] > _EXACT * state.unit[problem]:
             state.refresh(problem, block, qp.linear)
-        if len(block) <= osqp.SIZE:
-            _solve_block(osqp.solve_block, qp.box, state, problem, block, _EXACT * state.unit[problem])
-        else:
-            own = kkt.Blocks(block[None], box.take(block).split, True)
-            smo.solve_blocks(qp.box, state, which, own, _EXACT * state.unit, 2**30)
+        by_smo = partial(smo.solve_block, state.windows.typical_norm[problem], 2**30)
+        solver = osqp.solve_block if len(block) <= osqp.SIZE else by_smo
+        _solve_block(solver, qp.box, state, problem, block, _EXACT * state.unit[problem])
         check_kkt(qp, state, options, which)
     if state.gap[problem] > first_gap:
         state.alpha[problem] = before

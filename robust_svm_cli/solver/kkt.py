@@ -3,8 +3,6 @@
 A group is optimal when no variable that may fall has a higher gradient than one that may rise.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from robust_svm_cli.arrays import Floats, Indices
@@ -38,9 +36,9 @@ def violations(box: Box, alpha: Floats, gradient: Floats, multipliers: Floats) -
 
 def highest(values: Floats, count: int) -> Indices:
     """The positions of the `count` highest values, in order of position."""
-    if count >= values.shape[-1]:
-        return np.broadcast_to(np.arange(values.shape[-1]), values.shape).copy()
-    return np.sort(np.argpartition(values, -count)[..., -count:])
+    if count >= len(values):
+        return np.arange(len(values))
+    return np.sort(np.argpartition(values, -count)[-count:])
 
 
 def shuffle(urgency: Floats, seed: float) -> None:
@@ -61,26 +59,15 @@ def favour_ends(urgency: Floats, box: Box, alpha: Floats, gradient: Floats, size
             urgency[candidates[highest(sign * gradient[candidates], 1 + size // 32)]] = np.inf
 
 
-class Blocks(NamedTuple):
-    variables: Indices  # a sorted row for each problem
-    split: int  # so many are of the first group
-    complete: bool  # whether they have every violator
-
-
-def worst(box: Box, state: State, which: Indices, size: int) -> Blocks:
-    """For each of the problems `which`, at most `size` of its worst violators and the nearest others."""
-    box, alpha = Box(box.lower[which], box.upper[which], box.split), state.alpha[which]
-    urgency = violations(box, alpha, gradient := state.gradient[which], state.multipliers[which])
-    counts = [int(np.count_nonzero(urgency[:, group] >= 0, axis=1).max()) for group in box.groups]
-    wanted = np.array([3 * count // 2 + 24 for count in counts])
-    if sum(counts) > size // 2:
-        for problem, own in enumerate(urgency):
-            if sum(counts) > size:
-                shuffle(own, state.work[which[problem]])
-            favour_ends(own, box.of(problem), alpha[problem], gradient[problem], size * (sum(counts) > size))
+def worst(box: Box, state: State, problem: int, size: int) -> tuple[Indices, bool]:
+    """At most `size` of the worst violators and the nearest others, in order; and whether all are there."""
+    box, alpha, gradient = box.of(problem), state.alpha[problem], state.gradient[problem]
+    urgency = violations(box, alpha, gradient, state.multipliers[problem])
+    counts = np.array([np.count_nonzero(urgency[group] >= 0) for group in box.groups])
+    if not (complete := bool(counts.sum() <= size)):
+        shuffle(urgency, state.work[problem])
+    favour_ends(urgency, box, alpha, gradient, 0 if complete else size)
+    wanted = 3 * counts // 2 + 24
     wanted = np.minimum(wanted, wanted * (size - 32) // wanted.sum() + 16)
-    parts = [
-        group.start + highest(urgency[:, group], count)
-        for group, count in zip(box.groups, wanted.tolist(), strict=True)
-    ]
-    return Blocks(np.hstack(parts), parts[0].shape[1], sum(counts) <= size)
+    parts = zip(box.groups, wanted.tolist(), strict=True)
+    return np.concatenate([group.start + highest(urgency[group], count) for group, count in parts]), complete

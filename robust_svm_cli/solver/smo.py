@@ -1,4 +1,4 @@
-"""Sequential minimal optimisation of a batch of problems: whole, or a block of each."""
+"""Sequential minimal optimisation of a batch of problems: whole, or a block of one."""
 
 from typing import Any
 
@@ -13,55 +13,53 @@ from robust_svm_cli.solver.qp import Box
 from robust_svm_cli.solver.state import State
 
 SIZE = 1024  # the most variables in a block
-# A problem takes well under a second, so Ctrl-C is seen, and float32 rounding has no time to build up.
-_STEPS_PER_VARIABLE = 30
 # With wild rows the tolerance falls in stages, by this factor.
 _STAGE = 3.0
 
 
-def solve_whole(box: Box, state: State, which: Indices, tolerance: Floats, most: int) -> tuple[Floats, int]:
-    """Returns the steps that each problem took, and their limit."""
-    windows, most = state.windows, min(most, 1000 + _STEPS_PER_VARIABLE * state.alpha.shape[1])
-    kernel = state.gram.whole, np.zeros(len(windows), np.intp), windows.runs, windows.norms
+def most_steps(size: int) -> int:
+    """Of one call. It takes well under a second, so Ctrl-C is seen and float32 rounding cannot build up."""
+    return 1000 + 30 * size
+
+
+def solve_whole(box: Box, state: State, which: Indices, tolerance: Floats, most: int) -> Floats:
+    """Returns the steps that each problem took."""
+    windows = state.windows
+    kernel = state.gram.whole, windows.runs, windows.norms
     point = state.alpha, state.gradient, state.multipliers
     steps, travel = _solve(which, kernel, point, box, windows.typical_norm, tolerance, most)
     eps = 6e-8 if state.gram.rounding > 1e-12 else 1e-16
     shaken = steps * (eps * state.gap / windows.typical_norm) ** 2 + travel * state.gram.rounding**2
     state.drift, state.synced[:] = np.sqrt(state.drift**2 + shaken), state.alpha
-    return steps, most
+    return steps
 
 
-def solve_blocks(
-    box: Box, state: State, which: Indices, blocks: kkt.Blocks, tolerance: Floats, most: int
+def solve_block(
+    typical_norm: float,
+    most: int,
+    matrix: Floats,
+    gradient: Floats,
+    alpha: Floats,
+    box: Box,
+    tolerance: float,
 ) -> tuple[Floats, int]:
-    """Likewise, with steps for the problems `which` alone. Gradients are left to the next sync."""
-    (variables, split, _), windows = blocks, state.windows
-    size, steps = variables.shape[1], np.zeros(len(which))
-    most = min(most, 1000 + _STEPS_PER_VARIABLE * size)
-
-    def solve(span: slice) -> None:
-        own, places = which[span], variables[span] + state.alpha.shape[1] * which[span, None]
-        arrays = state.alpha, state.gradient, box.lower, box.upper, windows.rows, windows.norms
-        alpha, gradient, lower, upper, rows, norms = (each.take(places) for each in arrays)
-        runs = np.full((len(own), 2, 3), [[0, 0, split], [split, split, size - split]])
-        numbers = np.arange(len(own))
-        kernel = state.gram.blocks(rows), size * numbers, runs, norms
-        point, box_of_block = (alpha, gradient, state.multipliers[own]), Box(lower, upper, split)
-        steps[span] = _solve(
-            numbers, kernel, point, box_of_block, windows.typical_norm[own], tolerance[own], most
-        )[0]
-        state.alpha.put(places, alpha)
-
-    share(solve, spans(len(which), 2**19 // size**2))
-    return steps, most
+    """As a batch of one. The gradient is centred."""
+    first, split, solved = np.zeros(1, np.intp), box.split, alpha.copy()
+    runs = np.array([[[0, 0, split], [split, split, len(alpha) - split]]])
+    kernel = matrix, runs, np.sqrt(matrix.diagonal(), dtype=np.float64)[None]
+    point = solved[None], gradient[None], np.zeros((1, len(box.groups)))
+    batch = Box(box.lower[None], box.upper[None], split)
+    steps, _ = _solve(first, kernel, point, batch, np.array([typical_norm]), np.array([tolerance]), most)
+    return solved, int(steps[0])
 
 
 def _solve(
     which: Indices, kernel: Any, point: Any, box: Box, typical_norm: Floats, tolerance: Floats, most: int
 ) -> Floats:
     """The steps, and the sum of their squares in feature space."""
-    (matrix, *_, norms), (count, size) = kernel, box.lower.shape
+    (matrix, _, norms), (count, size) = kernel, box.lower.shape
     out, single = np.zeros((2, count)), matrix.dtype == np.float32
+    most = min(most, most_steps(size))
     limits = (most, 1e37, 1e-7) if single else (most, 1e300, 1e-15)
 
     def run(which: Indices, target: Floats, slack: Floats) -> None:
@@ -69,7 +67,7 @@ def _solve(
             goal, work = (target, slack, *limits), _workspace(size, matrix.dtype)
             _loops.smo(which[span], kernel, point, tuple(box), goal, out, work)
 
-        share(some, spans(len(which), 2**20 // size**2))
+        share(some, spans(len(which), 2**22 // size**2))
 
     # Each step shakes a wild row's gradient in proportion to its norm, and SMO would do nothing but chase
     # it. So such rows are first held only to a tolerance that is as many times wider.

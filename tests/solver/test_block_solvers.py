@@ -151,8 +151,8 @@ def test_kept_wild_rows_do_not_starve_the_others_of_steps():
     state = at_zero(qp, gram)
     state.alpha = start
     decomposition.check_kkt(qp, state, SolveOptions(1e-3, 1e7), np.arange(1))
-    steps, most = smo.solve_whole(box, state, np.arange(1), np.array([1e-3]), 10**6)
-    assert steps < most and true_gap(qp, gram, state.alpha) < 2e-3
+    steps = smo.solve_whole(box, state, np.arange(1), np.array([1e-3]), 10**6)
+    assert steps < smo.most_steps(600) and true_gap(qp, gram, state.alpha) < 2e-3
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
