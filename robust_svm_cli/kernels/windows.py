@@ -15,7 +15,7 @@ from robust_svm_cli.kernels.gram import Gram
 from robust_svm_cli.parallel import share, spans
 
 # Rows from which a window's typical sizes are measured.
-_PROBES = 16
+_PROBES = 11
 _PROBE_PAIRS = np.triu_indices(_PROBES, 1)
 
 
