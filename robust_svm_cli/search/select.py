@@ -21,6 +21,8 @@ from robust_svm_cli.training.prepare import TrainingSet
 
 # In the largest pair of classes, in the two rounds; and the most classes that stand for all.
 _FEW_ROWS, MOST_ROWS, _CLASSES = 1000, 100_000, 7
+# From this many rows the second round takes most of the time, so the first can see half as many again.
+_MANY_ROWS = 10_000
 # Under auto: RBF for columns that are strongly correlated, and the linear kernel for trends.
 _RIVALS = ("rbf", "linear")
 
@@ -59,7 +61,8 @@ def select(
     is_free = settings.scale and settings.bounded and settings.gamma is None and not search.gamma
     weights = CrossFit.of(pool, data.schema.sources) if is_free else None
     grids = {first.kernel: Grid(sample, first, search, bool(weights), rival=False)}
-    small = pool.smaller(_FEW_ROWS, _CLASSES)
+    few_rows = _FEW_ROWS if len(sample) < _MANY_ROWS else 3 * _FEW_ROWS // 2
+    small = pool.smaller(few_rows, _CLASSES)
     for name in _RIVALS if is_free and settings.kernel == "auto" else ():
         if name != "linear" or not settings.landmarks:
             view = small.sample.under(name)
@@ -98,7 +101,7 @@ def select(
     if pool.has_copies and found.validator and found.lead < 2:
         # Little carries over to new kinds of rows, but the known ones can still be fitted.
         apart = pool_of(sample, search, MOST_ROWS, _CLASSES, join_copies=False)
-        known = search_on(apart, apart.smaller(_FEW_ROWS, _CLASSES))
+        known = search_on(apart, apart.smaller(few_rows, _CLASSES))
         if known.beats_guessing:
             return replace(known, validator=found.validator, table=None, familiar=known.table)
     return found
