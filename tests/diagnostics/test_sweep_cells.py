@@ -102,14 +102,19 @@ def test_what_cannot_be_swept_is_refused(options, message):
         sweep(*blobs(40), **options)
 
 
-def test_a_subsample_of_many_rows_keeps_the_region_and_the_certificate(monkeypatch):
+@pytest.mark.parametrize(
+    "cells",
+    [
+        {"kernel": "laplace", "nu": [0.2, 0.4], "mu": [0.02, 0.1]},
+        {"kernel": "rbf", "nu": [0.2], "mu": [0.1]},
+    ],
+    ids=["laplace", "rbf"],
+)
+def test_a_subsample_of_many_rows_keeps_the_region_and_the_certificate(monkeypatch, cells):
     monkeypatch.setattr(sys.modules[sweep.__module__], "_MOST_ROWS", 800)
     X, y = blobs(2400, gap=2)
     X, y = (each[(y == 0) | (np.arange(2400) % 3 == 0)] for each in (X, y))
-    some, every = (
-        sweep(X, y, nu=[0.2, 0.4], mu=[0.02, 0.1], gamma=0.2, kernel="laplace", exact=flag)
-        for flag in (False, True)
-    )
+    some, every = (sweep(X, y, gamma=0.2, exact=flag, **cells) for flag in (False, True))
     assert 795 <= some.fitted_rows <= 800 and every.fitted_rows is None and "--exact" in some.report()[3]
     for cell, exact in zip(some.cells, every.cells, strict=True):
         names = ("status", "admissible", "certified_rows", "broken")
