@@ -89,7 +89,8 @@ def select(
         if small is not pool and last.losses:
             # A rival that leads on few rows may not on many, so the first kernel's best goes on too.
             own = next((each for each in last.ranking() if each.kernel == first.kernel), last.leader)
-            leaders = [last.leader, own, *grids[own.kernel].neighbours(own, more_rows=True)]
+            leader = last.leader
+            leaders = [leader, own, *grids[leader.kernel].neighbours(leader, more_rows=True)]
             larger = Round(Validator(pool, weights, settings, progress), grids, metric, more_rows=True)
             if larger.run(leaders).losses:
                 last, newer = larger, larger.tried()
