@@ -88,7 +88,7 @@ class CrossFit:
             inverse, own = root @ root.T, targets[batch] - targets[batch].mean(axis=0)
             # Once the columns that mark a rare group have gained weight, a far target gives way to what the
             # other rows predict for it. So wild targets stop blurring the rest, and the group stays.
-            if start is not None or 3 * step > steps + 1:
+            if start is not None or step > _STEPS / 3 + 1:
                 own -= (inverse @ own) * (is_far[batch] / inverse.diagonal())[:, None]
                 own -= own.mean(axis=0)
             alpha = inverse @ (own / (own.std(axis=0).mean() or 1.0))

@@ -88,8 +88,8 @@ def select(
         tried = last.run(candidates).tried()
         if small is not pool and last.losses:
             # A rival that leads on few rows may not on many, so the first kernel's best goes on too.
-            own = next((each for each in last.ranking() if each.kernel == first.kernel), last.leader)
             leader = last.leader
+            own = next((each for each in last.ranking() if each.kernel == first.kernel), leader)
             leaders = [leader, own, *grids[leader.kernel].neighbours(leader, more_rows=True)]
             larger = Round(Validator(pool, weights, settings, progress), grids, metric, more_rows=True)
             if larger.run(leaders).losses:

@@ -7,7 +7,10 @@ from planted import dataset, plane
 
 from robust_svm_cli import RobustSVR
 from robust_svm_cli.report.model import model_facts
-from robust_svm_cli.search.train import train
+from robust_svm_cli.search.column_weights import CrossFit
+from robust_svm_cli.search.grid import Search
+from robust_svm_cli.search.subsample import pool_of
+from robust_svm_cli.search.train import start
 from robust_svm_cli.settings import Settings
 
 
@@ -102,8 +105,10 @@ def column_weights(spoil):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(800, 12))
     y = np.sin(3 * X[:, 0]) + np.sin(3 * X[:, 1]) + 0.1 * rng.normal(size=800)
-    training = train(dataset(X, spoil(X, y, rng)), Settings("regress"))
-    return np.exp(training.selection.weights.for_all())
+    _, sample, _ = start(dataset(X, spoil(X, y, rng)), Settings("regress"))
+    weights = CrossFit.of(pool_of(sample, Search(), 800, 0), np.arange(12))
+    weights.for_halves(2)
+    return np.exp(weights.for_all())
 
 
 def test_wild_targets_hardly_blur_the_weights_of_the_columns():
