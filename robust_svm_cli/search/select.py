@@ -21,7 +21,8 @@ from robust_svm_cli.training.prepare import TrainingSet
 
 # In the largest pair of classes, in the two rounds; and the most classes that stand for all.
 _FEW_ROWS, MOST_ROWS, _CLASSES = 1000, 100_000, 7
-# From this many rows the second round takes most of the time, so the first can see half as many again.
+# From this many rows the first round says less about the winner. So it sees half as many again, and the
+# second looks around the first kernel's best even where a rival leads.
 _MANY_ROWS = 10_000
 # Under auto: RBF for columns that are strongly correlated, and the linear kernel for trends.
 _RIVALS = ("rbf", "linear")
@@ -61,7 +62,8 @@ def select(
     is_free = settings.scale and settings.bounded and settings.gamma is None and not search.gamma
     weights = CrossFit.of(pool, data.schema.sources) if is_free else None
     grids = {first.kernel: Grid(sample, first, search, bool(weights), rival=False)}
-    few_rows = _FEW_ROWS if len(sample) < _MANY_ROWS else 3 * _FEW_ROWS // 2
+    is_large = len(sample) >= _MANY_ROWS
+    few_rows = 3 * _FEW_ROWS // 2 if is_large else _FEW_ROWS
     small = pool.smaller(few_rows, _CLASSES)
     for name in _RIVALS if is_free and settings.kernel == "auto" else ():
         if name != "linear" or not settings.landmarks:
@@ -88,9 +90,9 @@ def select(
         tried = last.run(candidates).tried()
         if small is not pool and last.losses:
             # A rival that leads on few rows may not on many, so the first kernel's best goes on too.
-            leader = last.leader
-            own = next((each for each in last.ranking() if each.kernel == first.kernel), leader)
-            leaders = [leader, own, *grids[leader.kernel].neighbours(leader, more_rows=True)]
+            own = next((each for each in last.ranking() if each.kernel == first.kernel), last.leader)
+            centre = own if is_large else last.leader
+            leaders = [last.leader, own, *grids[centre.kernel].neighbours(centre, more_rows=True)]
             larger = Round(Validator(pool, weights, settings, progress), grids, metric, more_rows=True)
             if larger.run(leaders).losses:
                 last, newer = larger, larger.tried()

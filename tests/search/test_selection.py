@@ -8,6 +8,7 @@ from sklearn.svm import NuSVC
 
 from robust_svm_cli import RobustSVC
 from robust_svm_cli.columns.dataset import Dataset
+from robust_svm_cli.columns.memory import training_data
 from robust_svm_cli.columns.schema import Schema
 from robust_svm_cli.model import metrics
 from robust_svm_cli.search.cross_validation import hold_out
@@ -117,6 +118,15 @@ def test_more_rows_lead_on_to_a_finer_model_than_the_subsample_could_support(see
     X = np.random.default_rng(seed).random((3000, 2))
     y = np.floor(9 * X).sum(axis=1) % 2
     assert RobustSVC().fit(X[:1500], y[:1500]).score(X[1500:], y[1500:]) > 0.83
+
+
+def test_a_large_table_looks_around_the_first_kernels_best_even_where_a_rival_leads(monkeypatch):
+    monkeypatch.setattr("robust_svm_cli.search.select._FEW_ROWS", 100)
+    monkeypatch.setattr("robust_svm_cli.search.select._MANY_ROWS", 600)
+    X = np.random.default_rng(0).normal(size=(600, 3))
+    selection = train(training_data(X, np.sin(X.sum(axis=1)), "regress"), Settings("regress")).selection
+    on_all_rows = [row.candidate.kernel for row in selection.tried if row.rows == 600]
+    assert selection.best.kernel == "rbf" and on_all_rows.count("laplace") > 1
 
 
 def test_more_rows_lead_to_a_smaller_nu_that_collapses_unless_the_kernel_narrows_too():
