@@ -50,11 +50,10 @@ class Round:
             self._enter(self.grids[leader.kernel].neighbours(leader, self.more_rows))
         return self
 
-    def table_of_the_leader(self) -> HeldOut | None:
-        """To print and to calibrate on, for which a glance is too coarse."""
-        if self.effort != "glance" and (table := self.tables[self.leader]):
-            return table
-        return self.validator.tables([self.leader], "rough")[self.leader]
+    @property
+    def final_table(self) -> HeldOut | None:
+        """The leader's, if it will do to print and to calibrate on. A glance is too coarse."""
+        return None if self.effort == "glance" else self.tables[self.leader]
 
     @property
     def leader(self) -> Candidate:

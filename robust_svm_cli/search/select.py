@@ -48,6 +48,11 @@ class Selection:
     def beats_guessing(self) -> bool:
         return self.lead > 1
 
+    def validated(self) -> Selection:
+        if self.table or not self.validator:
+            return self
+        return replace(self, table=self.validator.final_table(self.best))
+
 
 def select(
     sample: TrainingSet, data: Dataset, settings: Settings, search: Search, progress: Progress
@@ -97,14 +102,18 @@ def select(
             if larger.run(leaders).losses:
                 last, newer = larger, larger.tried()
                 tried = newer | {each: row for each, row in tried.items() if each not in newer}
-        table = last.table_of_the_leader()
-        return Selection(last.leader, [*tried.values()], weights, pool.sample.classes, last.validator, table)
+        return Selection(
+            last.leader, [*tried.values()], weights, pool.sample.classes, last.validator, last.final_table
+        )
 
     found = search_on(pool, small)
-    if pool.has_copies and found.validator and found.lead < 2:
+    if not pool.has_copies:
+        return found
+    found = found.validated()
+    if found.lead < 2:
         # Little carries over to new kinds of rows, but the known ones can still be fitted.
         apart = pool_of(sample, search, MOST_ROWS, _CLASSES, join_copies=False)
-        known = search_on(apart, apart.smaller(few_rows, _CLASSES))
+        known = search_on(apart, apart.smaller(few_rows, _CLASSES)).validated()
         if known.beats_guessing:
             return replace(known, validator=found.validator, table=None, familiar=known.table)
     return found

@@ -122,8 +122,7 @@ def _of_the_fitted(
         validator, found = Validator(pool, found.weights, settings, progress), replace(found, familiar=None)
     elif found.table and fitted == found.best:
         return found
-    table = validator.tables([fitted], "rough")[fitted] if validator.folds else None
-    return replace(found, validator=validator, table=table)
+    return replace(found, validator=validator, table=validator.final_table(fitted))
 
 
 def _calibrated(model: Model, sample: TrainingSet, found: Selection) -> Model:

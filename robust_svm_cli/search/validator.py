@@ -66,6 +66,10 @@ class Validator:
             for each, own in parts.items()
         }
 
+    def final_table(self, candidate: Candidate) -> HeldOut | None:
+        """To print and to calibrate on. None if the rows are too few for folds."""
+        return self.tables([candidate], "rough")[candidate] if self.folds else None
+
     def margins(self, candidate: Candidate) -> Floats:
         """Of every row of the pool by classes, or its predicted target. NaN if it is never held out."""
         views = self._views(self.pool.folds, candidate.kernel, candidate.weighting, candidate.balanced)
